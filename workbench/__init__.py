@@ -1,0 +1,1 @@
+"""Convex metric learning with certificates."""

@@ -1,0 +1,9 @@
+"""Type aliases shared by every layer."""
+
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+# A dense array or a SciPy sparse matrix; SciPy ships no type information.
+Matrix: TypeAlias = Any
