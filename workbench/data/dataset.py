@@ -1,0 +1,58 @@
+"""Rows of features with their labels and names."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from workbench._typing import Array, Matrix
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """A data set in memory.
+
+    Attributes
+    ----------
+    X : float64 array or CSR matrix, one row per example, all finite.
+    y : int64 or string array, or None when there are no labels.
+    feature_names : one name per column of `X`.
+    name : the catalogue name, or the file's name without its extensions.
+    credit, terms : whom to cite and the terms of use, for a catalogued set.
+    label_name : the column or variable that `y` came from.
+    rows : for each row of `X`, its row number in the file, counted from 1.
+    recipe : JSON-able record of how the file's columns became `X`. Given back to
+        `read_dataset`, it turns another file into the same features.
+    """
+
+    X: Matrix
+    y: Array | None
+    feature_names: list[str]
+    name: str = ""
+    credit: str = ""
+    terms: str = ""
+    label_name: str | None = None
+    rows: Array | None = None
+    recipe: dict[str, Any] | None = None
+
+    @property
+    def class_counts(self) -> dict[Any, int]:
+        """The number of rows in each class, in sorted order of the labels."""
+        if self.y is None:
+            return {}
+        labels, counts = np.unique(self.y, return_counts=True)
+        return dict(zip(labels.tolist(), counts.tolist(), strict=True))
+
+    def __repr__(self) -> str:
+        rows, features = self.X.shape
+        parts = [f"{rows} rows x {features} features"]
+        if sparse.issparse(self.X):
+            parts.append(f"sparse with {self.X.nnz} non-zeros")
+        counts = [f"{label}: {count}" for label, count in self.class_counts.items()]
+        if counts:
+            shown = ", ".join(counts if len(counts) <= 6 else [*counts[:5], "..."])
+            parts.append(f"{len(counts)} {'class' if len(counts) == 1 else 'classes'} ({shown})")
+        else:
+            parts.append("no labels")
+        return f"<Dataset {self.name!r}: {', '.join(parts)}>"

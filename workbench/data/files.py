@@ -1,0 +1,70 @@
+"""Bytes and text of a file, gzipped or not."""
+
+import gzip
+import io
+import zipfile
+from pathlib import Path
+
+import charset_normalizer
+
+from workbench.data.errors import DataError, parsing, warn
+from workbench.data.limits import check_bytes
+
+
+def plain_path(path: Path) -> Path:
+    """The path without a final `.gz`."""
+    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        check_bytes(path.stat().st_size)
+        content = path.read_bytes()
+    except OSError as error:
+        raise DataError(f"cannot open the file ({error.strerror}). Check the path.") from error
+    if content.startswith(b"\x1f\x8b"):
+        with parsing("gzip"), gzip.open(io.BytesIO(content)) as stream:
+            while stream.read(1 << 20):  # measure first, keeping nothing
+                check_bytes(stream.tell())
+            content = gzip.decompress(content)
+    if not content:
+        raise DataError("the file is empty. Export it again.")
+    return content
+
+
+def check_archive(content: bytes) -> None:
+    """Refuse a zip archive, as .xlsx and .npz files are, that unpacks to too much."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        check_bytes(sum(member.file_size for member in archive.infolist()))
+
+
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """The file's text, with no byte-order mark and with `\\n` for every line end."""
+    content = read_bytes(path)
+    text = _decode(content, encoding) if encoding else _detect(content, path)
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _decode(content: bytes, encoding: str) -> str:
+    try:
+        return content.decode(encoding)
+    except (UnicodeError, LookupError) as error:
+        raise DataError(f"not {encoding} text ({error}). Pass another encoding=.") from error
+
+
+def _detect(content: bytes, path: Path) -> str:
+    # A table of numbers has too few letters to tell one legacy code page from another.
+    match = charset_normalizer.from_bytes(
+        content,
+        cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
+        threshold=float("inf"),
+        preemptive_behaviour=False,
+    ).best()
+    if match is None or str(match).count("\0", 0, 1000) > min(len(content), 1000) // 10:
+        raise DataError(
+            "not text in UTF-8, UTF-16 or Windows-1252. Pass encoding= for other text, "
+            "or format= for a binary file."
+        )
+    if match.encoding == "cp1252" and not content.isascii():
+        warn(f"{path.name} was read as Windows-1252. If names look wrong, pass encoding=.")
+    return str(match)

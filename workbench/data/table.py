@@ -1,0 +1,127 @@
+"""From rows of cells to a table: where it starts, and whether it has a header."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from workbench.data.cells import is_number
+from workbench.data.columns import LABEL_NAMES, distinct_names, numbered
+from workbench.data.errors import DataError, listing, quote, warn
+from workbench.data.options import Options
+
+SAMPLE = 200  # rows that show which columns hold numbers
+
+
+class Row(NamedTuple):
+    number: int  # as an editor or a spreadsheet shows it
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class Table:
+    names: list[str]
+    columns: list[Sequence[str]]
+    rows: list[int]
+    named: bool
+    expect_point: bool = True  # False where `1.234` may well mean 1234
+    nominal: frozenset[int] = frozenset()  # columns that the file declares to be categories
+
+
+def usual_length(rows: Sequence[Sequence[str]]) -> int:
+    counts = Counter(map(len, rows))
+    return max(counts, key=lambda length: (counts[length], length))
+
+
+def to_table(rows: list[Row], options: Options, expect_point: bool = True) -> Table:
+    rows = [row for row in rows if any(row.cells) and row.number not in options.skip_rows]
+    if not rows:
+        raise DataError("the file has no rows. Export it again, or check skip_rows=.")
+    length = usual_length([row.cells for row in rows])
+    width = max(_extent(row.cells) for row in rows if len(row.cells) == length)
+    start = 0 if options.header is False else _count_titles(rows, width)
+    titles, rows = rows[:start], rows[start:]
+    for row in rows:
+        if len(row.cells) < width or any(row.cells[width:]):
+            raise _ragged(row, width)
+        del row.cells[width:]
+
+    named = _has_header(rows, options) if options.header is None else options.header
+    if titles and (not named or any(map(is_number, rows[0].cells))):
+        # With no plain header below it, a short row may be damaged data and not a title.
+        if sum(map(bool, titles[-1].cells)) > 1:
+            raise _ragged(titles[-1], width)
+        warn(f"Row {titles[-1].number}, {quote(max(titles[-1].cells))}, was skipped as a title.")
+    body = rows[1:] if named else rows
+    if not body:
+        raise DataError(
+            f"row {rows[0].number} is a header with no data below it. Export the file again."
+        )
+
+    margin = 0  # a sheet's table need not start in column A
+    while named and not any(row.cells[margin] for row in rows):
+        margin += 1
+    columns: list[Sequence[str]] = list(zip(*(row.cells[margin:] for row in body), strict=True))
+    names = distinct_names(rows[0].cells[margin:]) if named else numbered(width)
+    return Table(names, columns, [row.number for row in body], named, expect_point)
+
+
+def _extent(cells: list[str]) -> int:
+    """The number of cells up to the last filled one."""
+    return next(count for count in range(len(cells), 0, -1) if cells[count - 1])
+
+
+def _ragged(row: Row, width: int) -> DataError:
+    count = _extent(row.cells)
+    return DataError(
+        f"row {row.number} has {count} {'cell' if count == 1 else 'cells'} "
+        f"({listing(row.cells[:count], 4)}) where the table has {width}. Mend the row, "
+        f"leave it out with skip_rows=[{row.number}], or name the delimiter=."
+    )
+
+
+def _count_titles(rows: list[Row], width: int) -> int:
+    """The number of leading rows that open with text and do not fill the table's width."""
+    sample = [row.cells for row in rows[-SAMPLE:]]
+    in_use = len({at for cells in sample for at, cell in enumerate(cells[:width]) if cell})
+    for count, row in enumerate(rows):
+        filled = [cell for cell in row.cells if cell]
+        fits = len(row.cells) >= width >= _extent(row.cells)
+        indexed = not row.cells[0] and len(filled) == in_use - 1  # a header over row names
+        if is_number(filled[0]) or (fits and (2 * len(filled) > in_use or indexed)):
+            return count
+    return 0
+
+
+def _has_header(rows: list[Row], options: Options) -> bool:
+    first, below = rows[0], [row.cells for row in rows[1 : SAMPLE + 1]]
+    expected = options.expected_names | LABEL_NAMES
+    words, numbers, strangers = [], [], []
+    repeats = False
+    for position, cell in enumerate(first.cells):
+        if cell in options.missing_values:
+            continue
+        values = [row[position] for row in below if row[position] not in options.missing_values]
+        counts = Counter(values)
+        if is_number(cell):
+            numbers.append(cell)
+        elif cell.casefold() in expected and cell not in counts:
+            return True
+        elif 2 * sum(map(is_number, values)) >= max(len(values), 1):
+            words.append(cell)  # text above numbers
+        elif cell in counts:
+            repeats = True
+        elif counts and min(counts.values()) > 1:
+            strangers.append(cell)  # the only value of its column that never recurs
+
+    if not numbers and (words or not repeats):
+        return True
+    counting = len(numbers) > 2 and numbers == [str(n) for n in range(len(numbers))]
+    if repeats and not words:
+        return False
+    if words or strangers or counting:
+        raise DataError(
+            f"row {first.number} may be column names or data: it holds "
+            f"{listing([*words, *strangers][:2] + numbers[:3])}. Pass header=True or header=False."
+        )
+    return False
