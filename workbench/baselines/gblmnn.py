@@ -1,0 +1,119 @@
+"""Gradient-boosted large-margin nearest neighbours."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.tree import DecisionTreeRegressor
+from sklearn.utils import check_random_state
+
+from workbench._typing import Array
+from workbench.baselines.base import MetricLearner
+from workbench.baselines.large_margin import LargeMarginLoss
+from workbench.baselines.linalg import feature_scales
+from workbench.baselines.lmnn import LMNN
+
+MAX_HALVINGS = 12
+
+
+class GBLMNN(MetricLearner):
+    """Minimise LMNN's loss over non-linear maps φ(x) = Lx + Σ_t α_t·h_t(x).
+
+        minimise (1 − μ)·Σ_{j⇝i} d(i,j) + μ·Σ_{j⇝i} Σ_{l: y_l ≠ y_i} [1 + d(i,j) − d(i,l)]₊
+
+    with d(i,j) = ‖φ(x_i) − φ(x_j)‖². L is LMNN's solution, and each h_t is a regression tree
+    fitted to the negative gradient of the loss at the training rows. The step α_t is halved
+    until the loss falls; boosting ends early when no step does that.
+
+    Kedem, Tyree, Weinberger, Sha and Lanckriet, "Non-linear Metric Learning", NIPS 2012.
+
+    Parameters
+    ----------
+    n_neighbors, push_weight : as in `LMNN`.
+    n_estimators : most trees.
+    max_depth : depth of a tree.
+    learning_rate : the largest step α_t.
+    random_state : breaks ties between equally good splits.
+
+    Attributes
+    ----------
+    linear_ : the fitted `LMNN`.
+    trees_, steps_ : the h_t and the α_t.
+    losses_ : the training loss before the first tree and after each one.
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 3,
+        push_weight: float = 0.5,
+        n_estimators: int = 100,
+        max_depth: int = 4,
+        learning_rate: float = 0.01,
+        random_state: Any = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.push_weight = push_weight
+        self.n_estimators = n_estimators
+        self.max_depth = max_depth
+        self.learning_rate = learning_rate
+        self.random_state = random_state
+
+    def fit(self, X: Array, y: Array) -> Self:
+        """Learn the map from rows X and class labels y."""
+        self._require_count("n_neighbors", "n_estimators", "max_depth")
+        self._require_fraction("push_weight")
+        self._require_positive("learning_rate")
+        centred, labels = self._training_data(X, y)
+        rng = check_random_state(self.random_state)
+        self._offset = np.asarray(X, dtype=np.float64)[0] - centred[0]
+        self._scales = feature_scales(centred)
+        self.linear_ = LMNN(self.n_neighbors, self.push_weight).fit(centred, labels)
+        self.trees_: list[DecisionTreeRegressor] = []
+        self.steps_: list[float] = []
+
+        loss = LargeMarginLoss(centred, labels, self.n_neighbors, self.push_weight)
+        Z, inputs = self._inputs(np.asarray(X, dtype=np.float64))
+        value, gradient = loss(Z)
+        self.losses_ = [value]
+        step = self.learning_rate
+        for _ in range(self.n_estimators):
+            tree = DecisionTreeRegressor(
+                max_depth=self.max_depth, random_state=rng.randint(2**31 - 1)
+            )
+            direction = tree.fit(inputs, -gradient).predict(inputs).reshape(Z.shape)
+            accepted = _backtrack(loss, Z, direction, value, min(2 * step, self.learning_rate))
+            if accepted is None:
+                break
+            step, value, gradient = accepted
+            Z += step * direction
+            self.trees_.append(tree)
+            self.steps_.append(step)
+            self.losses_.append(value)
+        return self
+
+    def transform(self, X: Array) -> Array:
+        """Map each row x to φ(x), up to a translation."""
+        Z, inputs = self._inputs(self._query_data(X))
+        for step, tree in zip(self.steps_, self.trees_, strict=True):
+            Z += step * tree.predict(inputs).reshape(Z.shape)
+        return Z
+
+    def _inputs(self, X: Array) -> tuple[Array, Array]:
+        """Return the linear embedding, and X standardised for the trees' single precision."""
+        centred = X - self._offset
+        return centred @ self.linear_.components_.T, centred / self._scales
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.linear_.components_)
+
+
+def _backtrack(
+    loss: LargeMarginLoss, Z: Array, direction: Array, current: float, step: float
+) -> tuple[float, float, Array] | None:
+    """Halve `step` until the loss is under `current`; return the step, loss and gradient."""
+    for _ in range(MAX_HALVINGS):
+        value, gradient = loss(Z + step * direction)
+        if value < current:
+            return step, value, gradient
+        step /= 2
+    return None

@@ -1,0 +1,96 @@
+"""Local Fisher discriminant analysis."""
+
+from typing import Self
+
+import numpy as np
+from scipy.linalg import eigh
+from scipy.spatial.distance import cdist
+
+from workbench._typing import Array
+from workbench.baselines.base import LinearMetricLearner
+from workbench.baselines.linalg import feature_scales
+
+
+def local_affinity(X: Array, k: int) -> Array:
+    """Return A_ij = exp(−‖x_i − x_j‖²/(σ_i·σ_j)), σ_i being the distance to i's k-th neighbour.
+
+    Where duplicates make σ_i zero, A_ij is its limit: 1 for identical rows, and 0 otherwise.
+    """
+    distances = cdist(X, X, "sqeuclidean")
+    k = min(k, len(X) - 1)
+    sigma = np.sqrt(np.partition(distances, k, axis=1)[:, k])
+    width = np.outer(sigma, sigma)
+    limit = np.where(distances > 0, np.inf, 0.0)
+    return np.exp(-np.divide(distances, width, out=limit, where=width > 0))
+
+
+def local_scatters(X: Array, labels: Array, k: int) -> tuple[Array, Array]:
+    """Return the local between-class and within-class scatter matrices, one class at a time."""
+    n, m = X.shape
+    between, within = np.zeros((m, m)), np.zeros((m, m))
+    mean = X.mean(axis=0)
+    for label in np.unique(labels):
+        rows = X[labels == label]
+        size = len(rows)
+        shift = rows.mean(axis=0) - mean
+        affinity = local_affinity(rows, k)
+        rows = rows - rows.mean(axis=0)
+        # ½·Σ_ij A_ij·(x_i − x_j)(x_i − x_j)ᵀ, and the same with every A_ij = 1.
+        local = (rows.T * affinity.sum(axis=1)) @ rows - rows.T @ affinity @ rows
+        plain = size * rows.T @ rows
+        within += local / size
+        # Fisher's between-class scatter, plus the pairs that are too far apart to count as within.
+        between += size * np.outer(shift, shift) + (1 / size - 1 / n) * (plain - local)
+    return between, within
+
+
+class LFDA(LinearMetricLearner):
+    """Fisher's discriminant, with only nearby rows of a class required to stay together.
+
+        maximise tr((L·W·Lᵀ)⁻¹·L·B·Lᵀ)
+
+    W and B are ½·Σ_ij w_ij·(x_i − x_j)(x_i − x_j)ᵀ. For two rows of a class of size n_c, w_ij is
+    A_ij/n_c in W and A_ij·(1/n − 1/n_c) in B, with A the affinity of `local_affinity`. For rows
+    of different classes it is 0 in W and 1/n in B. The rows of L are √λ·φ for the leading
+    solutions of Bφ = λWφ with φᵀWφ = 1.
+
+    Sugiyama, "Dimensionality Reduction of Multimodal Labeled Data by Local Fisher Discriminant
+    Analysis", JMLR 8, 2007.
+
+    Parameters
+    ----------
+    n_components : output dimension. None keeps the input's.
+    n_neighbors : which neighbour within its class sets a row's scale σ.
+    reg : fraction of each feature's total scatter added to W's diagonal, to make W invertible.
+
+    Attributes
+    ----------
+    components_ : L.
+    eigenvalues_ : the λ, in decreasing order.
+    """
+
+    def __init__(
+        self, n_components: int | None = None, n_neighbors: int = 7, reg: float = 1e-6
+    ) -> None:
+        self.n_components = n_components
+        self.n_neighbors = n_neighbors
+        self.reg = reg
+
+    def fit(self, X: Array, y: Array) -> Self:
+        """Learn the metric from rows X and class labels y."""
+        self._require_count("n_neighbors")
+        self._require_count("n_components", optional=True)
+        self._require_positive("reg")
+        X, labels = self._training_data(X, y)
+        n, m = X.shape
+        if (self.n_components or m) > m:
+            self._reject("n_components", f"at most the number of features, {m}")
+
+        between, within = local_scatters(X, labels, self.n_neighbors)
+        scales = feature_scales(X)
+        units = np.outer(scales, scales)  # the eigenproblem is better conditioned without them
+        values, vectors = eigh(between / units, within / units + self.reg * n * np.eye(m))
+        leading = np.arange(m)[::-1][: self.n_components]
+        self.eigenvalues_ = np.maximum(values[leading], 0)
+        self.components_ = (vectors[:, leading] * np.sqrt(self.eigenvalues_)).T / scales
+        return self

@@ -1,0 +1,97 @@
+"""Least-squares metric learning from relative comparisons."""
+
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from workbench._typing import Array
+from workbench.baselines.base import LinearMetricLearner
+from workbench.baselines.linalg import minimize_over_maps, squared_norms
+from workbench.baselines.pairs import differences, dissimilar_pairs, similar_pairs
+
+
+def lsml_objective(L: Array, near: Array, far: Array, reg: float) -> tuple[float, Array]:
+    """Return LSML's objective at M = LᵀL and its gradient with respect to L.
+
+    Comparison c asks the difference vector near[c] to be shorter than far[c].
+    """
+    sign, log_det = np.linalg.slogdet(L)
+    if sign == 0:
+        return np.inf, np.zeros_like(L)
+    value = reg * (np.sum(L**2) - 2 * log_det - len(L))  # reg·D(M, I)
+    gradient = 2 * reg * (L - np.linalg.inv(L).T)
+
+    images = near @ L.T, far @ L.T
+    lengths = [np.sqrt(squared_norms(image)) for image in images]
+    residuals = np.maximum(lengths[0] - lengths[1], 0)
+    for side, vectors, image, length in zip((1, -1), (near, far), images, lengths, strict=True):
+        # ∇‖Lv‖ = Lv·vᵀ/‖Lv‖, and 0 for v = 0.
+        weights = np.divide(residuals, length, out=np.zeros_like(length), where=length > 0)
+        gradient += 2 * side * (image.T * weights) @ vectors
+    return float(value + residuals @ residuals), gradient
+
+
+class LSML(LinearMetricLearner):
+    """Make similar pairs nearer than dissimilar pairs, in the least-squares sense.
+
+        minimise Σ [d(a,b) − d(c,e)]₊² + reg·(tr M − log det M − m)
+
+    over positive definite m × m matrices M, where d(a,b) = √((x_a − x_b)ᵀM(x_a − x_b)). Each term
+    compares a random pair (a,b) of one class with a random pair (c,e) of two. L-BFGS works on a
+    square L with M = LᵀL, starting from the identity.
+
+    Liu, Guo, Zhang, Jojic and Wang, "Metric Learning from Relative Comparisons by Minimizing
+    Squared Residual", ICDM 2012.
+
+    Parameters
+    ----------
+    reg : weight of the divergence from the identity.
+    n_constraints : comparisons. None means 20c² for c classes, as in `ITML`, and at least 100.
+    max_iter : most L-BFGS iterations.
+    tol : stop when an iteration lowers the objective by less than this fraction.
+    random_state : seeds the comparisons.
+
+    Attributes
+    ----------
+    components_ : L.
+    objective_ : the objective at L.
+    n_iter_ : iterations run.
+    """
+
+    def __init__(
+        self,
+        reg: float = 1.0,
+        n_constraints: int | None = None,
+        max_iter: int = 500,
+        tol: float = 1e-8,
+        random_state: Any = None,
+    ) -> None:
+        self.reg = reg
+        self.n_constraints = n_constraints
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+
+    def fit(self, X: Array, y: Array) -> Self:
+        """Learn the metric from rows X and class labels y."""
+        self._require_count("max_iter")
+        self._require_count("n_constraints", optional=True)
+        self._require_positive("reg", "tol")
+        X, labels = self._training_data(X, y)
+        rng = check_random_state(self.random_state)
+
+        count = self.n_constraints or max(100, 20 * (labels.max() + 1) ** 2)
+        near = differences(X, similar_pairs(labels, count, rng))
+        far = differences(X, dissimilar_pairs(labels, len(near), rng))
+        # The objective's curvature along a feature: the regulariser's, plus the loss's.
+        curvature = self.reg + X.var(axis=0)
+        self.components_, self.objective_, self.n_iter_ = minimize_over_maps(
+            partial(lsml_objective, near=near, far=far, reg=self.reg),
+            np.eye(X.shape[1]),
+            np.sqrt(curvature),
+            self.max_iter,
+            self.tol,
+        )
+        return self
