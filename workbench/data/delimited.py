@@ -92,4 +92,6 @@ def _sample_rows(sample: list[str], delimiter: str) -> list[list[str]]:
 def _is_whole_table(rows: list[list[str]], length: int) -> bool:
     """Whether, below any titles, every row has this length and some cell is a number."""
     body = list(dropwhile(lambda row: len(row) == 1, rows))
+    if any(cell.endswith(",") for cell in body[-1]):  # commas, aligned with tabs
+        return False
     return all(len(row) == length for row in body) and any(map(is_number, body[-1]))

@@ -54,17 +54,20 @@ def _decode(content: bytes, encoding: str) -> str:
 
 def _detect(content: bytes, path: Path) -> str:
     # A table of numbers has too few letters to tell one legacy code page from another.
-    match = charset_normalizer.from_bytes(
+    matches = charset_normalizer.from_bytes(
         content,
         cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
         threshold=float("inf"),
         preemptive_behaviour=False,
-    ).best()
-    if match is None or str(match).count("\0", 0, 1000) > min(len(content), 1000) // 10:
+    )
+    # Valid Unicode wins over the library's ranking, which takes a lone `−` for `âˆ’`.
+    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
+    text = _decode(content, match.encoding) if match else ""
+    if match is None or text.count("\0", 0, 1000) > min(len(text), 1000) // 10:
         raise DataError(
             "not text in UTF-8, UTF-16 or Windows-1252. Pass encoding= for other text, "
             "or format= for a binary file."
         )
     if match.encoding == "cp1252" and not content.isascii():
         warn(f"{path.name} was read as Windows-1252. If names look wrong, pass encoding=.")
-    return str(match)
+    return text

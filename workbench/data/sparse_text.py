@@ -20,6 +20,8 @@ _NUMBER = r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan|inf))"
 
 def read_svmlight(path: Path, options: Options) -> Stored:
     """Feature `xN` is index N, so that files with different indices in use still agree."""
+    if options.label not in (..., None, "label", 0, "0"):
+        raise DataError("svmlight has its label first on each line. Leave out label=.")
     text = read_text(path, options.encoding)
     lines = [line.partition("#")[0].strip() for line in text.split("\n")]
     pattern = rf"{_NUMBER}(?:\s+qid:\d+)?(?:\s+\d+:{_NUMBER})*"

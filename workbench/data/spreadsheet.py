@@ -1,16 +1,18 @@
 """Excel workbooks."""
 
 import io
+from collections.abc import Callable
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from workbench.data.cells import StoredNumber, tidy
+from workbench.data.cells import StoredNumber, is_number, tidy
 from workbench.data.errors import DataError, listing, parsing
 from workbench.data.files import check_archive, read_bytes
 from workbench.data.limits import check_cells
 from workbench.data.options import Key, Options
-from workbench.data.table import Row, Table, to_table
+from workbench.data.table import SAMPLE, Row, Table, to_table
 
 
 def read_xlsx(path: Path, options: Options) -> Table:
@@ -38,16 +40,21 @@ def _choose_sheet(sheets: list[Any], wanted: Key | None) -> Any:
             if str(wanted) in keys:
                 return sheets[keys.index(str(wanted))]
         raise DataError(f"no sheet {wanted!r}. The sheets are {listing(titles)}.")
-    filled = [
-        sheet
-        for sheet in sheets
-        if sheet.sheet_state == "visible"
-        and any(value is not None for row in sheet.values for value in row)
-    ]
-    if len(filled) > 1:
-        names = listing(sheet.title for sheet in filled)
-        raise DataError(f"the sheets {names} all have content. Choose one with sheet=.")
-    return (filled or sheets)[0]
+    visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"] or sheets
+    for test in (is_number, bool):  # a cover or a page of notes has no rows of numbers
+        tables = [sheet for sheet in visible if _has_rows_of(test, sheet)]
+        if len(tables) > 1:
+            names = listing(sheet.title for sheet in tables)
+            raise DataError(f"any of the sheets {names} may be meant. Choose one with sheet=.")
+        if tables:
+            return tables[0]
+    return visible[0]
+
+
+def _has_rows_of(test: Callable[[str], bool], sheet: Any) -> bool:
+    """Whether one of the first rows has several cells, of which one passes the test."""
+    rows = ([_cell(value) for value in values] for values in islice(sheet.values, SAMPLE))
+    return any(sum(map(bool, cells)) > 1 and any(map(test, cells)) for cells in rows)
 
 
 def _read_rows(sheet: Any) -> list[Row]:
