@@ -1,0 +1,1 @@
+"""Experiments: resumable grids of runs, and the statistics that compare methods."""
