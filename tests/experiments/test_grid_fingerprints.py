@@ -1,0 +1,160 @@
+import os
+import runpy
+import subprocess
+import sys
+import threading
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.feature_selection import SelectKBest, chi2
+from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.svm import SVC, NuSVC
+
+from workbench.baselines import LMNN
+from workbench.experiments.grid import fingerprint, fingerprint_data, versions
+
+USER_CODE = """
+import numpy as np
+from dataclasses import dataclass
+from numba import njit
+from sklearn.base import BaseEstimator
+
+POWER = 2
+
+@njit
+def helper(X):
+    return np.abs(X) ** POWER
+
+@dataclass
+class Options:
+    shift: float = 0.25
+
+class Parent(BaseEstimator):
+    offset = 10
+
+    def fit(self, X, y, sample_weight=None):
+        return self
+
+class Mine(Parent):
+    def __init__(self, scale=1.0):
+        super().__init__()
+        self.scale = scale
+
+    def transform(self, X, kind="a"):
+        assert kind in {"a", "b", "c"}
+        return self.scale * helper(X) + self.offset + Options().shift
+"""
+
+
+def test_data_is_identified_by_content_and_not_by_layout():
+    X, y = np.arange(6000.0).reshape(2000, 3), np.arange(2000) % 2
+    changed = X.copy()
+    changed[1000, 1] += 1e-9
+    assert fingerprint_data(X, y) == fingerprint_data(np.asfortranarray(X), list(y))
+    others = [(X, y), (changed, y), (X, 1 - y), (X.reshape(3, -1), y), (X[::-1], y), (X, None)]
+    assert len({fingerprint_data(*data) for data in others}) == len(others)
+
+
+def test_sparse_data_is_identified_in_any_format():
+    X = sparse.random_array((20, 30), density=0.2, rng=0)
+    assert fingerprint_data(X.tocsr()) == fingerprint_data(sparse.csc_matrix(X))
+    assert fingerprint_data(X) != fingerprint_data(2 * X)
+
+
+def test_tables_are_identified_by_values_and_names():
+    table = pd.DataFrame({"x": [1.0, 2.0], "label": ["a", "b"]})
+    assert fingerprint(table) == fingerprint(table[["x"]].assign(label=["a", "b"]))
+    others = [table, table.assign(label=["a", "c"]), table.rename(columns={"x": "z"})]
+    assert len(set(map(fingerprint, others))) == 3
+
+
+def test_every_difference_between_estimators_counts():
+    estimators = [
+        SVC(),
+        NuSVC(),
+        make_pipeline(LMNN(), SVC()),
+        make_pipeline(LMNN(n_neighbors=4), SVC()),
+        GridSearchCV(SVC(), {"C": [1, 2]}),
+        GridSearchCV(SVC(), {"C": [1, 3]}),
+        GridSearchCV(SVC(), {"C": [1, 2]}, cv=KFold(3)),
+        GridSearchCV(SVC(), {"C": [1, 2]}, cv=KFold(4)),
+        SVC(random_state=np.random.RandomState(0)),
+        SVC(random_state=np.random.RandomState(1)),
+        SelectKBest(),
+        SelectKBest(chi2),
+        FunctionTransformer(np.exp),
+        FunctionTransformer(np.log),
+        FunctionTransformer(partial(np.round, decimals=1)),
+        FunctionTransformer(partial(np.round, decimals=2)),
+        *[FunctionTransformer(f) for f in (lambda X: X + 1, lambda X: X + 2)],
+        *[FunctionTransformer((lambda p: lambda X: X**p)(power)) for power in (2, 3)],
+    ]
+    digests = list(map(fingerprint, estimators))
+    assert len(set(digests)) == len(estimators)
+    assert digests == [fingerprint(clone(estimator)) for estimator in estimators]
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        ("self.scale * helper", "self.scale / helper"),
+        ("np.abs", "np.exp"),
+        ("POWER = 2", "POWER = 3"),
+        ("offset = 10", "offset = 11"),
+        ("0.25", "0.75"),
+        ('kind="a"', 'kind="b"'),
+    ],
+)
+def test_editing_a_class_without_a_source_file_changes_its_fingerprint(edit):
+    def digest(code):
+        notebook = {"__name__": "__main__"}
+        exec(code, notebook)
+        return fingerprint(notebook["Mine"]())
+
+    assert digest(USER_CODE) == digest(USER_CODE + "\nUNRELATED = 1")
+    assert digest(USER_CODE) != digest(USER_CODE.replace(*edit))
+
+
+def test_a_helper_reached_through_the_users_module_counts(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "main.py").write_text("import my_tools\ndef cell():\n    return my_tools.f()\n")
+    digests = set()
+    for value in (1, 20):
+        (tmp_path / "my_tools.py").write_text(f"def f():\n    return {value}\n")
+        digests.add(fingerprint(runpy.run_path(str(tmp_path / "main.py"))["cell"]))
+        del sys.modules["my_tools"]
+    assert len(digests) == 2
+
+
+def test_fingerprints_survive_use_and_a_new_process(tmp_path):
+    script = tmp_path / "mine.py"
+    script.write_text(
+        USER_CODE
+        + "import pickle\nfrom workbench.experiments.grid import fingerprint\n"
+        + "print(fingerprint([Mine(), {'a', 'b', 'c'}]))\n"
+        + "repr(pickle.loads(pickle.dumps(Mine()))), Mine().get_metadata_routing()\n"
+        + "print(fingerprint([Mine(), {'a', 'b', 'c'}]))\n"
+    )
+    digests = []
+    for seed in "12":
+        env = os.environ | {"PYTHONHASHSEED": seed}
+        digests += subprocess.check_output([sys.executable, script], env=env).split()
+    assert digests == digests[:1] * 4
+
+
+def test_editing_the_workbench_changes_its_estimators_only(monkeypatch):
+    ours, theirs = fingerprint(LMNN()), fingerprint(SVC())
+    monkeypatch.setattr(versions, "_workbench_digest", lambda: "edited")
+    assert fingerprint(LMNN()) != ours
+    assert fingerprint(SVC()) == theirs
+
+
+def test_an_object_without_a_value_is_refused():
+    with pytest.raises(TypeError, match="lock object cannot be fingerprinted"):
+        fingerprint(threading.Lock())

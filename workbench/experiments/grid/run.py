@@ -1,0 +1,128 @@
+"""Run the cells that have no saved result, and gather all results in a table."""
+
+import os
+import warnings
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import asdict
+from datetime import UTC, datetime
+from numbers import Integral
+from typing import Any
+
+import pandas as pd
+from joblib import cpu_count
+from tqdm import tqdm
+
+from workbench.experiments.grid.cell import RUN_COLUMNS, Cell, as_json, cell_identities
+from workbench.experiments.grid.cluster import run_on_cluster
+from workbench.experiments.grid.local import run_locally
+from workbench.experiments.grid.store import RunFolder
+from workbench.experiments.grid.versions import library_versions
+from workbench.experiments.grid.worker import Outcome
+
+FAILURES_SHOWN = 5
+
+
+class FailedCellsWarning(UserWarning):
+    """Some cells of a run failed. Their rows hold the errors."""
+
+
+def run_grid(
+    cells: Iterable[Cell],
+    folder: str | os.PathLike[str],
+    *,
+    n_jobs: int = 1,
+    scheduler: str | None = None,
+    timeout: float = 30.0,
+    progress: bool = True,
+) -> pd.DataFrame:
+    """Compute the cells that `folder` has no result for, and return one row per cell, in order.
+
+    Each result is saved as it arrives, so calling this again resumes an interrupted run. A cell
+    that raises an error or kills its worker is saved as failed, reported in a
+    `FailedCellsWarning`, and tried again by the next call.
+
+    Parameters
+    ----------
+    cells : the grid. Cells that differ only in their labels are computed once.
+    folder : where results are kept. It is created if need be.
+    n_jobs : local worker processes; -1 is one per core, -2 one fewer.
+    scheduler : the address of a Dask scheduler, to use instead of local processes.
+    timeout : seconds to wait for the scheduler to answer, or for it to have a worker.
+    progress : show a progress bar on standard error.
+
+    Returns
+    -------
+    A table of labels, settings and results, then `cell_status` ("ok" or "failed"), `cell_error`,
+    `cell_seconds` and `cell_key`.
+    """
+    n_workers = _worker_count(n_jobs)
+    cells = list(cells)
+    versions = library_versions()
+    identities = cell_identities(cells, versions)
+    keys = [identity["key"] for identity in identities]
+    identity_of = dict(zip(keys, identities, strict=True))
+
+    store = RunFolder(folder)
+    records = {key: record for key in identity_of if (record := store.load_finished(key))}
+    pending = {key: cell for key, cell in zip(keys, cells, strict=True) if key not in records}
+    if scheduler is None or not pending:
+        outcomes = run_locally(pending, versions, n_workers)
+    else:
+        outcomes = run_on_cluster(pending, versions, scheduler, timeout)
+
+    bar = tqdm(total=len(identity_of), initial=len(records), unit="cell", disable=not progress)
+    with bar, closing(outcomes):
+        n_failed = 0
+        for key, outcome in outcomes:
+            records[key] = _record(identity_of[key], pending[key], outcome)
+            store.save(records[key])
+            if outcome.error is not None:
+                n_failed += 1
+                bar.set_postfix(failed=n_failed, refresh=False)
+            bar.update()
+
+    rows = [_row(cell, records[key]) for key, cell in zip(keys, cells, strict=True)]
+    _warn_of_failures(cells, rows, store)
+    names = [name for cell in cells for name in cell.columns()]
+    names += [name for row in rows for name in row if name not in RUN_COLUMNS]
+    return pd.DataFrame(rows, columns=[*dict.fromkeys(names), *RUN_COLUMNS])
+
+
+def _worker_count(n_jobs: int) -> int:
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise ValueError(f"n_jobs is a number of processes, or -1 for all cores, not {n_jobs!r}.")
+    return n_jobs if n_jobs > 0 else max(cpu_count() + 1 + n_jobs, 1)
+
+
+def _record(identity: dict[str, Any], cell: Cell, outcome: Outcome) -> dict[str, Any]:
+    return {
+        **identity,
+        "labels": as_json(cell.labels),
+        "status": "ok" if outcome.error is None else "failed",
+        "finished": datetime.now(UTC).isoformat(timespec="seconds"),
+        **asdict(outcome),
+    }
+
+
+def _row(cell: Cell, record: dict[str, Any]) -> dict[str, Any]:
+    row = cell.columns()
+    taken = {*row, *RUN_COLUMNS}
+    for name, value in record["result"].items():
+        row[f"result_{name}" if name in taken else name] = value
+    return row | {name: record[name.removeprefix("cell_")] for name in RUN_COLUMNS}
+
+
+def _warn_of_failures(cells: list[Cell], rows: list[dict[str, Any]], store: RunFolder) -> None:
+    failures = [
+        f"  {cell.columns()}: {row['cell_error']}"
+        for cell, row in zip(cells, rows, strict=True)
+        if row["cell_status"] == "failed"
+    ]
+    if failures:
+        summary = (
+            f"{len(failures)} of {len(cells)} cells failed, and the next run will try them again. "
+            f"Their tracebacks are in {store.cells}."
+        )
+        message = "\n".join([summary, *failures[:FAILURES_SHOWN]])
+        warnings.warn(message, FailedCellsWarning, stacklevel=3)
