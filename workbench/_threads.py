@@ -1,0 +1,67 @@
+"""Threads for the compiled kernels.
+
+Kernels release the interpreter lock and are run on fixed blocks by a plain thread pool. Unlike
+numba's own pool, that is safe after a fork and inside a caller's threads, and the blocks do not
+depend on the thread count, so neither do the results. `NUMBA_NUM_THREADS` sets the count.
+"""
+
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+import numba
+from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
+
+kernel: Any = numba.njit(cache=True, nogil=True, error_model="numpy")
+# Sums may be reordered, which lets them vectorise. Infinities and NaN keep their meaning.
+vector_kernel: Any = numba.njit(
+    cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"}
+)
+
+_lock = threading.Lock()
+_limits: list[Any] = []
+
+
+def thread_count() -> int:
+    return int(getattr(numba.config, "NUMBA_NUM_THREADS", 1))
+
+
+def blocks(size: int, block: int) -> list[slice]:
+    """Consecutive slices of at most `block` items that cover `range(size)`."""
+    block = max(1, block)
+    return [slice(start, min(start + block, size)) for start in range(0, size, block)]
+
+
+def map_blocks(function: Callable[[slice], T], size: int, block: int) -> list[T]:
+    """Apply `function` to each of `blocks(size, block)` on all threads, keeping the order."""
+    parts = blocks(size, block)
+    threads = min(thread_count(), len(parts))
+    if threads <= 1:
+        return [function(part) for part in parts]
+    with serial_blas(), ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(function, parts))
+
+
+@cache
+def _blas() -> Any:
+    import scipy.linalg  # noqa: F401  (SciPy's own BLAS must be loaded to be found)
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Keep BLAS on one thread, since its idle threads spin and starve ours."""
+    with _lock:
+        _limits.append(None if _limits else _blas().limit(limits=1))
+    try:
+        yield
+    finally:
+        with _lock:
+            if (limit := _limits.pop()) is not None:
+                limit.restore_original_limits()

@@ -1,0 +1,125 @@
+"""What the two metrics share: distances between rows, and exact neighbour search."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from workbench import _checks
+from workbench._threads import map_blocks
+from workbench._typing import Array, Matrix
+from workbench.metrics.neighbours import Bounds, Measure, nearest
+
+MAX_PAIRWISE_ENTRIES = 1 << 30
+
+
+class Metric(ABC):
+    """A distance d. Where it has regions, `regions` names the region of each first argument."""
+
+    n_features: int
+    power: float = 2.0
+
+    @abstractmethod
+    def _prepare(self, X: Matrix, region: int) -> Matrix:
+        """The rows in the form that `_measure` and `_bounds` take."""
+
+    @abstractmethod
+    def _measure(self, A: Matrix, B: Matrix) -> Measure:
+        """A function that gives d^power between chosen rows of A and B."""
+
+    @abstractmethod
+    def _bounds(self, A: Matrix, B: Matrix) -> Bounds:
+        """Cheap lower bounds on d^power."""
+
+    @abstractmethod
+    def parameters(self) -> dict[Any, float]:
+        """The non-zero parameters by name, in a form that is unique for the metric."""
+
+    def _region_rows(self, regions: Any, n_rows: int) -> Iterator[tuple[int, Any]]:
+        yield 0, slice(None)
+
+    def _groups(self, A: Matrix, B: Matrix, regions: Any) -> Iterator[tuple[Any, Matrix, Matrix]]:
+        for region, rows in self._region_rows(regions, A.shape[0]):
+            yield rows, self._prepare(A[rows], region), self._prepare(B, region)
+
+    def _check(self, A: Any, B: Any, names: str = "A B") -> tuple[Matrix, Matrix]:
+        first, second = names.split()
+        A = _checks.as_matrix(A, first, self.n_features)
+        B = A if B is None else _checks.as_matrix(B, second, self.n_features)
+        if sparse.issparse(A) != sparse.issparse(B):
+            return sparse.csr_array(A), sparse.csr_array(B)
+        return A, B
+
+    def powered_distances(
+        self, X: Matrix, first: Array, second: Array, regions: Any = None
+    ) -> Array:
+        """d^power between rows `first[t]` and `second[t]` of X; `regions` has one label per t."""
+        X = _checks.as_matrix(X, "X", self.n_features)
+        first, second = np.asarray(first, np.int64), np.asarray(second, np.int64)
+        ends = np.concatenate([first, second])
+        if first.shape != second.shape or ((ends < 0) | (ends >= X.shape[0])).any():
+            raise ValueError(f"first and second must pair up rows from 0 to {X.shape[0] - 1}.")
+        result = np.empty(len(first))
+        for region, chosen in self._region_rows(regions, len(first)):
+            prepared = self._prepare(X, region)
+            measure = self._measure(prepared, prepared)
+            result[chosen] = _in_blocks(measure, first[chosen], second[chosen])
+        return result
+
+    def paired(self, A: Any, B: Any, regions: Any = None) -> Array:
+        """The distance from each row of A to the same row of B."""
+        A, B = self._check(A, B)
+        if A.shape != B.shape:
+            raise ValueError(f"A has {A.shape[0]} rows and B has {B.shape[0]}; they must match.")
+        both = sparse.vstack([A, B]) if sparse.issparse(A) else np.vstack([A, B])
+        rows = np.arange(A.shape[0])
+        return self.powered_distances(both, rows, rows + len(rows), regions) ** (1 / self.power)
+
+    def pairwise(self, A: Any, B: Any = None, regions: Any = None) -> Array:
+        """The distances, not squared, from each row of A to each row of B (by default, of A)."""
+        A, B = self._check(A, B)
+        if A.shape[0] * B.shape[0] > MAX_PAIRWISE_ENTRIES:
+            raise _checks.TooLargeError(
+                f"A {A.shape[0]:,} × {B.shape[0]:,} distance matrix is past the limit of "
+                f"{MAX_PAIRWISE_ENTRIES:,} entries. Use kneighbors, or pass fewer rows at a time."
+            )
+        result = np.empty((A.shape[0], B.shape[0]))
+        for rows, left, right in self._groups(A, B, regions):
+            result[rows] = _all_pairs(self._measure(left, right), left.shape[0], B.shape[0])
+        return np.power(result, 1 / self.power, out=result)
+
+    def kneighbors(
+        self, queries: Any, points: Any, k: int, regions: Any = None
+    ) -> tuple[Array, Array]:
+        """The distances to each query's k nearest points, and their indices.
+
+        The search is exact, nearest first, with ties going to the lower index.
+        """
+        queries, points = self._check(queries, points, "queries points")
+        if _checks.count(k, "k") > points.shape[0]:
+            raise ValueError(f"k={k} neighbours were asked for among {points.shape[0]} points.")
+        values = np.empty((queries.shape[0], k))
+        indices = np.empty((queries.shape[0], k), np.int64)
+        for rows, left, right in self._groups(queries, points, regions):
+            shape = (left.shape[0], right.shape[0])
+            values[rows], indices[rows] = nearest(
+                self._bounds(left, right), self._measure(left, right), shape, k
+            )
+        return values ** (1 / self.power), indices
+
+
+def _in_blocks(measure: Measure, first: Array, second: Array) -> Array:
+    parts = map_blocks(lambda part: measure(first[part], second[part]), len(first), 8192)
+    return np.concatenate(parts) if parts else np.empty(0)
+
+
+def _all_pairs(measure: Measure, n_rows: int, n_columns: int) -> Array:
+    result = np.empty(n_rows * n_columns)
+
+    def fill(part: slice) -> None:
+        result[part] = measure(*np.divmod(np.arange(part.start, part.stop), n_columns))
+
+    map_blocks(fill, result.size, 1 << 15)
+    return result.reshape(n_rows, n_columns)

@@ -1,0 +1,116 @@
+"""The atoms whose convex combinations make up the feasible sets.
+
+**LEML.** In coverage weights a(T), a function of order at most 3 is monotone and submodular
+exactly when a(i) ≥ 0 and a(ij) ≥ Σ_k max(0, −a(ijk)). A negative a(ijk) can therefore borrow
+from its three pairs, which gives f_ij + f_ik + f_jk − f_ijk = min(|S ∩ T|, 2). So these and the
+coverage functions f_T generate the whole cone up to order 3.
+
+**SCLM.** A matrix is diagonally dominant exactly when it is a non-negative combination of
+e_i e_iᵀ and (e_i ± e_j)(e_i ± e_j)ᵀ.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from workbench._typing import Array, Matrix
+from workbench.metrics import LocalAtoms
+from workbench.metrics.subsets import Subset, Terms
+
+
+class Coverage(NamedTuple):
+    """f(S) = min(|S ∩ features|, rank) / rank, whose extension is the mean of the top `rank`.
+
+    The rank is 1, or 2 on three features.
+    """
+
+    features: Subset
+    rank: int = 1
+
+    def terms(self) -> Terms:
+        if self.rank == 1:
+            return {self.features: 1.0}
+        return dict.fromkeys(combinations(self.features, 2), 0.5) | {self.features: -0.5}
+
+
+def coverage_atoms(terms: Terms, *, rank_two: bool) -> dict[Coverage, float]:
+    """Coverage weights as weights on atoms. One is negative if the function is outside the cone."""
+    atoms: dict[Coverage, float] = defaultdict(float)
+    for subset, weight in terms.items():
+        if rank_two and len(subset) == 3 and weight < 0:
+            atoms[Coverage(subset, 2)] = -2 * weight
+            for pair in combinations(subset, 2):
+                atoms[Coverage(pair)] += weight
+        else:
+            atoms[Coverage(subset)] += weight
+    return dict(atoms)
+
+
+def coverage_terms(atoms: Mapping[Coverage, float], n_features: int, floor: float) -> Terms:
+    """The coverage weights of floor·|S|/m plus a combination of atoms."""
+    terms: Terms = defaultdict(float, {(i,): floor / n_features for i in range(n_features)})
+    for atom, weight in atoms.items():
+        for subset, share in atom.terms().items():
+            terms[subset] += weight * share
+    return {subset: float(weight) for subset, weight in terms.items() if weight}
+
+
+class RankOne(NamedTuple):
+    """The direction v vᵀ, where v has these `coefficients` on these `features`."""
+
+    features: tuple[int, ...]
+    coefficients: tuple[float, ...]
+
+    @classmethod
+    def diagonal(cls, i: int) -> "RankOne":
+        return cls((int(i),), (1.0,))
+
+    @classmethod
+    def pair(cls, i: int, j: int, sign: float) -> "RankOne":
+        """v = e_i + e_j if `sign` is positive, and e_i − e_j otherwise."""
+        if i == j:
+            return cls.diagonal(i)
+        return cls((int(min(i, j)), int(max(i, j))), (1.0, 1.0 if sign > 0 else -1.0))
+
+    @classmethod
+    def vector(cls, v: Array) -> "RankOne":
+        features = np.flatnonzero(v)
+        return cls(tuple(features.tolist()), tuple(np.asarray(v, float)[features].tolist()))
+
+    @property
+    def is_dominant(self) -> bool:
+        return len(self.features) <= 2 and abs(self.coefficients[0]) == abs(self.coefficients[-1])
+
+
+def stack(atoms: Sequence[RankOne], n_features: int) -> Matrix:
+    """The atoms' vectors as the rows of a CSR array."""
+    starts = np.cumsum([0, *(len(atom.features) for atom in atoms)], dtype=np.int32)
+    features = np.array([i for atom in atoms for i in atom.features], dtype=np.int32)
+    values = np.array([v for atom in atoms for v in atom.coefficients], dtype=np.float64)
+    return sparse.csr_array((values, features, starts), shape=(len(atoms), n_features))
+
+
+def unstack(vectors: Matrix) -> list[RankOne]:
+    starts, features, values = (a.tolist() for a in (vectors.indptr, vectors.indices, vectors.data))
+    rows = map(slice, starts[:-1], starts[1:])
+    return [RankOne(tuple(features[row]), tuple(values[row])) for row in rows]
+
+
+def dominant_atoms(M: Matrix) -> LocalAtoms:
+    """A symmetric matrix as pair and diagonal atoms, its diagonal raised where not dominant."""
+    M = sparse.csr_array(M)
+    upper = sparse.triu(M, k=1, format="coo")
+    spare = M.diagonal() - abs(upper).sum(axis=0) - abs(upper).sum(axis=1)
+    kept = np.flatnonzero(spare > 0)
+    atoms = [*map(RankOne.pair, upper.row, upper.col, upper.data), *map(RankOne.diagonal, kept)]
+    return LocalAtoms(stack(atoms, M.shape[0]), np.concatenate([abs(upper.data), spare[kept]]))
+
+
+def eigen_atoms(M: Array) -> LocalAtoms:
+    """The positive part of a symmetric matrix, as eigenvectors."""
+    values, vectors = np.linalg.eigh(M)
+    return LocalAtoms(vectors.T[values > 0], values[values > 0])
