@@ -98,3 +98,11 @@ def choice(value: Any, name: str, options: Collection[str]) -> str:
     if not isinstance(value, str) or value not in options:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}; got {value!r}.")
     return value
+
+
+def limits(max_iter: Any, max_time: Any) -> None:
+    """A solver's optional limits."""
+    if max_iter is not None:
+        count(max_iter, "max_iter", minimum=0)
+    if max_time is not None:
+        number(max_time, "max_time")

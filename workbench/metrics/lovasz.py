@@ -74,8 +74,9 @@ class LovaszMetric(Metric):
         if self.power == 2:
             return euclidean_bounds(A, B, self._minorant)
         return Bounds(
-            lambda part: cdist(A[part], B, "minkowski", p=self.power, w=self._minorant)
-            ** self.power
+            lambda part: (
+                cdist(A[part], B, "minkowski", p=self.power, w=self._minorant) ** self.power
+            )
         )
 
     @cached_property

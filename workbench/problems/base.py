@@ -61,6 +61,11 @@ class TripletProblem(ABC):
         return None
 
     @property
+    def notes(self) -> tuple[str, ...]:
+        """What a reader of any solution should know."""
+        return ()
+
+    @property
     def n_features(self) -> int:
         return int(self.X.shape[1])
 

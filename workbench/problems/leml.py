@@ -113,6 +113,14 @@ class LEMLProblem(TripletProblem):
     def n_parameters(self) -> int:
         return subsets.count_subsets(self.n_features, self.effective_order)
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if self.family == "coverage" and self.effective_order >= 3:
+            return (
+                "Restricted to coverage functions: the bound does not cover other submodular f.",
+            )
+        return ()
+
     def _check_size(self) -> None:
         m, order = self.n_features, self.effective_order
         if not self.has_atoms and m > MAX_TABULATED_FEATURES:

@@ -1,6 +1,6 @@
 """LEML's distances and constraints as matrices, over f's values or its Möbius coefficients."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -20,6 +20,27 @@ class Rows:
     matrix: Matrix
     limit: Any = 0.0
     equality: bool = False
+
+
+def box_minimum(cost: Array, duals: Iterable[tuple[Rows, Array]], low: Any, high: Any) -> float:
+    """A lower bound on ⟨cost, x⟩ over the rows within a box, from any multipliers of the rows.
+
+    Adding y·(Bx − b) with y ≥ 0 can only lower the cost of a feasible x, and over the box alone
+    each coordinate then goes to one end.
+    """
+    constant = 0.0
+    for rows, multipliers in duals:
+        y = multipliers if rows.equality else np.maximum(multipliers, 0.0)
+        cost = cost + y @ rows.matrix
+        constant -= float(np.sum(y * rows.limit))
+    return constant + float(np.minimum(cost * low, cost * high).sum())
+
+
+def value_box(m: int, normalized: bool) -> tuple[Array, Array]:
+    """0 ≤ f ≤ 1, with f(∅) = 0, and f(V) = 1 if `normalized`."""
+    low, high = np.zeros(1 << m), np.ones(1 << m)
+    high[0], low[-1] = 0.0, float(normalized)
+    return low, high
 
 
 def _signed_rows(columns: Array, signs: Sequence[float] | Array, width: int) -> Matrix:

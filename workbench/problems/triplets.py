@@ -52,7 +52,9 @@ def neighbor_triplets(
     _checks.count(n_friends, "n_friends")
     _checks.count(n_impostors, "n_impostors")
     classes = _classes(y, n_rows)
-    labels, codes = _checks.encode(np.zeros(n_rows) if regions is None else regions, n_rows, "regions")
+    labels, codes = _checks.encode(
+        np.zeros(n_rows) if regions is None else regions, n_rows, "regions"
+    )
     metric = CompositionalMetric.euclidean(X.shape[1]) if metric is None else metric
     is_local = regions is not None and getattr(metric, "n_regions", 1) > 1
 

@@ -1,0 +1,26 @@
+"""cvxpy models that read like the papers' equations."""
+
+from workbench.formulations.base import Formulation
+from workbench.formulations.leml import MobiusFormulation, ValueFormulation
+from workbench.formulations.sclm import SCLMFormulation
+from workbench.problems import LEMLProblem, SCLMProblem, TripletProblem
+
+
+def formulate(problem: TripletProblem, constraints: str | None = None) -> Formulation:
+    """The cvxpy model of a problem, to read, extend or solve.
+
+    For LEML, `constraints` is "full", "elementary" or "mobius". By default it is "mobius" where
+    that has a short form, and "elementary" otherwise.
+    """
+    if isinstance(problem, LEMLProblem):
+        if constraints == "mobius" or (constraints is None and problem.has_atoms):
+            return MobiusFormulation(problem)
+        return ValueFormulation(problem, "elementary" if constraints is None else constraints)
+    if not isinstance(problem, SCLMProblem):
+        raise ValueError(f"{type(problem).__name__} has no cvxpy model. Use Frank-Wolfe.")
+    if constraints is not None:
+        raise ValueError("constraints= picks one of LEML's formulations; SCLM has only one.")
+    return SCLMFormulation(problem)
+
+
+__all__ = ["Formulation", "MobiusFormulation", "SCLMFormulation", "ValueFormulation", "formulate"]

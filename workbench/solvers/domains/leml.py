@@ -1,0 +1,136 @@
+"""LEML's feasible set: the hull of coverage atoms where that is exact, and else LP vertices."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from workbench._typing import Array
+from workbench.metrics import LovaszMetric, SetFunction
+from workbench.problems import Coverage, LEMLProblem
+from workbench.problems.atoms import coverage_terms
+from workbench.problems.leml_feasibility import atom_weights
+from workbench.problems.leml_matrices import value_design
+from workbench.solvers.domains.base import Block, Combination, Domain, domain_of
+from workbench.solvers.oracles.coverage import CoverageOracle
+from workbench.solvers.oracles.gradients import LovaszGradient
+from workbench.solvers.oracles.linear_program import LinearProgramOracle
+
+
+class _LEMLBlock(Block):
+    def __init__(self, problem: LEMLProblem) -> None:
+        self.problem = problem
+        self.span = slice(0, len(problem.pairs))
+        self.z = problem.squared_differences()
+
+    def gradient(self, u: Array, weights: Array) -> LovaszGradient:
+        return LovaszGradient(self, u, weights)
+
+
+class CoverageBlock(_LEMLBlock):
+    """The atoms are `Coverage` functions, each scaled by the room 1 − floor."""
+
+    def __init__(self, problem: LEMLProblem) -> None:
+        super().__init__(problem)
+        self.has_zero = not problem.normalized
+        self.scale = 1 - problem.floor
+        self.exact_oracle = CoverageOracle()
+
+    def distances(self, atoms: Sequence[Coverage]) -> Array:
+        rows = np.empty((len(atoms), self.z.shape[1]))
+        for row, (features, rank) in zip(rows, atoms, strict=True):
+            z = self.z[list(features)]
+            row[:] = z.max(axis=0) if rank == 1 else (z.sum(axis=0) - z.min(axis=0)) / 2
+        rows *= self.scale
+        return rows
+
+    def costs(self, atoms: Sequence[Coverage]) -> Array:
+        if not self.problem.reg:
+            return super().costs(atoms)
+        # f_T is 1 on all but a share 2^−|T| of the sets.
+        shares = [sum(a * (1 - 0.5 ** len(T)) for T, a in atom.terms().items()) for atom in atoms]
+        return self.scale * self.problem.reg * np.ldexp(shares, self.problem.n_features)
+
+    def admit(self, atom: Any) -> Coverage:
+        m, order = self.problem.n_features, self.problem.effective_order
+        if isinstance(atom, Coverage):
+            features = tuple(sorted({int(i) for i in atom.features}))
+            ranks = (1, 2) if len(features) == 3 and self.problem.family == "submodular" else (1,)
+            if (
+                0 < len(features) <= order
+                and atom.rank in ranks
+                and 0 <= features[0] <= features[-1] < m
+            ):
+                return Coverage(features, atom.rank)
+        raise ValueError(
+            f"The oracle returned {atom!r}. This problem's atoms are Coverage(features), with "
+            f"1 to {order} features numbered below {m}."
+        )
+
+
+class FunctionBlock(_LEMLBlock):
+    """The atoms are whole feasible set functions."""
+
+    patience = 30  # each costs a linear program
+
+    def __init__(self, problem: LEMLProblem) -> None:
+        super().__init__(problem)
+        self.has_zero = not problem.normalized and problem.floor == 0
+        self.design = value_design(self.z)
+        self.exact_oracle = LinearProgramOracle()
+
+    def distances(self, atoms: Sequence[SetFunction]) -> Array:
+        return np.array([self.design @ f.values() for f in atoms])
+
+    def costs(self, atoms: Sequence[SetFunction]) -> Array:
+        return self.problem.reg * np.array([f.total() for f in atoms])
+
+    def admit(self, atom: Any) -> SetFunction:
+        if isinstance(atom, Coverage):
+            m, floor = self.problem.n_features, self.problem.floor
+            atom = SetFunction.from_coverage(coverage_terms({atom: 1 - floor}, m, floor), m)
+        if not isinstance(atom, SetFunction):
+            raise ValueError(f"The oracle returned {atom!r}, not a SetFunction or a Coverage.")
+        if (violation := self.problem.violation(LovaszMetric(atom))) > 1e-6:
+            raise ValueError(f"The oracle's function breaks a constraint by {violation:.3g}.")
+        return atom
+
+
+class CoverageDomain(Domain):
+    def __init__(self, problem: LEMLProblem) -> None:
+        self.problem = problem
+        block = CoverageBlock(problem)
+        self.blocks = [block]
+        self.offset = problem.floor * block.z.mean(axis=0)
+        self.offset_cost = problem.penalty(LovaszMetric(problem.euclidean_function(problem.floor)))
+
+    def metric(self, combinations: Sequence[Combination]) -> LovaszMetric:
+        m, floor = self.problem.n_features, self.problem.floor
+        atoms = {atom: (1 - floor) * weight for atom, weight in combinations[0].items()}
+        return LovaszMetric(SetFunction.from_coverage(coverage_terms(atoms, m, floor), m))
+
+    def decompose(self, metric: LovaszMetric) -> list[Combination]:
+        room = 1 - self.problem.floor
+        weights = atom_weights(self.problem, metric.f)
+        return [{atom: weight / room for atom, weight in weights.items() if room and weight > 0}]
+
+
+class FunctionDomain(Domain):
+    def __init__(self, problem: LEMLProblem) -> None:
+        self.problem = problem
+        self.blocks = [FunctionBlock(problem)]
+        self.offset = np.zeros(len(problem.pairs))
+
+    def metric(self, combinations: Sequence[Combination]) -> LovaszMetric:
+        values = np.zeros(1 << self.problem.n_features)
+        for f, weight in combinations[0].items():
+            values += weight * f.values()
+        return LovaszMetric(SetFunction.from_values(values))
+
+    def decompose(self, metric: LovaszMetric) -> list[Combination]:
+        return [{metric.f: 1.0}]
+
+
+@domain_of.register
+def _(problem: LEMLProblem) -> Domain:
+    return CoverageDomain(problem) if problem.has_atoms else FunctionDomain(problem)

@@ -1,0 +1,134 @@
+"""SCLM's feasible set: one block for each region's M_l, then one for the shared diagonal."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from workbench._threads import map_blocks
+from workbench._typing import Array, Matrix
+from workbench.metrics import CompositionalMetric, LocalAtoms
+from workbench.problems import RankOne, SCLMProblem
+from workbench.problems.atoms import stack, unstack
+from workbench.solvers.domains.base import Block, Combination, Domain, domain_of
+from workbench.solvers.oracles.diagonal import DiagonalOracle
+from workbench.solvers.oracles.differences import Differences, differences_of
+from workbench.solvers.oracles.eigenvector import EigenvectorOracle
+from workbench.solvers.oracles.gradients import DiagonalGradient, RegionGradient
+from workbench.solvers.oracles.pairs import PairOracle
+
+
+class LocalBlock(Block):
+    """The atoms are `RankOne` directions, each scaled to the boundary of the region's ball."""
+
+    def __init__(self, problem: SCLMProblem, region: int, differences: Differences) -> None:
+        self.problem, self.region, self.differences = problem, region, differences
+        self.span = problem.pairs.span(region)
+        self.exact_oracle = PairOracle() if problem.cone == "dd" else EigenvectorOracle()
+
+    def scales(self, atoms: Sequence[RankOne]) -> Array:
+        """The factor that takes each v vᵀ to the boundary."""
+        if self.problem.norm == "trace":
+            sizes = [sum(v * v for v in atom.coefficients) for atom in atoms]
+        else:
+            sizes = [sum(map(abs, atom.coefficients)) ** 2 for atom in atoms]
+        return self.problem.radius / np.array(sizes, dtype=np.float64)
+
+    def gradient(self, u: Array, weights: Array) -> RegionGradient:
+        return RegionGradient(self, u, weights[self.span])
+
+    def distances(self, atoms: Sequence[RankOne]) -> Matrix:
+        return self.differences.squares(stack(atoms, self.problem.n_features), self.scales(atoms))
+
+    def admit(self, atom: Any) -> RankOne:
+        p = self.problem.n_features
+        is_vector = isinstance(atom, RankOne) and any(atom.coefficients)
+        if not is_vector or not all(0 <= i < p for i in atom.features):
+            raise ValueError(
+                f"The oracle returned {atom!r}. This problem's atoms are non-zero RankOne "
+                f"directions on features numbered below {p}."
+            )
+        if self.problem.cone == "dd" and not atom.is_dominant:
+            raise ValueError(
+                f"The oracle's {atom!r} is not diagonally dominant. Return RankOne.pair or "
+                "RankOne.diagonal, or use cone='psd'."
+            )
+        return atom
+
+
+class SharedBlock(Block):
+    """The atoms are features i, which stand for lambda_global·e_i e_iᵀ."""
+
+    is_shared = True
+
+    def __init__(self, problem: SCLMProblem, parts: list[tuple[slice, Differences]]) -> None:
+        self.problem, self.parts = problem, parts
+        self.span = slice(0, len(problem.pairs))
+        self.exact_oracle = DiagonalOracle()
+
+    def gradient(self, u: Array, weights: Array) -> DiagonalGradient:
+        return DiagonalGradient(self, u, weights)
+
+    def distances(self, atoms: Sequence[int]) -> Matrix:
+        vectors = stack([RankOne.diagonal(i) for i in atoms], self.problem.n_features)
+        scales = np.full(len(atoms), self.problem.lambda_global)
+        rows = [differences.squares(vectors, scales) for _, differences in self.parts]
+        if len(rows) == 1:
+            return rows[0]
+        return sparse.hstack(rows, format="csr") if sparse.issparse(rows[0]) else np.hstack(rows)
+
+
+class SCLMDomain(Domain):
+    def __init__(self, problem: SCLMProblem) -> None:
+        if not problem.has_atoms:
+            raise ValueError(
+                "The PSD L1 ball (cone='psd', norm='l1') has no linear oracle, so Frank-Wolfe "
+                "cannot take it. Use 'clarabel' or 'scs', or norm='trace'."
+            )
+        self.problem = problem
+        pairs = problem.pairs
+        regions = np.flatnonzero(np.bincount(pairs.region)).tolist()
+        spans = [pairs.span(region) for region in regions]
+
+        def prepare(one: slice) -> Differences:
+            span = spans[one.start]
+            return differences_of(problem.X, pairs.first[span], pairs.second[span])
+
+        differences = map_blocks(prepare, len(spans), 1)
+        self.local = [
+            LocalBlock(problem, region, part)
+            for region, part in zip(regions, differences, strict=True)
+            if problem.lambda_local > 0
+        ]
+        self.blocks = [*self.local]
+        if problem.lambda_global > 0:
+            self.blocks.append(SharedBlock(problem, list(zip(spans, differences, strict=True))))
+        self.offset = problem.floor * np.concatenate([d.squared_norms() for d in differences])
+
+    def metric(self, combinations: Sequence[Combination]) -> CompositionalMetric:
+        p = self.problem.n_features
+        diagonal, local = np.zeros(p), [LocalAtoms.empty(p)] * self.problem.n_regions
+        for block, combination in zip(self.blocks, combinations, strict=True):
+            atoms, weights = list(combination), np.array(list(combination.values()))
+            if isinstance(block, LocalBlock):
+                local[block.region] = LocalAtoms(stack(atoms, p), weights * block.scales(atoms))
+            else:
+                diagonal[atoms] = self.problem.lambda_global * weights
+        return self.problem.metric(diagonal, local)
+
+    def decompose(self, metric: CompositionalMetric) -> list[Combination]:
+        combinations: list[Combination] = []
+        for block in self.local:
+            local = metric.local[block.region]
+            atoms = unstack(local.vectors)
+            combinations.append({})
+            for atom, weight in zip(atoms, local.weights / block.scales(atoms), strict=True):
+                combinations[-1][atom] = combinations[-1].get(atom, 0.0) + weight
+        if self.problem.lambda_global > 0:
+            shares = metric.diagonal / self.problem.lambda_global
+            combinations.append({i: shares[i] for i in np.flatnonzero(shares).tolist()})
+        return combinations
+
+
+domain_of.register(SCLMProblem, SCLMDomain)

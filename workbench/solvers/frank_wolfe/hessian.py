@@ -1,0 +1,120 @@
+"""The Hessian of the smoothed objective in the active weights.
+
+It is (α/μ)·Σ_t a_t a_tᵀ over the triplets on the quadratic piece of the loss, where a_t holds each
+atom's d²(near) − d²(far). Between Newton steps few triplets change piece, so only those are redone.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from workbench._threads import blocks, kernel, map_blocks, vector_kernel
+from workbench._typing import Array, Matrix
+from workbench.metrics.neighbours import csr_parts
+from workbench.solvers.frank_wolfe.iterate import Iterate
+
+WORK_PER_THREAD = 2e7
+
+
+class Hessian:
+    """Valid while the point keeps the same atoms."""
+
+    def __init__(self, point: Iterate) -> None:
+        self._point, self._pairs = point, point.problem.pairs
+        self._by_pair = _by_pair(point)
+        self._is_sparse = sparse.issparse(self._by_pair)
+        self._size = self._by_pair.shape[1]
+        if self._is_sparse:
+            scales = np.bincount(self._by_pair.indices, self._by_pair.data**2, self._size)
+            self._work = (self._by_pair.nnz / self._by_pair.shape[0]) ** 2 * 20
+            self._by_pair = csr_parts(self._by_pair)
+        else:
+            scales = np.einsum("qa,qa->a", self._by_pair, self._by_pair)
+            self._work = self._size**2
+        self._scales = scales + 1e-12 * scales.max() + 1e-100
+        self._included = np.zeros(len(point.residuals), bool)
+        self._sum = np.zeros((self._size, self._size))
+
+    def at_point(self, damping: float) -> Array:
+        """The Hessian, with `damping` times each atom's own scale added to the diagonal."""
+        point = self._point
+        wanted = (point.residuals > 0) & (point.residuals <= point.smoothing)
+        changed = wanted != self._included
+        if np.count_nonzero(changed) >= np.count_nonzero(wanted):
+            self._sum = self._gram(np.flatnonzero(wanted))
+        else:
+            self._sum += self._gram(np.flatnonzero(changed & wanted))
+            self._sum -= self._gram(np.flatnonzero(changed & ~wanted))
+        self._included = wanted
+        factor = point.problem.alpha / point.smoothing
+        H = factor * self._sum
+        H.flat[:: self._size + 1] += factor * damping * self._scales
+        return H
+
+    def _gram(self, triplets: Array) -> Array:
+        near, far = self._pairs.near[triplets], self._pairs.far[triplets]
+
+        def gram(part: slice) -> Array:
+            if self._is_sparse:
+                return sparse_gram(self._by_pair, near[part], far[part], self._size)
+            total = np.zeros((self._size, self._size))
+            for tile in blocks(part.stop - part.start, 512):
+                A = row_differences(self._by_pair, near[part][tile], far[part][tile])
+                total += A.T @ A
+            return total
+
+        n_parts = int(min(max(len(triplets) * self._work / WORK_PER_THREAD, 1), 4))
+        parts = map_blocks(gram, len(triplets), -(-len(triplets) // n_parts))
+        total = sum(parts[1:], parts[0]) if parts else np.zeros_like(self._sum)
+        return total + np.triu(total, 1).T if self._is_sparse else total
+
+
+def _by_pair(point: Iterate) -> Matrix:
+    """The distances of all active atoms, pairs × atoms."""
+    n_pairs = len(point.problem.pairs)
+    if any(sparse.issparse(active.rows) for active in point.sets):
+        parts = []
+        for active in point.sets:
+            rows = sparse.csr_array(active.rows)
+            shifted = (rows.data, rows.indices + active.block.span.start, rows.indptr)
+            parts.append(sparse.csr_array(shifted, shape=(rows.shape[0], n_pairs)))
+        return sparse.vstack(parts, format="csr").T.tocsr()
+    joint, start = np.zeros((n_pairs, sum(len(active.atoms) for active in point.sets))), 0
+    for active in point.sets:
+        joint[active.block.span, start : start + len(active.atoms)] = active.rows.T
+        start += len(active.atoms)
+    return joint
+
+
+@vector_kernel
+def row_differences(A: Array, first: Array, second: Array) -> Array:
+    result = np.empty((first.size, A.shape[1]))
+    for t in range(first.size):
+        a, b, line = A[first[t]], A[second[t]], result[t]
+        for i in range(line.size):
+            line[i] = a[i] - b[i]
+    return result
+
+
+@kernel
+def sparse_gram(A: tuple[Array, Array, Array], first: Array, second: Array, size: int) -> Array:
+    """The upper triangle of Σ_t a_t a_tᵀ, where a_t = A[first[t]] − A[second[t]] and A is CSR."""
+    starts, index, data = A
+    result = np.zeros((size, size))
+    where, value = np.empty(size, np.uint32), np.empty(size)
+    for t in range(first.size):
+        a, a_end = starts[first[t]], starts[first[t] + 1]
+        b, b_end = starts[second[t]], starts[second[t] + 1]
+        n = 0
+        while a < a_end or b < b_end:
+            i = index[a] if a < a_end else size
+            j = index[b] if b < b_end else size
+            where[n] = min(i, j)
+            value[n] = (data[a] if i <= j else 0.0) - (data[b] if j <= i else 0.0)
+            n += value[n] != 0
+            a += i <= j
+            b += j <= i
+        for r in range(n):
+            line, factor = result[where[r]], value[r]
+            for c in range(np.uint64(r), np.uint64(n)):
+                line[where[c]] += factor * value[c]
+    return result

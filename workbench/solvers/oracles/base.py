@@ -1,0 +1,60 @@
+"""What an oracle is: one call, from a gradient to a few good atoms."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from workbench._typing import Array
+
+
+class Gradient:
+    """The linear function θ ↦ penalty(θ) + Σ_q weights[q]·d²_θ(pair q) on one block.
+
+    `multipliers` are the u_t that the pair weights come from.
+    """
+
+    def __init__(self, block: Any, multipliers: Array, weights: Array) -> None:
+        self.block, self.multipliers, self.weights = block, multipliers, weights
+        self.problem = block.problem
+        self.n_features: int = block.problem.n_features
+
+    def values(self, atoms: Sequence[Any]) -> Array:
+        """⟨gradient, atom⟩ for each atom. Lower is better."""
+        return self.block.costs(atoms) + self.block.distances(atoms) @ self.weights
+
+
+class Oracle(Protocol):
+    """Any callable of this shape. It need not be exact: no certificate relies on it."""
+
+    def __call__(self, gradient: Any, count: int) -> Iterable[Any]:
+        """About `count` atoms with a low value under the gradient."""
+
+
+class Answer(NamedTuple):
+    """Atoms, best first, and a `minimum` that no atom of negative value goes below.
+
+    In a block without the zero atom, no atom at all goes below it.
+    """
+
+    atoms: list[Any]
+    minimum: float
+
+
+class ExactOracle(ABC):
+    """An oracle that also proves how low the gradient can go."""
+
+    @abstractmethod
+    def minimise(self, gradient: Any, count: int) -> Answer: ...
+
+    def __call__(self, gradient: Any, count: int) -> list[Any]:
+        return self.minimise(gradient, count).atoms
+
+
+def lowest(values: Array, count: int) -> Array:
+    """The positions of the `count` lowest values, lowest first."""
+    if len(values) <= 8 * count + 256:
+        return np.argsort(values, kind="stable")[:count]
+    kept = np.flatnonzero(values <= np.partition(values, count - 1)[count - 1])
+    return kept[np.argsort(values[kept], kind="stable")[:count]]

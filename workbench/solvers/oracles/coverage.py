@@ -1,0 +1,118 @@
+"""The exact oracle over `Coverage` atoms, by enumeration.
+
+The atom of T has the value Σ_q w_q·max_{i ∈ T} z_iq, plus its penalty. Every set is a prefix and
+one later feature, and the maximum over the prefix is shared by all its extensions.
+"""
+
+from functools import cache
+from itertools import chain, combinations
+
+import numpy as np
+
+from workbench._threads import map_blocks, vector_kernel
+from workbench._typing import Array
+from workbench.problems import Coverage
+from workbench.solvers.oracles.base import Answer, ExactOracle, lowest
+from workbench.solvers.oracles.gradients import LovaszGradient
+
+PREFIXES_PER_BLOCK = 32
+WORK_PER_TASK = 20_000_000
+TILE = 512
+EXTENSIONS_PER_PREFIX = 2
+
+
+class CoverageOracle(ExactOracle):
+    """Offers each prefix with its best extensions, which spreads the atoms well."""
+
+    def minimise(self, gradient: LovaszGradient, count: int) -> Answer:
+        problem, block = gradient.problem, gradient.block
+        if not problem.has_atoms:
+            raise ValueError(
+                "Coverage atoms do not span this problem's feasible set. Pass family='coverage' "
+                "to the problem to restrict it to them."
+            )
+        active = np.flatnonzero(gradient.weights)
+        z, weights = gradient.z.take(active, axis=1), block.scale * gradient.weights[active]
+        m, order = problem.n_features, problem.effective_order
+
+        singles = z @ weights + block.costs([Coverage((0,))])
+        found = [(singles[i], Coverage((i,))) for i in lowest(singles, count).tolist()]
+        kinds = [(size, 1) for size in range(2, order + 1)]
+        if order == 3 and problem.family == "submodular":
+            kinds.append((3, 2))
+        for size, rank in kinds:
+            prefixes = _prefixes(m, size - 1)
+            values, lasts = _best_extensions(z, weights, prefixes, rank)
+            values += block.costs([Coverage(tuple(range(size)), rank)])
+            for at in lowest(values.ravel(), count).tolist():
+                features = (*prefixes[at // values.shape[1]].tolist(), int(lasts.flat[at]))
+                found.append((values.flat[at], Coverage(features, rank)))
+        found = sorted(entry for entry in found if np.isfinite(entry[0]))[:count]
+        return Answer([atom for _, atom in found], float(found[0][0]))
+
+
+@cache
+def _prefixes(m: int, size: int) -> Array:
+    members = chain.from_iterable(combinations(range(m - 1), size))
+    return np.fromiter(members, np.int32).reshape(-1, size)
+
+
+def _best_extensions(z: Array, weights: Array, prefixes: Array, rank: int) -> tuple[Array, Array]:
+    """For each prefix, the values of its best extensions and their last features."""
+
+    def search(part: slice) -> tuple[Array, Array]:
+        values = extension_values(z, weights, prefixes[part], rank == 2)
+        lasts = np.argpartition(values, EXTENSIONS_PER_PREFIX - 1)[:, :EXTENSIONS_PER_PREFIX]
+        return np.take_along_axis(values, lasts, axis=1), lasts.copy()
+
+    per_task = min(max(PREFIXES_PER_BLOCK, WORK_PER_TASK // (z.size + 1)), 4096)
+    values, lasts = zip(*map_blocks(search, len(prefixes), per_task), strict=True)
+    return np.concatenate(values), np.concatenate(lasts)
+
+
+@vector_kernel
+def _weighted_max(weights: Array, a: Array, b: Array) -> float:
+    total = 0.0
+    for q in range(weights.size):
+        total += weights[q] * (a[q] if a[q] > b[q] else b[q])
+    return total
+
+
+@vector_kernel
+def extension_values(z: Array, weights: Array, prefixes: Array, top_two: bool) -> Array:
+    """values[r, j] = Σ_q w_q·(max of z over prefixes[r] and j), and infinity unless j comes later.
+
+    With `top_two`, the prefixes are pairs and the maximum gives way to the mean of the top two.
+    """
+    m, n_pairs = z.shape
+    values = np.zeros((len(prefixes), m))
+    held = np.empty((PREFIXES_PER_BLOCK, TILE))
+    for first in range(0, len(prefixes), PREFIXES_PER_BLOCK):
+        group = prefixes[first : first + PREFIXES_PER_BLOCK]
+        for start in range(0, n_pairs, TILE):
+            w = weights[start : start + TILE]
+            for r in range(len(group)):
+                top = held[r, : w.size]
+                a = z[group[r, 0], start : start + TILE]
+                for q in range(w.size):
+                    top[q] = a[q]
+                for i in group[r, 1:]:
+                    b = z[i, start : start + TILE]
+                    if top_two:  # the top two of a, b, c are max(a, b) and max(min(a, b), c)
+                        larger = _weighted_max(w, a, b)
+                        for j in range(m):
+                            values[first + r, j] += larger
+                        for q in range(w.size):
+                            top[q] = a[q] if a[q] < b[q] else b[q]
+                    else:
+                        for q in range(w.size):
+                            top[q] = top[q] if top[q] > b[q] else b[q]
+            for j in range(m):
+                last = z[j, start : start + TILE]
+                for r in range(len(group)):
+                    if j > group[r, -1]:
+                        values[first + r, j] += _weighted_max(w, held[r, : w.size], last)
+    for r in range(len(prefixes)):
+        for j in range(m):
+            values[r, j] = np.inf if j <= prefixes[r, -1] else values[r, j] / (1 + top_two)
+    return values

@@ -1,0 +1,62 @@
+"""The gradients that oracles receive. None is ever formed whole unless it is asked for."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from workbench import _checks
+from workbench._typing import Array
+from workbench.solvers.oracles.base import Gradient
+
+MAX_DENSE_FEATURES = 4000
+
+
+class LovaszGradient(Gradient):
+    """LEML's gradient: f ↦ reg·Σ_S f(S) + Σ_q weights[q]·L_f(z[:, q])."""
+
+    @property
+    def z(self) -> Array:
+        """The squared differences, features × pairs."""
+        return self.block.z
+
+
+class RegionGradient(Gradient):
+    """The gradient in one region's M_l: the p × p matrix G = Σ_q weights[q]·δ_q δ_qᵀ.
+
+    δ_q is the difference of pair q, so G = XᵀLX with L the Laplacian of the weighted pairs.
+    """
+
+    @cached_property
+    def _diagonal(self) -> Array:
+        return self.block.differences.diagonal(self.weights)
+
+    def diagonal(self) -> Array:
+        return self._diagonal
+
+    def rows(self, rows: Any, columns: Any = None) -> Array:
+        """G[rows][:, columns], by default with every column."""
+        columns = np.arange(self.n_features) if columns is None else np.asarray(columns)
+        return self.block.differences.submatrix(self.weights, np.asarray(rows), columns)
+
+    def toarray(self) -> Array:
+        if self.n_features > MAX_DENSE_FEATURES:
+            raise _checks.TooLargeError(
+                f"A dense gradient on {self.n_features:,} features is past the limit of "
+                f"{MAX_DENSE_FEATURES:,}. Ask for its rows instead."
+            )
+        return self.rows(np.arange(self.n_features))
+
+    @property
+    def scales(self) -> tuple[float, float]:
+        """The factors s of the atoms s·e_i e_iᵀ and s·(e_i ± e_j)(e_i ± e_j)ᵀ."""
+        radius = self.problem.radius
+        return radius, radius / (2 if self.problem.norm == "trace" else 4)
+
+
+class DiagonalGradient(Gradient):
+    """The gradient in the shared diagonal M_G."""
+
+    def diagonal(self) -> Array:
+        parts = [part.diagonal(self.weights[span]) for span, part in self.block.parts]
+        return np.sum(parts, axis=0)

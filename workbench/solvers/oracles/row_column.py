@@ -1,0 +1,37 @@
+"""The heuristic oracle of SCLM's §3.4 and of HDSL."""
+
+from typing import Any
+
+import numpy as np
+
+from workbench.problems import RankOne
+from workbench.solvers.oracles.gradients import RegionGradient
+
+
+class RowColumnOracle:
+    """Takes a random row of G, finds its best column, and then that column's best row.
+
+    It reads 2 of the p rows, so it can miss the best pair, and the Frank-Wolfe gap that it gives
+    is then no bound on the error.
+    """
+
+    def __init__(self, random_state: Any = 0) -> None:
+        self._rng = np.random.default_rng(random_state)
+
+    def __call__(self, gradient: RegionGradient, count: int) -> list[RankOne]:
+        if not isinstance(gradient, RegionGradient):
+            raise ValueError("RowColumnOracle searches SCLM's pairs; this problem has none.")
+        atoms = []
+        for start in self._rng.integers(gradient.n_features, size=count):
+            column, _ = _best_partner(gradient, int(start))
+            atoms.append(RankOne.pair(column, *_best_partner(gradient, column)))
+        return atoms
+
+
+def _best_partner(gradient: RegionGradient, i: int) -> tuple[int, float]:
+    single_scale, pair_scale = gradient.scales
+    diagonal, row = gradient.diagonal(), gradient.rows([i])[0]
+    scores = pair_scale * (diagonal[i] + diagonal - 2 * np.abs(row))
+    scores[i] = single_scale * diagonal[i]
+    j = int(np.argmin(scores))
+    return j, -row[j]

@@ -1,0 +1,32 @@
+"""Sampled gradients (SCLM's §5.2)."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from workbench import _checks
+from workbench.solvers.oracles.base import Gradient, Oracle
+
+
+class SampledOracle:
+    """Asks `oracle` (by default the exact one) about a gradient from `size` active triplets.
+
+    The sample is scaled so that the gradient is unbiased.
+    """
+
+    def __init__(self, size: int, oracle: Oracle | None = None, random_state: Any = 0) -> None:
+        self.size = _checks.count(size, "size")
+        self.oracle = oracle
+        self._rng = np.random.default_rng(random_state)
+
+    def __call__(self, gradient: Gradient, count: int) -> Iterable[Any]:
+        block, problem, u = gradient.block, gradient.problem, gradient.multipliers
+        near = problem.pairs.near
+        active = np.flatnonzero((u > 0) & (near >= block.span.start) & (near < block.span.stop))
+        if len(active) > self.size:
+            chosen = self._rng.choice(active, self.size, replace=False)
+            sample = np.zeros_like(u)
+            sample[chosen] = u[chosen] * (len(active) / self.size)
+            gradient = block.gradient(sample, problem.alpha * problem.pairs.weights(sample))
+        return (self.oracle or block.exact_oracle)(gradient, count)

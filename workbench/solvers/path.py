@@ -1,0 +1,40 @@
+"""Warm-started paths over one option of a problem."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from workbench.problems import TripletProblem
+from workbench.solvers.solution import Solution
+from workbench.solvers.solve import Solver, solve
+
+
+def solve_path(
+    problem: TripletProblem,
+    solver: str | Solver = "auto",
+    tol: float = 1e-6,
+    *,
+    warm_start: Any = None,
+    **values: Iterable[Any],
+) -> list[Solution]:
+    """Solve for each value of an option, starting each solve from the one before.
+
+    Several options move in step. Increasing λ or order works best, since each solution is then
+    feasible for the next problem.
+
+    >>> from workbench.problems import SCLMProblem
+    >>> problem = SCLMProblem([[0, 0], [0, 1], [1, 0]], [[0, 1, 2]], lambda_local=0)
+    >>> [round(s.objective, 3) for s in solve_path(problem, lambda_global=[0.5, 1.0])]
+    [0.125, 0.0]
+    """
+    columns = [list(column) for column in values.values()]
+    if len({len(column) for column in columns}) != 1:
+        raise ValueError("Give one or more options with equally many values, as order=[1, 2, 3].")
+    steps = [dict(zip(values, row, strict=True)) for row in zip(*columns, strict=True)]
+    problems = [problem.replace(**step) for step in steps]  # a bad value fails before any solve
+    solutions: list[Solution] = []
+    for current in problems:
+        warm_start = solve(current, solver, tol, warm_start=warm_start)
+        solutions.append(warm_start)
+        if warm_start.status == "interrupted":
+            break
+    return solutions

@@ -1,0 +1,112 @@
+"""What every solver returns."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from workbench._typing import Array
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Status(StrEnum):
+    """Why a solve ended. Members equal their text, so `status == "optimal"` works."""
+
+    OPTIMAL = "optimal"  # the certified relative gap is at most tol, and nothing else earns it
+    INACCURATE = "inaccurate"  # the solver finished or stalled, but the certificate disagrees
+    ITERATION_LIMIT = "iteration_limit"
+    TIME_LIMIT = "time_limit"
+    INTERRUPTED = "interrupted"  # by Ctrl-C
+    STOPPED = "stopped"  # by a callback
+    EXTENDED = "extended"  # additions to a formulation keep it from the original optimum
+
+    __repr__ = str.__repr__
+
+
+class CollapsedMetricWarning(UserWarning):
+    """The learnt metric is zero, so every point is as near as every other."""
+
+
+class SolverError(RuntimeError):
+    """A solver ended without a point to certify."""
+
+
+class Record(NamedTuple):
+    """The state at one iteration. `bound` is the best certified one so far."""
+
+    iteration: int
+    time: float
+    objective: float
+    bound: float
+    claimed_gap: float
+    atoms: int
+    active_triplets: int
+
+
+class History(list[Record]):
+    """A solve's records. `history.column("bound")` gives one field as an array."""
+
+    def column(self, name: str) -> Array:
+        if name == "gap":
+            return self.column("objective") - self.column("bound")
+        return np.array([getattr(record, name) for record in self])
+
+    def to_frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame({name: self.column(name) for name in (*Record._fields, "gap")})
+
+    def __repr__(self) -> str:
+        return f"History({len(self)} records of {', '.join(Record._fields)})"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution:
+    """A feasible metric with a certificate: lower_bound ≤ optimum ≤ objective.
+
+    Attributes
+    ----------
+    metric : the solver's point, repaired into the feasible set.
+    objective : recomputed from that metric's own distances.
+    lower_bound : computed by the workbench from `multipliers`, never taken from the solver.
+    zero_loss : the zero metric's loss, which `relative_gap` divides by.
+    solver : the route that was taken, also when "auto" chose it.
+    time : seconds, from building the model to the certificate.
+    claimed_gap : the solver's own gap, NaN if it gives none. It is shown and never trusted.
+    violation : how far the solver's point broke a constraint before repair.
+    multipliers : u in [0, 1], one per triplet, behind the bound.
+    notes : anything that qualifies the result.
+    """
+
+    metric: Any
+    objective: float
+    lower_bound: float
+    zero_loss: float
+    status: Status
+    tol: float
+    solver: str
+    time: float
+    iterations: int
+    claimed_gap: float
+    violation: float
+    multipliers: Array
+    history: History = field(default_factory=History)
+    notes: tuple[str, ...] = ()
+
+    @property
+    def gap(self) -> float:
+        return self.objective - self.lower_bound
+
+    @property
+    def relative_gap(self) -> float:
+        return self.gap / self.zero_loss
+
+    def __repr__(self) -> str:
+        summary = (
+            f"Solution({self.status} by {self.solver}: {self.lower_bound:.8g} ≤ optimum ≤ "
+            f"{self.objective:.8g}, relative gap {self.relative_gap:.1e}, {self.time:.3g} s)"
+        )
+        return "\n  ".join([summary, *self.notes])

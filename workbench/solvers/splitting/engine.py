@@ -1,0 +1,131 @@
+"""The splitting solver: its options, restarts and certificate.
+
+It runs Peaceman-Rachford splitting with Halpern's averaging and restarts, as HPR-LP does (Chen,
+Sun, Yuan, Zhang and Zhao, 2024), on the whole elementary formulation. An iteration costs about
+m²·2^m/8 steps. Its points are slightly infeasible, so each check repairs one and proves a bound.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from workbench import _checks
+from workbench._threads import serial_blas
+from workbench.metrics import LovaszMetric, SetFunction, subsets
+from workbench.problems import LEMLProblem, losses
+from workbench.problems.leml import MAX_TABULATED_FEATURES
+from workbench.problems.leml_feasibility import repair_values
+from workbench.solvers.certificate import Outcome, certify, dual_value
+from workbench.solvers.monitor import Callback, Monitor
+from workbench.solvers.solution import Record, Solution, Status
+from workbench.solvers.splitting.operator import Point, SplitOperator
+
+CHECK_EVERY = 50
+
+
+@dataclass(frozen=True, kw_only=True)
+class Splitting:
+    """The solver for LEML from order 4 up, or without monotonicity. Options are as `FrankWolfe`'s.
+
+    The history, the callback and the limits see every 50th iteration.
+    """
+
+    max_iter: int | None = None
+    max_time: float | None = None
+    callback: Callback | None = None
+    progress: bool | None = None
+    label: str | None = None
+
+    def __post_init__(self) -> None:
+        _checks.limits(self.max_iter, self.max_time)
+
+    @property
+    def name(self) -> str:
+        return self.label or "splitting"
+
+    def solve(self, problem: LEMLProblem, tol: float, warm_start: Any = None) -> Solution:
+        if not (
+            isinstance(problem, LEMLProblem)
+            and problem.family == "submodular"
+            and problem.n_features <= MAX_TABULATED_FEATURES
+        ):
+            raise ValueError(
+                "splitting takes LEML over all submodular functions on at most "
+                f"{MAX_TABULATED_FEATURES} features. Use 'corrective-fw'."
+            )
+        max_iter = 200_000 if self.max_iter is None else self.max_iter
+        monitor = Monitor(
+            self.name, problem.zero_loss, max_iter, self.max_time, self.callback, self.progress
+        )
+        start = problem.euclidean_function() if warm_start is None else problem.repair(warm_start).f
+        with serial_blas():
+            run = _Run(SplitOperator(problem), start.values(), monitor)
+            with monitor:
+                run.loop(0.999 * tol * problem.zero_loss, max_iter)
+        outcome = Outcome(
+            metric=run.metric(),
+            bound=run.bound,
+            multipliers=run.multipliers,
+            stopped_by=monitor.stopped_by or Status.INACCURATE,
+            iterations=monitor.history[-1].iteration,
+            claimed_gap=monitor.history[-1].claimed_gap,
+            history=monitor.history,
+        )
+        return certify(problem, outcome, solver=self.name, tol=tol, started=monitor.started)
+
+
+class _Run:
+    def __init__(self, operator: SplitOperator, start: Any, monitor: Monitor) -> None:
+        self.operator, self.problem, self.monitor = operator, operator.problem, monitor
+        self.start = start
+        self.objective, self.values = np.inf, start
+        self.bound, self.multipliers = 0.0, np.zeros_like(self.problem.margins)
+        # The least feasible f is optimal whenever the problem collapses, and then exactly so.
+        self._offer(self.problem.floor * subsets.sizes(operator.m) / operator.m)
+
+    def metric(self) -> LovaszMetric:
+        return LovaszMetric(SetFunction.from_values(self.values))
+
+    def _offer(self, values: Any) -> None:
+        values = repair_values(self.problem, values)
+        if (objective := self._objective(values)) < self.objective:
+            self.objective, self.values = objective, values
+
+    def _objective(self, values: Any) -> float:
+        problem, residuals = self.problem, self.operator.residuals(values)
+        return problem.reg * values.sum() + problem.alpha * losses.total(
+            residuals, problem.smoothing
+        )
+
+    def _check(self, iteration: int, values: Any, point: Point) -> None:
+        self._offer(values)
+        u, minimum = self.operator.bound(point)
+        if (bound := dual_value(self.problem, u, minimum)) > self.bound:
+            self.bound, self.multipliers = bound, u
+        elapsed, active = self.monitor.elapsed, int(np.count_nonzero(u))
+        record = Record(iteration, elapsed, self.objective, self.bound, np.nan, 0, active)
+        self.monitor.record(record, self.metric)
+
+    def loop(self, target: float, max_iter: int) -> None:
+        operator = self.operator
+        values, origin = self.start, operator.point_at(self.start)
+        operator.restart(origin)
+        point, iteration = origin, 0
+        first_move = last_move = np.inf
+        self._check(iteration, values, point)
+        while self.objective - self.bound > target and not self.monitor.should_stop():
+            steps = min(CHECK_EVERY, max_iter - iteration)
+            for _ in range(steps - 1):
+                move = operator.step()
+                first_move = move if operator.steps == 1 else first_move
+            values, point, move = operator.checked_step()
+            iteration += steps
+            self._check(iteration, values, point)
+
+            # Restart when the step has shrunk enough, has stopped shrinking, or it has been long.
+            shrunk = move <= 0.2 * first_move or last_move < move <= 0.6 * first_move
+            if shrunk or operator.steps >= 0.2 * iteration:
+                operator.balance(origin, point)
+                operator.restart(origin := point)
+            last_move = move

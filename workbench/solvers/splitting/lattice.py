@@ -1,0 +1,66 @@
+"""The elementary submodularity rows B, applied without a matrix.
+
+B takes second differences on the cube of subsets, so the Walsh-Hadamard transform diagonalises
+BᵀB: the character of a set T has the eigenvalue 4·C(|T|, 2). A function has order at most ξ
+exactly when its transform vanishes on the sets larger than ξ.
+"""
+
+import numpy as np
+
+from workbench._threads import vector_kernel
+from workbench._typing import Array
+
+
+@vector_kernel
+def walsh(values: Array) -> None:
+    """The Walsh-Hadamard transform, in place. Applied twice, it multiplies by the length."""
+    half = 1
+    while half < values.size:
+        if half < 8:
+            for start in range(np.uint64(0), np.uint64(values.size), np.uint64(2 * half)):
+                for k in range(start, start + np.uint64(half)):
+                    a, b = values[k], values[k + np.uint64(half)]
+                    values[k], values[k + np.uint64(half)] = a + b, a - b
+        else:
+            for start in range(0, values.size, 2 * half):
+                low, high = values[start : start + half], values[start + half : start + 2 * half]
+                for k in range(half):
+                    low[k], high[k] = low[k] + high[k], low[k] - high[k]
+        half *= 2
+
+
+@vector_kernel
+def sweep_squares(
+    f: Array,
+    corners: Array,
+    state: Array,
+    anchor: Array,
+    keep: float,
+    reflected: Array,
+) -> float:
+    """One step for the rows Bf ≤ 0, whose reflection of a state s is −|s|.
+
+    Moves the state to keep·(2·Bf + |s|) + (1 − keep)·anchor, adds Bᵀ of the new reflection to
+    `reflected`, and returns the squared length of the full step.
+    """
+    moved = 0.0
+    for r in range(state.size):
+        a, b, c, d = corners[r, 0], corners[r, 1], corners[r, 2], corners[r, 3]
+        target = 2 * (f[a] - f[b] - f[c] + f[d]) + abs(state[r])
+        moved += (target - state[r]) ** 2
+        state[r] = keep * target + (1 - keep) * anchor[r]
+        size = abs(state[r])
+        reflected[a] -= size
+        reflected[b] += size
+        reflected[c] += size
+        reflected[d] -= size
+    return moved
+
+
+def filtered(values: Array, spectrum: Array) -> Array:
+    """`values` with each Walsh coefficient multiplied by its entry of `spectrum`."""
+    result = values / len(values)
+    walsh(result)
+    result *= spectrum
+    walsh(result)
+    return result

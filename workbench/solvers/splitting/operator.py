@@ -1,0 +1,180 @@
+"""LEML as min ⟨c, f⟩ + h(Kf), and the Peaceman-Rachford step on it.
+
+K stacks three kinds of rows, and h treats each row alone:
+
+    squares   Bf ≤ 0, the elementary submodularity rows
+    box       0 ≤ f ≤ 1
+    extra     the triplets' residuals, monotonicity, f(∅) = 0 and f(V) ≤ 1 or = 1
+
+A state s splits into z = prox(s) and multipliers y = ρ·(s − z). A step reflects s to 2z − s, fits f
+to that by least squares, and reflects again.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg, sparse
+
+from workbench import _checks
+from workbench._typing import Array, Matrix
+from workbench.metrics import subsets
+from workbench.problems import LEMLProblem
+from workbench.problems import leml_matrices as matrices
+from workbench.solvers.splitting.lattice import filtered, sweep_squares
+
+# Row norms beside the squares' 2. Any positive values converge; these balance the kinds of rows.
+BOX_WEIGHT = 0.3
+TRIPLET_WEIGHT = 2.0
+MONOTONE_WEIGHT = 10.0
+END_WEIGHT = 30.0
+MAX_FACTORED = 4096
+
+
+class Point(NamedTuple):
+    """z and y, over the squares, the box and the extra rows."""
+
+    z: Array
+    y: Array
+
+
+class SplitOperator:
+    def __init__(self, problem: LEMLProblem) -> None:
+        self.problem, self.m = problem, problem.n_features
+        m, n_triplets = self.m, len(problem.triplets)
+        self._design = matrices.value_design(problem.squared_differences())
+        self._corners = matrices.elementary_corners(m).astype(np.uint16)
+        self._squares = matrices.elementary_rows(m)
+        self._low, self._high = matrices.value_box(m, problem.normalized)
+        self._cuts = np.cumsum([len(self._corners), 1 << m])
+
+        # An extra row with the value v costs max of y·(v + offset) − curvature·y²/2 over a range.
+        A = self._design[problem.pairs.near] - self._design[problem.pairs.far]
+        norms = np.sqrt(A.power(2).sum(axis=1))
+        self._scales = np.r_[
+            TRIPLET_WEIGHT / np.maximum(norms, 1e-3 * norms.mean() or 1.0),
+            np.full(m, MONOTONE_WEIGHT),
+            END_WEIGHT,
+            END_WEIGHT,
+        ]
+        ends = [matrices.value_row(m, 0), matrices.value_row(m, (1 << m) - 1)]
+        rows = sparse.vstack([A, -matrices.last_gain_rows(m), *ends])
+        self._extra = sparse.csr_array(rows * self._scales[:, None])
+        self._extra_t = self._extra.T.tocsr()
+        self._offset = self._scales * np.r_[problem.margins, np.full(m, problem.floor / m), 0, -1]
+        self._y_low = np.r_[np.zeros(n_triplets + m), -np.inf, -np.inf if problem.normalized else 0]
+        monotone = np.full(m, np.inf if problem.is_monotone else 0.0)
+        self._y_high = np.r_[np.full(n_triplets, problem.alpha), monotone, np.inf, np.inf]
+        self._y_high /= self._scales
+        smoothing = np.r_[np.full(n_triplets, problem.smoothing / problem.alpha), np.zeros(m + 2)]
+        self._curvature = smoothing * self._scales**2
+
+        sizes = subsets.sizes(m)
+        self._allowed = (sizes <= problem.effective_order).astype(np.float64)
+        spectrum = self._allowed / (2 * sizes * (sizes - 1) + BOX_WEIGHT**2)
+        self._fit = _least_squares(spectrum, self._extra, self._extra_t)
+        self.penalty = 0.1 * problem.zero_loss / (1 << m) + problem.reg
+        self.steps = 0
+
+    def residuals(self, values: Array) -> Array:
+        return self.problem.margins + self.problem.pairs.contrast(self._design @ values)
+
+    def point_at(self, values: Array) -> Point:
+        return self._split(self._apply(values))
+
+    def _apply(self, f: Array) -> Array:
+        return np.concatenate([self._squares @ f, BOX_WEIGHT * f, self._extra @ f])
+
+    def _into_box(self, box: Array) -> Array:
+        return np.minimum(np.maximum(box, BOX_WEIGHT * self._low), BOX_WEIGHT * self._high)
+
+    def _extra_multipliers(self, extra: Array) -> Array:
+        free = (extra + self._offset) / (1 / self.penalty + self._curvature)
+        return np.minimum(np.maximum(free, self._y_low), self._y_high)
+
+    def _split(self, state: Array) -> Point:
+        squares, box, extra = np.split(state, self._cuts)
+        outside = [np.maximum(squares, 0.0), box - self._into_box(box)]
+        y = np.concatenate([self.penalty * np.concatenate(outside), self._extra_multipliers(extra)])
+        return Point(state - y / self.penalty, y)
+
+    def balance(self, before: Point, after: Point) -> None:
+        """Move ρ towards the ratio of the distances that y and z have travelled."""
+        primal, dual = np.linalg.norm(after.z - before.z), np.linalg.norm(after.y - before.y)
+        if primal > 1e-14 and dual > 1e-14 * self.penalty:
+            self.penalty = float(np.sqrt(self.penalty * dual / primal))
+
+    def restart(self, point: Point) -> None:
+        self._state = point.z + point.y / self.penalty
+        self._parts = np.split(self._state, self._cuts)
+        self._anchors = np.split(self._state.copy(), self._cuts)
+        self._from_squares = -np.abs(self._parts[0]) @ self._squares
+        self.steps = 0
+
+    def step(self) -> float:
+        """One step, averaged with the last restart's state. Returns the full step's length."""
+        squares, box, extra = self._parts
+        box_mirror = 2 * self._into_box(box) - box
+        extra_mirror = extra - 2 / self.penalty * self._extra_multipliers(extra)
+        pull = self._from_squares + BOX_WEIGHT * box_mirror + self._extra_t @ extra_mirror
+        self._f = f = self._fit(pull - self.problem.reg / self.penalty)
+
+        self.steps += 1
+        keep = self.steps / (self.steps + 1)
+        self._from_squares[:] = 0.0
+        moved = sweep_squares(f, self._corners, squares, self._anchors[0], keep, self._from_squares)
+        targets = 2 * BOX_WEIGHT * f - box_mirror, 2 * (self._extra @ f) - extra_mirror
+        for part, target, anchor in zip((box, extra), targets, self._anchors[1:], strict=True):
+            change = target - part
+            moved += change @ change
+            part[:] = anchor + keep * (target - anchor)
+        return float(np.sqrt(moved))
+
+    def checked_step(self) -> tuple[Array, Point, float]:
+        """A step, with its f and the point halfway along it, which is the one that converges."""
+        y = self._split(self._state).y
+        moved = self.step()
+        return self._f, self._split(self._apply(self._f) + y / self.penalty), moved
+
+    def bound(self, point: Point) -> tuple[Array, float]:
+        """Multipliers u, and a lower bound on min over C of ⟨c + α·Aᵀu, f⟩ by weak duality."""
+        squares, box, extra = np.split(point.y, self._cuts)
+        n_triplets = len(self.problem.triplets)
+        u = extra[:n_triplets] * self._scales[:n_triplets] / self.problem.alpha
+        cost = self.problem.reg + squares @ self._squares + self._extra_t @ extra
+        if not self._allowed.all():
+            # A feasible f is blind to the part of any vector that lies above its order.
+            cost -= filtered(cost + BOX_WEIGHT * box, 1 - self._allowed)
+        constant = extra[n_triplets:] @ self._offset[n_triplets:]
+        return np.minimum(u, 1.0), constant + matrices.box_minimum(cost, (), self._low, self._high)
+
+
+def _least_squares(spectrum: Array, E: Matrix, Et: Matrix) -> Callable[[Array], Array]:
+    """The map v ↦ (N⁻¹ + EᵀE)⁻¹v, where N is the filter with this spectrum.
+
+    EᵀE = FᵀF for a factor F with no more rows than E has rows or used columns, and Woodbury's
+    identity leaves a dense system of that size.
+    """
+    used = np.flatnonzero(np.diff(Et.indptr))
+    if min(E.shape[0], len(used)) > MAX_FACTORED:
+        raise _checks.TooLargeError(
+            f"splitting would factor a dense system of size {min(E.shape[0], len(used)):,}, past "
+            f"the limit of {MAX_FACTORED:,}. Use at most 4,000 triplets, or at most 12 features, "
+            "or order=3."
+        )
+    if E.shape[0] <= len(used):
+        F, Ft = E, Et
+        inner = np.array([E @ filtered(E[[r]].toarray()[0], spectrum) for r in range(E.shape[0])])
+        middle = linalg.inv(np.eye(len(inner)) + inner)
+    else:
+        F = sparse.eye_array(len(spectrum), format="csr")[used]
+        Ft, gram = F.T.tocsr(), (Et[used] @ Et[used].T).toarray()
+        impulse = filtered(np.eye(1, len(spectrum))[0], spectrum)  # N[S, T] depends on S xor T
+        inner = impulse[used[:, None] ^ used]
+        middle = linalg.solve(np.eye(len(used)) + gram @ inner, gram)
+
+    def fit(v: Array) -> Array:
+        x = filtered(v, spectrum)
+        return x - filtered(Ft @ (middle @ (F @ x)), spectrum)
+
+    return fit
