@@ -1,0 +1,60 @@
+"""What the plots accept: metrics inside results, and features by name or by number."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+from workbench.metrics import CompositionalMetric, LovaszMetric, SetFunction
+
+AnyMetric = LovaszMetric | CompositionalMetric
+
+
+def metric_of(source: Any) -> AnyMetric:
+    """The metric of a solution or a fitted model. A set function is taken at power 2."""
+    metric = getattr(source, "metric_", getattr(source, "metric", source))
+    if isinstance(metric, SetFunction):
+        return LovaszMetric(metric)
+    if not isinstance(metric, AnyMetric):
+        raise TypeError(
+            "Expected a metric, a set function, a solution or a fitted LEML or SCLM model; "
+            f"got {type(source).__name__}."
+        )
+    return metric
+
+
+def function_of(source: Any) -> SetFunction:
+    metric = metric_of(source)
+    if not isinstance(metric, LovaszMetric):
+        raise TypeError("This plot needs a set function, and an SCLM metric has none.")
+    return metric.f
+
+
+def names_of(feature_names: Any, n_features: int) -> list[str]:
+    if feature_names is None:
+        return [f"feature {i}" for i in range(n_features)]
+    names = [str(name) for name in feature_names]
+    if len(names) != n_features:
+        raise ValueError(f"feature_names has {len(names)} names for {n_features} features.")
+    return names
+
+
+def positions_of(features: Sequence[Any], names: list[str], count: int) -> list[int]:
+    """The columns of `count` different features, each given by its name or number."""
+    if len(names) < count:
+        raise ValueError(f"This plot needs {count} features, and there are only {len(names)}.")
+    found = [_position(feature, names) for feature in features]
+    if len(found) != count or len(set(found)) != count:
+        raise ValueError(f"features must name {count} different features; got {features!r}.")
+    return found
+
+
+def _position(feature: Any, names: list[str]) -> int:
+    if isinstance(feature, Integral) and 0 <= int(feature) < len(names):
+        return int(feature)
+    if feature in names:
+        return names.index(feature)
+    shown = ", ".join(map(repr, names[:8])) + (", ..." if len(names) > 8 else "")
+    raise ValueError(
+        f"There is no feature {feature!r}. Give a number from 0 to {len(names) - 1}, "
+        f"or one of feature_names: {shown}."
+    )

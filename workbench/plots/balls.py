@@ -1,0 +1,162 @@
+"""Unit balls: the differences x − y at distance at most 1."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.colors import LightSource
+from mpl_toolkits.mplot3d.art3d import Poly3DCollection
+
+from workbench import _checks
+from workbench.plots import style
+from workbench.plots._inputs import metric_of, names_of, positions_of
+from workbench.plots.geometry import Section
+
+MARGIN = 1.12
+
+
+def plot_unit_ball(
+    metric: Any,
+    ax: Axes | None = None,
+    *,
+    features: Sequence[int | str] = (0, 1),
+    feature_names: Sequence[str] | None = None,
+    region: Any = None,
+    label: str | None = None,
+    color: Any = None,
+    extent: float | None = None,
+) -> Axes:
+    """The unit ball in the plane of two features, all other differences being 0.
+
+    Parameters
+    ----------
+    metric : a metric, a set function (at power 2), a solution or a fitted model.
+    features : two numbers, or two of `feature_names`.
+    region : which of an SCLM metric's regions, if it has several.
+    label : the entry in the legend. It also chooses the colour, unless `color` does.
+    extent : the half-width of the view; by default enough for every ball on the axes.
+    """
+    section, names = _section(metric, features, feature_names, region, 2)
+    own = style.nth_look(0) if label is None else style.look(label)
+    own = own._replace(color=own.color if color is None else color, linestyle="-")
+    with style.drawing(ax, height=3.2) as axes:
+        _draw(axes, [(label, section, own)], names, extent, fill=True)
+    return axes
+
+
+def plot_unit_balls(
+    metrics: Any,
+    ax: Axes | None = None,
+    *,
+    features: Sequence[int | str] = (0, 1),
+    feature_names: Sequence[str] | None = None,
+    region: Any = None,
+    extent: float | None = None,
+) -> Axes:
+    """Several balls overlaid, from a `Comparison` or a mapping of labels to metrics."""
+    metrics = getattr(metrics, "solutions", metrics)
+    if not isinstance(metrics, Mapping) or not metrics:
+        raise ValueError(
+            "plot_unit_balls needs a mapping of labels to metrics, or a Comparison in which a "
+            "solver succeeded."
+        )
+    balls = []
+    for label, own in style.looks(metrics).items():
+        section, names = _section(metrics[label], features, feature_names, region, 2)
+        balls.append((label, section, own))
+    with style.drawing(ax, height=3.4) as axes:
+        _draw(axes, balls, names, extent, fill=False)
+    return axes
+
+
+def plot_unit_ball_3d(
+    metric: Any,
+    ax: Any = None,
+    *,
+    features: Sequence[int | str] = (0, 1, 2),
+    feature_names: Sequence[str] | None = None,
+    region: Any = None,
+    color: Any = style.SKY,
+    extent: float | None = None,
+) -> Any:
+    """The unit ball in the span of three features. An unbounded one is cut off at the view."""
+    section, names = _section(metric, features, feature_names, region, 3)
+    extent = _extent(extent, [section])
+    with style.drawing(ax, height=3.3, subplot_kw={"projection": "3d"}) as axes:
+        if axes.name != "3d":
+            raise ValueError("ax must be 3-D: make it with subplot_kw={'projection': '3d'}.")
+        surface = Poly3DCollection(
+            section.surface(extent),
+            facecolors=color,
+            edgecolors=color,
+            linewidths=0.2,
+            shade=True,
+            lightsource=LightSource(azdeg=200, altdeg=50),
+            rasterized=True,
+        )
+        axes.add_collection3d(surface)
+        for axis, name in zip("xyz", names, strict=True):
+            axes.set(**{f"{axis}lim": (-extent, extent), f"{axis}label": f"Δ {name}"})
+            getattr(axes, f"{axis}axis").labelpad = -3
+        axes.locator_params(nbins=4)
+        axes.tick_params(pad=-1)
+        axes.set_box_aspect((1, 1, 1), zoom=0.86)
+        if section.remark:
+            axes.text2D(0.5, 0.96, section.remark, transform=axes.transAxes, ha="center")
+    return axes
+
+
+def legend_above(ax: Axes, **options: Any) -> None:
+    """A legend over the axes, clear of what is drawn, in as many columns as fit."""
+    labels = options.get("labels") or ax.get_legend_handles_labels()[1]
+    columns = max(1, min(len(labels), 4, 50 // (7 + max(map(len, labels)))))
+    ax.legend(
+        loc="lower center", bbox_to_anchor=(0.5, 1), borderaxespad=0.1, ncols=columns, **options
+    )
+
+
+def _section(
+    source: Any, features: Sequence[Any], feature_names: Any, region: Any, count: int
+) -> tuple[Section, list[str]]:
+    metric = metric_of(source)
+    names = names_of(feature_names, metric.n_features)
+    positions = positions_of(features, names, count)
+    if getattr(metric, "n_regions", 1) == 1:
+        region = None
+    return Section(metric, positions, region), [style.plain(names[i]) for i in positions]
+
+
+def _extent(extent: float | None, sections: list[Section]) -> float:
+    if extent is None:
+        return MARGIN * max(section.reach() for section in sections)
+    return _checks.number(extent, "extent", positive=True)
+
+
+def _draw(
+    ax: Axes,
+    balls: list[tuple[Any, Section, style.Look]],
+    names: list[str],
+    extent: float | None,
+    fill: bool,
+) -> None:
+    view = _extent(extent, [section for _, section, _ in balls])
+    if extent is None and any(line.get_gid() == "ball" for line in ax.lines):
+        view = max(view, ax.get_xlim()[1])
+    for position, (label, section, own) in enumerate(balls):
+        outline = section.outline(100 * view).T  # an unbounded ball closes far out of sight
+        text = "" if label is None else style.plain(label)
+        if section.remark and label is not None:
+            text += f" ({section.remark})"
+        elif section.remark:
+            box = {"facecolor": "white", "edgecolor": "none", "alpha": 0.85, "pad": 1.5}
+            ax.text(0.03, 0.97, section.remark, transform=ax.transAxes, va="top", bbox=box)
+        # Earlier outlines are wider, so that balls which agree can all be seen.
+        width = 1.2 + 1.2 * (len(balls) - 1 - position) / max(len(balls) - 1, 1)
+        ax.plot(*outline, color=own.color, ls=own.linestyle, lw=width, label=text, gid="ball")
+        if fill:
+            ax.fill(*outline, color=own.color, alpha=0.15, linewidth=0)
+    ax.set(xlim=(-view, view), ylim=(-view, view), xlabel=f"Δ {names[0]}", ylabel=f"Δ {names[1]}")
+    ax.set_aspect("equal")
+    ax.locator_params(nbins=5)
+    if any(label is not None for label, _, _ in balls):
+        legend_above(ax)

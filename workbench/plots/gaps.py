@@ -1,0 +1,113 @@
+"""Certified gaps along a solve."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from workbench import _checks
+from workbench._typing import Array
+from workbench.plots import style
+from workbench.solvers.solution import Solution
+
+SMALLEST_GAP = 1e-12  # a log axis has no 0, and below this there is only rounding
+X_LABELS = {"time": "time (s)", "iteration": "iteration"}
+
+
+def plot_gaps(
+    solutions: Any, x: str = "time", ax: Axes | None = None, claimed: bool = False
+) -> Axes:
+    """Each solver's certified relative gap against "time" or "iteration".
+
+    `solutions` is a solution, a list of them, a mapping of labels to them, or a `Comparison`. A
+    curve is the best objective so far less the best bound, and its marker is the end of the solve.
+    A conic solver has only that marker. With `claimed`, the solver's own gap is added, dotted and
+    with a hollow marker. Gaps under 1e-12 are drawn at 1e-12.
+    """
+    _checks.choice(x, "x", X_LABELS)
+    labelled = _labelled(solutions)
+    with style.drawing(ax, height=3.0) as axes:
+        _draw(axes, labelled, x, claimed)
+        _legend(axes, claimed, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
+    return axes
+
+
+def plot_comparison(comparison: Any, axes: Any = None) -> Array:
+    """A comparison's certified gaps against time and against iteration, on two axes."""
+    labelled = _labelled(comparison)
+    if axes is not None and np.size(axes) != 2:
+        raise ValueError(f"axes must be two axes, for time and iteration; got {np.size(axes)}.")
+    with style.drawing(axes, ncols=2, width=style.PAGE_WIDTH, sharey=True) as drawn:
+        pair = np.ravel(drawn)
+        for ax, x in zip(pair, X_LABELS, strict=True):
+            _draw(ax, labelled, x, claimed=False)
+        if pair[0].get_shared_y_axes().joined(*pair):
+            pair[1].set_ylabel("")
+        _legend(pair[1], False, loc="center left", bbox_to_anchor=(1.02, 0.5))
+    return pair
+
+
+def certified_gaps(solution: Solution) -> Array:
+    """The relative gap of the best point so far, at each record of the history."""
+    history = solution.history
+    best = np.minimum.accumulate(history.column("objective"))
+    return np.maximum((best - history.column("bound")) / solution.zero_loss, SMALLEST_GAP)
+
+
+def _labelled(solutions: Any) -> dict[Any, Solution]:
+    solutions = getattr(solutions, "solutions", solutions)
+    if isinstance(solutions, Mapping):
+        pairs = list(solutions.items())
+    else:
+        listed = solutions if np.iterable(solutions) else [solutions]
+        pairs = [(getattr(solution, "solver", ""), solution) for solution in listed]
+    if not pairs:
+        raise ValueError("There is no solution to plot: none was given, or every solver failed.")
+    labelled: dict[Any, Solution] = {}
+    for position, (label, solution) in enumerate(pairs, start=1):
+        if not isinstance(solution, Solution):
+            raise TypeError(f"Gaps come from a Solution; got {type(solution).__name__}.")
+        labelled[f"{label} ({position})" if label in labelled else label] = solution
+    return labelled
+
+
+def _draw(ax: Axes, labelled: dict[Any, Solution], x: str, claimed: bool) -> None:
+    for label, own in style.looks(labelled).items():
+        solution = labelled[label]
+        steps = solution.history.column(x)
+        line: dict[str, Any] = own._asdict() | {"markevery": [-1], "clip_on": False}
+        if len(steps) == 1:
+            line |= {"linestyle": "none", "zorder": 3}
+        ax.plot(steps, certified_gaps(solution), label=style.plain(label), **line)
+        if claimed:
+            gaps = solution.history.column("claimed_gap") / solution.zero_loss
+            line |= {"linestyle": ":", "linewidth": 0.9, "markerfacecolor": "none", "ms": 6}
+            ax.plot(steps, np.maximum(gaps, SMALLEST_GAP), **line)
+    ylabel = "relative gap" if claimed else "certified relative gap"
+    ax.set(yscale="log", xlabel=X_LABELS[x], ylabel=ylabel)
+    if x == "time":
+        ax.set_xscale("log")
+        ax.tick_params(axis="x", which="minor", labelbottom=False)
+        times = ax.dataLim.intervalx
+        ax.set_xlim(
+            10 ** np.floor(np.log10(max(times[0], 1e-6))), 10 ** np.ceil(np.log10(times[1]))
+        )
+    elif (last := ax.dataLim.x1) > 100:
+        ax.set_xscale("symlog", linthresh=1, linscale=0.3)
+        ax.set_xlim(0, 1.3 * last)
+    else:
+        ax.locator_params(axis="x", integer=True)
+    ax.grid(axis="y")
+
+
+def _legend(ax: Axes, claimed: bool, **options: Any) -> None:
+    handles = ax.get_legend_handles_labels()[0]
+    if claimed:
+        hollow: dict[str, Any] = {"marker": "o", "markerfacecolor": "none", "linestyle": ":"}
+        handles.append(Line2D([], [], color=style.GREY, label="claimed", **hollow))
+    if "ncols" in options:
+        longest = max(len(str(handle.get_label())) for handle in handles)
+        options["ncols"] = max(1, min(options["ncols"], 60 // (7 + longest)))
+    ax.legend(handles=handles, borderaxespad=0.1, **options)

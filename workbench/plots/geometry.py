@@ -1,0 +1,111 @@
+"""The shape of a unit ball in the span of a few features, the other differences being 0.
+
+A ball is star-shaped: along a direction u its boundary lies at u / d(0, u). A Lovász ball is
+smooth except where two coordinates are equal in size or one is 0, so those directions are always
+among the samples and its corners are exact.
+"""
+
+from collections.abc import Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from workbench._typing import Array
+from workbench.metrics import LovaszMetric, SetFunction
+from workbench.metrics.subsets import subset_of
+from workbench.plots._inputs import AnyMetric
+
+# Solvers leave noise of about this relative size in parameters that are really 0.
+NOISE = 1e-6
+
+
+class Section:
+    """A metric restricted to `features`. `convex` and `bounded` describe its unit ball."""
+
+    def __init__(self, metric: AnyMetric, features: Sequence[int], region: Any = None) -> None:
+        self.power, self.dimension = metric.power, len(features)
+        self._f: SetFunction | None = None
+        self._directions = np.array(
+            [signs for signs in product((-1.0, 0.0, 1.0), repeat=len(features)) if any(signs)]
+        )
+        if isinstance(metric, LovaszMetric):
+            masks = range(1 << len(features))
+            values = np.array([metric.f(features[i] for i in subset_of(s)) for s in masks])
+            f = self._f = SetFunction.from_values(values)
+            self.convex = bool(
+                values.max() <= 0 or (f.is_submodular(NOISE) and f.is_monotone(NOISE))
+            )
+            sizes = values[1:]
+        else:
+            basis = np.zeros((len(features), metric.n_features))
+            basis[range(len(features)), features] = 1.0
+            embedded = metric.embed(basis, region)
+            self._matrix = embedded @ embedded.T
+            sizes, vectors = np.linalg.eigh(self._matrix)
+            self._directions = np.vstack([self._directions, vectors.T, -vectors.T])
+            self.convex = True
+        self._least = NOISE * np.abs(sizes).max()
+        self.bounded = bool(sizes.min() > self._least)
+
+    @property
+    def remark(self) -> str:
+        """What keeps the ball from being that of a norm, or nothing."""
+        faults = {"non-convex": not self.convex, "unbounded": not self.bounded}
+        return ", ".join(fault for fault, found in faults.items() if found)
+
+    def _powered(self, points: Array) -> Array:
+        if self._f is not None:
+            return self._f.extension(np.abs(points) ** self.power)
+        return np.sum(points @ self._matrix * points, axis=-1)
+
+    def reach(self) -> float:
+        """The half-width of a view that shows the ball, or the waist of an unbounded one."""
+        powered = self._powered(self._directions)
+        if self.bounded:
+            directions = self._directions
+            if self._f is None:  # an ellipsoid is widest along the columns of its inverse
+                directions = np.linalg.inv(self._matrix)
+            return float(np.abs(self.boundary(directions, np.inf)).max())
+        if powered.max() <= 0:
+            return 1.0
+        finite = self._directions[powered > 1e-2 * powered.max()]
+        return 2 * float(np.abs(self.boundary(finite, np.inf)).max())
+
+    def boundary(self, directions: Array, limit: float) -> Array:
+        """Where each ray leaves the ball, or the box of half-width `limit` if that comes first."""
+        rays = directions / np.abs(directions).max(axis=-1, keepdims=True)
+        with np.errstate(divide="ignore"):
+            radii = np.maximum(self._powered(rays), 0.0) ** (-1 / self.power)
+        return rays * np.minimum(radii, limit)[..., None]
+
+    def outline(self, limit: float) -> Array:
+        """The closed boundary of a 2-D ball within the box of half-width `limit`."""
+        special = np.arctan2(self._directions[:, 1], self._directions[:, 0])
+        angles = np.union1d(special, np.linspace(-np.pi, np.pi, 97))
+        step = min(self.reach(), limit) / 40
+        for _ in range(24):  # a long thin ball needs its samples crowded towards the tips
+            points = self.boundary(np.column_stack([np.cos(angles), np.sin(angles)]), limit)
+            sizes = np.abs(points[1:]).max(axis=1)
+            coarse = np.hypot(*np.diff(points, axis=0).T) > np.maximum(step, sizes / 20)
+            if not coarse.any():
+                break
+            angles = np.union1d(angles, (angles[:-1] + angles[1:])[coarse] / 2)
+        return points
+
+    def surface(self, limit: float, steps: int = 12) -> Array:
+        """Triangles that cover a 3-D ball. None of them straddles an edge of a Lovász ball."""
+        ticks = np.linspace(-1, 1, 2 * steps + 1)
+        triangles = []
+        for i, j in product(range(2 * steps), repeat=2):
+            (a, b), (c, d) = ticks[i : i + 2], ticks[j : j + 2]
+            ring = [(a, c), (b, c), (b, d), (a, d)]
+            if (a + b) * (c + d) < 0:  # cut each cell along the diagonal of its own quadrant
+                ring = ring[1:] + ring[:1]
+            triangles += [ring[:3], [ring[0], *ring[2:]]]
+        top = np.insert(np.array(triangles), 2, 1.0, axis=2)
+        faces = [np.roll(side, k, axis=2) for side in (top, -top[:, ::-1]) for k in range(3)]
+        directions = np.concatenate(faces)
+        if self._f is None and self.bounded:  # sample the ellipsoid evenly, as a mapped sphere
+            directions = directions @ np.linalg.inv(np.linalg.cholesky(self._matrix))
+        return self.boundary(directions, limit)
