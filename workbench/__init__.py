@@ -20,6 +20,7 @@ _EXPORTS = {
         "neighbor_triplets",
         "random_triplets",
     ),
+    "estimators": ("LEML", "SCLM"),
     "formulations": ("formulate",),
     "solvers": (
         "CollapsedMetricWarning",

@@ -1,0 +1,152 @@
+"""What a fitted model does: measure distances, find neighbours and classify."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from workbench import _checks
+from workbench._typing import Array, Matrix
+from workbench.estimators import neighbours
+from workbench.estimators.scaling import in_original_units
+from workbench.solvers import Solution
+
+
+class MetricClassifier(ClassifierMixin, BaseEstimator):
+    """k nearest neighbours under a learnt metric. Every method takes rows in the units of X.
+
+    Where a method takes `regions`, that names each query's region in place of SCLM's own choice.
+    """
+
+    n_neighbors: int
+    weights: str
+    X_: Matrix
+    y_: Array | None
+    classes_: Array
+    feature_scale_: Array
+    solution_: Solution
+
+    @property
+    def metric_(self) -> Any:
+        """The learnt metric, for rows in the units of X."""
+        check_is_fitted(self)
+        return in_original_units(self.solution_.metric, self.feature_scale_)
+
+    @property
+    def dual_gap_(self) -> float:
+        """The certified bound on how far the objective is above the optimum."""
+        check_is_fitted(self)
+        return self.solution_.gap
+
+    def predict(self, X: Any, regions: Any = None) -> Array:
+        """The class with the most votes. Ties go to the first in `classes_`."""
+        winners = self.predict_proba(X, regions).argmax(axis=1)
+        return self.classes_[winners]
+
+    def predict_proba(self, X: Any, regions: Any = None) -> Array:
+        """Each class's share of the neighbours' vote, in the order of `classes_`."""
+        check_is_fitted(self)
+        if self.y_ is None:
+            raise ValueError("This model was fitted on triplets alone. Give fit a y to classify.")
+        distances, indices = self.kneighbors(X, regions=regions)
+        return neighbours.vote(distances, self.y_[indices], len(self.classes_), self.weights)
+
+    def kneighbors(
+        self,
+        X: Any = None,
+        n_neighbors: int | None = None,
+        return_distance: bool = True,
+        regions: Any = None,
+    ) -> Any:
+        """The distances to the nearest training rows and their indices, nearest first.
+
+        Without X, the queries are the training rows, and none is its own neighbour.
+        """
+        check_is_fitted(self)
+        k = _checks.count(self.n_neighbors if n_neighbors is None else n_neighbors, "n_neighbors")
+        if k > (available := self.X_.shape[0] - (X is None)):
+            raise ValueError(
+                f"n_neighbors={k}, but there are only {available} training rows to choose from."
+            )
+        queries = None if X is None else self._rows(X)
+        regions = self._regions_of(queries, regions)
+        found = neighbours.search(self.metric_, queries, self.X_, k, regions, self._pools())
+        return found if return_distance else found[1]
+
+    def kneighbors_graph(
+        self, X: Any = None, n_neighbors: int | None = None, mode: str = "distance"
+    ) -> Matrix:
+        """A sparse queries × training rows matrix, for whatever takes `metric="precomputed"`.
+
+        It holds the distances to the neighbours, or ones if `mode` is "connectivity".
+        """
+        _checks.choice(mode, "mode", ("distance", "connectivity"))
+        distances, indices = self.kneighbors(X, n_neighbors)
+        values = distances.ravel() if mode == "distance" else np.ones(distances.size)
+        starts = np.arange(0, indices.size + 1, indices.shape[1])
+        return sparse.csr_matrix(
+            (values, indices.ravel(), starts), shape=(len(indices), self.X_.shape[0])
+        )
+
+    def pairwise(self, A: Any, B: Any = None, regions: Any = None) -> Array:
+        """The distance from each row of A to each row of B (by default, of A)."""
+        A = self._rows(A)
+        B = A if B is None else self._rows(B)
+        return self.metric_.pairwise(A, B, self._regions_of(A, regions))
+
+    def pair_distance(self, pairs: Any, regions: Any = None) -> Array:
+        """The distance within each pair of an array of shape (pairs, 2, features)."""
+        check_is_fitted(self)
+        pairs = np.asarray(pairs)
+        if pairs.shape[1:] != (2, self.n_features_in_):
+            raise ValueError(
+                f"pairs must have shape (pairs, 2, {self.n_features_in_}); got {pairs.shape}."
+            )
+        first = _checks.as_matrix(pairs[:, 0], "pairs")
+        return self.metric_.paired(first, pairs[:, 1], self._regions_of(first, regions))
+
+    def get_metric(self) -> Callable[..., float]:
+        """A function of two vectors that gives their distance. Refitting does not change it."""
+        check_is_fitted(self)
+        frozen = object.__new__(type(self))
+        vars(frozen).update(vars(self))
+        return frozen._distance
+
+    def _distance(self, u: Any, v: Any, squared: bool = False) -> float:
+        pair = [np.ravel(_checks.dense(row)) for row in (u, v)]
+        return float(self.pair_distance([pair])[0]) ** (2 if squared else 1)
+
+    def _rows(self, X: Any) -> Matrix:
+        check_is_fitted(self)
+        X = validate_data(self, X, reset=False, accept_sparse="csr", ensure_all_finite=False)
+        return _checks.as_matrix(X)
+
+    def _regions_of(self, queries: Matrix | None, regions: Any) -> Array | None:
+        """The region of each query, or of each training row if there are no queries."""
+        if regions is not None:
+            raise ValueError(f"{type(self).__name__} has one metric, so it takes no regions.")
+        return None
+
+    def _pools(self) -> Array | None:
+        """The training rows' regions, if a query may look only in its own."""
+        return None
+
+    def _names(self, feature_names: Any) -> Array:
+        check_is_fitted(self)
+        if feature_names is None:
+            numbered = [f"x{i}" for i in range(self.n_features_in_)]
+            feature_names = getattr(self, "feature_names_in_", numbered)
+        if len(feature_names) != self.n_features_in_:
+            raise ValueError(f"{len(feature_names)} names for {self.n_features_in_} features.")
+        return np.array([str(name) for name in feature_names], dtype=object)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "solution_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

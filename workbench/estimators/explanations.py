@@ -1,0 +1,56 @@
+"""What a metric has learnt, as tables by feature name."""
+
+from collections import defaultdict
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from workbench import _checks
+from workbench._typing import Array
+from workbench.metrics import CompositionalMetric, SetFunction
+
+
+def shapley_table(names: Array, f: SetFunction, top: int | None) -> pd.DataFrame:
+    return _strongest(pd.DataFrame({"feature": names, "importance": f.shapley()}), top)
+
+
+def interaction_table(names: Array, f: SetFunction, top: int | None) -> pd.DataFrame:
+    """Shapley's interaction index of the pairs, without an m × m matrix."""
+    indices: dict[tuple[int, int], float] = defaultdict(float)
+    for subset, weight in f.coverage().items():
+        for pair in combinations(subset, 2):
+            indices[pair] -= weight / (len(subset) - 1)
+    first, second = names[np.array(list(indices), np.int64).reshape(-1, 2).T]
+    values = np.array(list(indices.values()))
+    return _strongest(pd.DataFrame({"first": first, "second": second, "interaction": values}), top)
+
+
+def term_table(names: Array, metric: CompositionalMetric, top: int | None) -> pd.DataFrame:
+    """The diagonal of M_G + M_l in each region."""
+    tables = []
+    for label, atoms in zip(metric.region_labels.tolist(), metric.local, strict=True):
+        local = atoms.vectors.power(2).T @ atoms.weights
+        parts = {"shared": metric.diagonal, "local": local, "weight": metric.diagonal + local}
+        table = pd.DataFrame({"region": label, "feature": names, **parts})
+        tables.append(_strongest(table[table["weight"] > 0], top))
+    return pd.concat(tables, ignore_index=True)
+
+
+def pair_table(names: Array, metric: CompositionalMetric, top: int | None) -> pd.DataFrame:
+    """The entries of each M_l above its diagonal."""
+    tables = []
+    for label in metric.region_labels.tolist():
+        upper = sparse.triu(metric.local_matrix(label), k=1, format="coo")
+        upper.eliminate_zeros()
+        pairs = {"first": names[upper.row], "second": names[upper.col], "weight": upper.data}
+        tables.append(_strongest(pd.DataFrame({"region": label, **pairs}), top))
+    return pd.concat(tables, ignore_index=True)
+
+
+def _strongest(table: pd.DataFrame, top: int | None) -> pd.DataFrame:
+    """The rows whose last column is largest in size."""
+    top = None if top is None else _checks.count(top, "top")
+    order = np.argsort(-np.abs(table.iloc[:, -1].to_numpy()), kind="stable")
+    return table.iloc[order[:top]].reset_index(drop=True)

@@ -1,0 +1,188 @@
+"""How both models are fitted: scale, mine triplets, solve, and mine again under the result."""
+
+import warnings
+from abc import ABC, abstractmethod
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from workbench import _checks
+from workbench._typing import Array, Matrix
+from workbench.estimators import neighbours, scaling
+from workbench.estimators.classifier import MetricClassifier
+from workbench.metrics import CompositionalMetric
+from workbench.problems import TripletProblem, neighbor_triplets, random_triplets
+from workbench.solvers import Status, solve
+
+
+@dataclass(repr=False, eq=False)
+class MetricLearner(MetricClassifier, ABC):
+    """The parameters and the fit that `LEML` and `SCLM` share. See `docs/estimators.md`."""
+
+    n_neighbors: int = 5
+    _: KW_ONLY
+    weights: str = "uniform"
+    scaling: str = "standard"
+    calibrate: bool = True
+    n_friends: int = 3
+    n_impostors: int = 8
+    n_random_triplets: int | None = None
+    n_rounds: int = 1
+    margin: Any = 1.0
+    loss: str = "smooth_hinge"
+    solver: Any = "auto"
+    solver_options: dict[str, Any] | None = None
+    tol: float = 1e-4
+    random_state: Any = None
+
+    @abstractmethod
+    def _options(self) -> dict[str, Any]:
+        """The problem's options for the training data."""
+
+    @abstractmethod
+    def _problem(self, X: Matrix, triplets: Any, options: dict[str, Any]) -> TripletProblem:
+        """The problem on these scaled rows."""
+
+    @abstractmethod
+    def _unit_metric(self) -> Any:
+        """The Euclidean metric under which calibration puts friends at a distance of 1."""
+
+    def _place_regions(self, X: Matrix, regions: Any, seed: int) -> None:
+        """Set the regions of the scaled rows, before the first round."""
+
+    def _move_regions(self, X: Matrix) -> None:
+        """Update the regions between rounds."""
+
+    @property
+    def problem_(self) -> Any:
+        """The problem that `solution_` solves. Its rows are X / (feature_scale_ · scale_)."""
+        check_is_fitted(self)
+        return self._current_problem()
+
+    def _current_problem(self) -> TripletProblem:
+        X = scaling.divide(self.X_, self.feature_scale_ * self.scale_)
+        return self._problem(X, self.triplets_, self.problem_options_)
+
+    def _fit(self, X: Any, y: Any, triplets: Any, regions: Any = None, start: Any = None) -> Self:
+        """Fit, with the first solve starting from the metric `start`."""
+        self._forget()
+        _checks.count(self.n_neighbors, "n_neighbors")
+        _checks.choice(self.weights, "weights", ("uniform", "distance"))
+        n_rounds = _checks.count(self.n_rounds, "n_rounds")
+        if triplets is None and np.ndim(self.margin):
+            raise ValueError("One margin per triplet needs your own triplets; pass them to fit.")
+        self._store(X, y, has_triplets=triplets is not None)
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        self.problem_options_ = self._options()
+        self.feature_scale_ = self._feature_scale()
+        X = scaling.divide(self.X_, self.feature_scale_)
+        self._place_regions(X, regions, seed)
+        if triplets is not None or self.n_random_triplets is not None:
+            n_rounds = 1
+        first = self._mine(X, None, seed) if triplets is None else triplets
+        self.triplets_ = self._problem(X, first, self.problem_options_).triplets
+        self.scale_ = 1.0
+        if self.calibrate:
+            self.scale_ = scaling.typical_distance(self._unit_metric(), X, self.triplets_)
+        self._run_rounds(X, n_rounds, start, seed)
+        self._warn_if_uncertified()
+        return self
+
+    def _forget(self) -> None:
+        for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
+            delattr(self, name)
+
+    def _store(self, X: Any, y: Any, has_triplets: bool) -> None:
+        accepted = {"accept_sparse": "csr", "ensure_all_finite": False, "ensure_min_samples": 2}
+        self.y_, self.classes_ = None, np.empty(0)
+        if y is None and has_triplets:
+            X = validate_data(self, X, **accepted)
+        else:
+            X, y = validate_data(self, X, y, **accepted)
+            self.classes_, self.y_ = _checks.encode(y, X.shape[0], "y")
+            check_classification_targets(y)
+            if len(self.classes_) < 2:
+                raise ValueError(
+                    f"y holds only one class, {self.classes_.tolist()[0]!r}, so there is nothing "
+                    "to tell apart. At least two are needed."
+                )
+        self.X_ = _checks.as_matrix(X).copy()
+
+    def _feature_scale(self) -> Array:
+        kind = _checks.choice(self.scaling, "scaling", ("auto", "standard", "range", "none"))
+        if kind != "auto":
+            return scaling.spread(self.X_, kind)
+        unscaled = scaling.spread(self.X_, "none")
+        if sparse.issparse(self.X_) or self.y_ is None:
+            return unscaled
+
+        def accuracy(divisors: Array) -> float:
+            return self._leave_one_out(CompositionalMetric(divisors**-2.0))
+
+        return max(unscaled, scaling.spread(self.X_, "standard"), key=accuracy)
+
+    def _mine(self, X: Matrix, metric: Any, seed: int) -> Array:
+        if self.n_random_triplets is not None:
+            return random_triplets(self.y_, self.n_random_triplets, seed)
+        for pools in (self._pools(), None):  # all rows serve if no region holds two classes
+            triplets = neighbor_triplets(
+                X,
+                self.y_,
+                self.n_friends,
+                self.n_impostors,
+                regions=self._regions_of(None, None),
+                metric=metric,
+                within_regions=pools is not None,
+            )
+            if len(triplets):
+                break
+        return triplets
+
+    def _run_rounds(self, X: Matrix, n_rounds: int, start: Any, seed: int) -> None:
+        """Solve and mine in turn, and keep the round with the best leave-one-out accuracy."""
+        scores: list[float] = []
+        while True:
+            self._solve(start, seed)
+            scores.append(np.nan if n_rounds == 1 else self._training_accuracy())
+            if len(scores) == 1 or scores[-1] > max(scores[:-1]):
+                best = dict(vars(self))
+            if len(scores) == n_rounds or self.solution_.status == Status.INTERRUPTED:
+                break
+            start, previous = self.solution_.metric, self.triplets_
+            self._move_regions(X)
+            self.triplets_ = self._mine(X, start, seed)
+            if np.array_equal(self.triplets_, previous):
+                break
+        vars(self).update(best)
+        self.round_scores_ = np.array(scores)
+
+    def _solve(self, start: Any, seed: int) -> None:
+        options = self.solver_options or {}
+        problem = self._current_problem()
+        self.solution_ = solve(problem, self.solver, self.tol, warm_start=start, **options)
+
+    def _training_accuracy(self) -> float:
+        return self._leave_one_out(self.metric_, self._regions_of(None, None), self._pools())
+
+    def _leave_one_out(self, metric: Any, *regions: Array | None) -> float:
+        assert self.y_ is not None
+        k = min(self.n_neighbors, len(self.y_) - 1)
+        distances, indices = neighbours.search(metric, None, self.X_, k, *regions)
+        shares = neighbours.vote(distances, self.y_[indices], len(self.classes_), self.weights)
+        return float(np.mean(shares.argmax(axis=1) == self.y_))
+
+    def _warn_if_uncertified(self) -> None:
+        if (solution := self.solution_).status != Status.OPTIMAL:
+            warnings.warn(
+                f"{type(self).__name__} is not certified: {solution.solver} ended "
+                f"({solution.status}) with a relative gap of {solution.relative_gap:.2g}, above "
+                f"tol={self.tol:g}. Raise max_iter or max_time in solver_options, or raise tol.",
+                ConvergenceWarning,
+                stacklevel=4,
+            )

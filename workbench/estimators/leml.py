@@ -1,0 +1,64 @@
+"""The LEML classifier."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+from workbench._typing import Matrix
+from workbench.estimators import explanations
+from workbench.estimators.learner import MetricLearner
+from workbench.metrics import CompositionalMetric
+from workbench.problems import LEMLProblem
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MAX_PAIRED_FEATURES = 200
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class LEML(MetricLearner):
+    """Nearest neighbours under a learnt Lovász extension (Pan and Le Capitaine, 2020)."""
+
+    order: Any = "auto"
+    floor: Any = 0.1
+    alpha: float = 1.0
+    reg: float = 0.0
+    monotone: bool = True
+    normalized: bool = True
+    family: str = "submodular"
+
+    @classmethod
+    def paper(cls, **changes: Any) -> Self:
+        """The paper's settings: Eq. 17 on 100 random triplets, with features scaled to [0, 1].
+
+        The optimum is often f = 0, which `fit` reports with a `CollapsedMetricWarning`.
+        """
+        problem = {"order": None, "reg": 1.0, "monotone": False, "normalized": False, "floor": 0.0}
+        data = {"scaling": "range", "calibrate": False, "n_random_triplets": 100}
+        settings: dict[str, Any] = {**problem, **data, "loss": "hinge", "margin": 1.0, "tol": 1e-6}
+        return cls(**(settings | changes))
+
+    def fit(self, X: Any, y: Any = None, triplets: Any = None) -> Self:
+        """Learn from labels, or from `triplets` of row indices: anchor, friend, impostor."""
+        return self._fit(X, y, triplets)
+
+    def importances(self, top: int | None = None, feature_names: Any = None) -> "pd.DataFrame":
+        """Each feature's Shapley value, largest first. Columns: feature, importance."""
+        return explanations.shapley_table(self._names(feature_names), self.solution_.metric.f, top)
+
+    def interactions(self, top: int | None = 10, feature_names: Any = None) -> "pd.DataFrame":
+        """The strongest pairs. Columns: first, second, interaction (negative: redundant)."""
+        names = self._names(feature_names)
+        return explanations.interaction_table(names, self.solution_.metric.f, top)
+
+    def _options(self) -> dict[str, Any]:
+        options = {name: getattr(self, name) for name in LEMLProblem.option_names}
+        if self.order == "auto":
+            options["order"] = 2 if self.n_features_in_ <= MAX_PAIRED_FEATURES else 1
+        return options
+
+    def _problem(self, X: Matrix, triplets: Any, options: dict[str, Any]) -> LEMLProblem:
+        return LEMLProblem(X, triplets, **options)
+
+    def _unit_metric(self) -> CompositionalMetric:
+        return CompositionalMetric([1 / self.n_features_in_] * self.n_features_in_)

@@ -1,0 +1,76 @@
+"""Units: the problems are solved on rescaled features, and users measure on their own.
+
+Problems see X / (feature_scale · scale). Both distances are homogeneous, so the single number
+`scale` changes no neighbour. The per-feature divisors do, and are folded into the metric here.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from workbench import _checks
+from workbench._typing import Array, Matrix
+from workbench.metrics import CompositionalMetric, LocalAtoms, LovaszMetric, SetFunction
+
+
+class ScaledLovaszMetric(LovaszMetric):
+    """d²(x, y) = L_f(((x − y) / feature_scale)²)."""
+
+    def __init__(self, f: SetFunction, feature_scale: Array) -> None:
+        super().__init__(f)
+        self.feature_scale = feature_scale
+
+    def norm(self, x: Any) -> Any:
+        return super().norm(np.asarray(x, dtype=np.float64) / self.feature_scale)
+
+    def _prepare(self, X: Matrix, region: int) -> Array:
+        return _checks.dense(X) / self.feature_scale
+
+    def __repr__(self) -> str:
+        return f"ScaledLovaszMetric({self.f!r})"
+
+
+def in_original_units(metric: Any, feature_scale: Array) -> Any:
+    """The metric that gives on X what `metric` gives on X / feature_scale."""
+    if (feature_scale == 1).all():
+        return metric
+    if isinstance(metric, LovaszMetric):
+        return ScaledLovaszMetric(metric.f, feature_scale)
+    local = [LocalAtoms(divide(one.vectors, feature_scale), one.weights) for one in metric.local]
+    diagonal = (metric.diagonal + metric.floor) / feature_scale**2
+    return CompositionalMetric(diagonal, local, 0.0, metric.region_labels)
+
+
+def divide(X: Matrix, divisors: Array) -> Matrix:
+    """Each column of X over its divisor. Sparse rows stay sparse."""
+    if not sparse.issparse(X):
+        return X / divisors
+    return sparse.csr_array((X.data / divisors[X.indices], X.indices, X.indptr), X.shape)
+
+
+def spread(X: Matrix, scaling: str) -> Array:
+    """Each feature's standard deviation or range, with 1 for a constant feature."""
+    if scaling == "none":
+        return np.ones(X.shape[1])
+    low, high = (_checks.dense(end).ravel() for end in (X.min(axis=0), X.max(axis=0)))
+    if scaling == "range":
+        result = high - low
+    elif sparse.issparse(X):
+        mean = X.mean(axis=0)
+        stored = np.bincount(X.indices, (X.data - mean[X.indices]) ** 2, X.shape[1])
+        n_zeros = X.shape[0] - np.bincount(X.indices, minlength=X.shape[1])
+        result = np.sqrt((stored + n_zeros * mean**2) / X.shape[0])
+    else:
+        result = X.std(axis=0)
+    varies = high - low > 1e-13 * np.maximum(abs(low), abs(high))  # more than rounding error
+    return np.where(varies & (result > 0), result, 1.0)
+
+
+def typical_distance(metric: Any, X: Matrix, triplets: Array) -> float:
+    """The root mean square distance from anchors to friends, or to impostors if that is 0."""
+    for column in (1, 2):
+        mean = metric.powered_distances(X, triplets[:, 0], triplets[:, column]).mean()
+        if mean > 0:
+            return float(np.sqrt(mean))
+    return 1.0

@@ -1,0 +1,118 @@
+"""The SCLM classifier."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from workbench import _checks
+from workbench._typing import Array, Matrix
+from workbench.estimators import explanations
+from workbench.estimators.learner import MetricLearner
+from workbench.estimators.regions import Partition, cluster, from_labels, refit
+from workbench.metrics import CompositionalMetric
+from workbench.problems import SCLMProblem
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(repr=False, eq=False)
+class SCLM(MetricLearner):
+    """Nearest neighbours under sparse local metrics (St.Amand and Huan, 2017)."""
+
+    n_neighbors: int = 3
+    _: KW_ONLY
+    scaling: str = "auto"
+    n_regions: Any = 1
+    clusterer: Any = "kmeans"
+    search: str = "all"
+    refit_regions: bool = False
+    lambda_global: Any = 100.0
+    lambda_local: Any = 25.0
+    floor: float = 1.0
+    cone: str = "dd"
+    norm: str = "trace"
+
+    @classmethod
+    def paper(cls, **changes: Any) -> Self:
+        """The paper's settings: RSKC regions, no floor, and 500 steps of its own algorithm.
+
+        Those steps seldom reach the optimum, which `fit` reports with a `ConvergenceWarning`.
+        """
+        data = {"scaling": "none", "calibrate": False, "n_rounds": 1}
+        regions = {"n_regions": 3, "clusterer": "rskc", "search": "region"}
+        settings: dict[str, Any] = {**data, **regions, "floor": 0.0, "solver": "paper-fw"}
+        return cls(**(settings | changes))
+
+    def fit(self, X: Any, y: Any = None, triplets: Any = None, regions: Any = None) -> Self:
+        """Learn from labels, or from `triplets` of row indices: anchor, friend, impostor.
+
+        `regions`, one label per row, takes the place of the clusterer.
+        """
+        return self._fit(X, y, triplets, regions)
+
+    def predict_region(self, X: Any) -> Array:
+        """The label of each row's region."""
+        return self._regions_of(self._rows(X), None)
+
+    def get_mahalanobis_matrix(self, region: Any = None, dense: bool = True) -> Matrix:
+        """The region's M, in the units of X: d²(x, y) = (x − y)ᵀM(x − y)."""
+        matrix = self.metric_.matrix(region)
+        if dense and self.n_features_in_ > 20_000:
+            raise _checks.TooLargeError(
+                f"A dense matrix on {self.n_features_in_:,} features is too large. Use dense=False."
+            )
+        return matrix.toarray() if dense else matrix
+
+    def embed(self, X: Any, region: Any = None) -> Matrix:
+        """Rows whose Euclidean distances are those of the region. Sparse rows stay sparse."""
+        return self.metric_.embed(self._rows(X), region)
+
+    def importances(self, top: int | None = 10, feature_names: Any = None) -> "pd.DataFrame":
+        """Each region's top terms. Columns: region, feature, shared, local, weight."""
+        return explanations.term_table(self._names(feature_names), self.solution_.metric, top)
+
+    def interactions(self, top: int | None = 10, feature_names: Any = None) -> "pd.DataFrame":
+        """Each region's top pairs. Columns: region, first, second, weight.
+
+        A positive weight adds the two terms, so that one can stand in for the other.
+        """
+        return explanations.pair_table(self._names(feature_names), self.solution_.metric, top)
+
+    def _options(self) -> dict[str, Any]:
+        _checks.choice(self.search, "search", ("all", "region"))
+        return {name: getattr(self, name) for name in SCLMProblem.option_names}
+
+    def _problem(self, X: Matrix, triplets: Any, options: dict[str, Any]) -> SCLMProblem:
+        return SCLMProblem(X, triplets, self.regions_, **options)
+
+    def _unit_metric(self) -> CompositionalMetric:
+        return CompositionalMetric.euclidean(self.n_features_in_)
+
+    def _place_regions(self, X: Matrix, regions: Any, seed: int) -> None:
+        if regions is None:
+            self._keep(cluster(X, self.clusterer, self.n_regions, seed))
+        else:
+            self._keep(from_labels(X, regions))
+
+    def _move_regions(self, X: Matrix) -> None:
+        if self.refit_regions:
+            self._keep(refit(X, self.regions_, self.solution_.metric))
+
+    def _keep(self, partition: Partition) -> None:
+        original = partition.rescaled(self.feature_scale_)
+        self.regions_, self.region_centers_, self.region_weights_ = original
+
+    def _regions_of(self, queries: Matrix | None, regions: Any) -> Array:
+        if regions is not None:
+            n_rows = (self.X_ if queries is None else queries).shape[0]
+            labels = np.full(n_rows, regions) if np.ndim(regions) == 0 else regions
+            return _checks.one_per_row(labels, n_rows, "regions")
+        if queries is None:
+            return self.regions_
+        partition = Partition(self.regions_, self.region_centers_, self.region_weights_)
+        return partition.assign(queries, self.X_)
+
+    def _pools(self) -> Array | None:
+        return self.regions_ if self.search == "region" else None
