@@ -11,7 +11,7 @@ from workbench.metrics import LovaszMetric, SetFunction, subsets
 from workbench.problems import leml_feasibility
 from workbench.problems.base import TripletProblem
 
-MAX_TABULATED_FEATURES = 14
+MAX_TABULATED_FEATURES = 16
 MAX_ATOMS = 25_000_000
 MAX_PAIR_ENTRIES = 500_000_000
 MAX_REGULARISED_FEATURES = 900  # Σ_S f(S) must fit in a float

@@ -106,9 +106,7 @@ def _solve_formulation(
     model: Any, solver: str | Solver, tol: float, options: dict[str, Any]
 ) -> Solution:
     if not hasattr(model, "cvxpy_problem"):
-        raise TypeError(
-            f"solve takes a LEMLProblem, an SCLMProblem or a formulation; got {type(model).__name__}."
-        )
+        raise TypeError(f"solve takes a problem or a formulation; got {type(model).__name__}.")
     chosen = make_solver(model.problem, "clarabel" if solver == "auto" else solver, **options)
     if not isinstance(chosen, Conic) or chosen.constraints not in (None, model.name):
         raise ValueError(f"A formulation is solved as it stands, by one of {', '.join(BACKENDS)}.")

@@ -52,7 +52,7 @@ class Block(ABC):
 
 
 class Domain(ABC):
-    """`offset` holds the pair distances that no atom accounts for, at a penalty of `offset_cost`."""
+    """`offset` holds the pair distances that no atom gives, at a penalty of `offset_cost`."""
 
     problem: Any
     blocks: list[Block]

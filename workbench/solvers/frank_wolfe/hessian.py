@@ -25,7 +25,7 @@ class Hessian:
         self._size = self._by_pair.shape[1]
         if self._is_sparse:
             scales = np.bincount(self._by_pair.indices, self._by_pair.data**2, self._size)
-            self._work = (self._by_pair.nnz / self._by_pair.shape[0]) ** 2 * 20
+            self._work = (self._by_pair.nnz / self._by_pair.shape[0]) ** 2 * 4
             self._by_pair = csr_parts(self._by_pair)
         else:
             scales = np.einsum("qa,qa->a", self._by_pair, self._by_pair)
@@ -40,32 +40,30 @@ class Hessian:
         wanted = (point.residuals > 0) & (point.residuals <= point.smoothing)
         changed = wanted != self._included
         if np.count_nonzero(changed) >= np.count_nonzero(wanted):
-            self._sum = self._gram(np.flatnonzero(wanted))
-        else:
-            self._sum += self._gram(np.flatnonzero(changed & wanted))
-            self._sum -= self._gram(np.flatnonzero(changed & ~wanted))
+            self._sum[:], changed = 0.0, wanted
+        self._add(np.flatnonzero(changed & wanted), 1.0)
+        self._add(np.flatnonzero(changed & ~wanted), -1.0)
         self._included = wanted
         factor = point.problem.alpha / point.smoothing
-        H = factor * self._sum
-        H.flat[:: self._size + 1] += factor * damping * self._scales
-        return H
+        return symmetrised(self._sum, damping * self._scales, factor)
 
-    def _gram(self, triplets: Array) -> Array:
+    def _add(self, triplets: Array, sign: float) -> None:
+        """Add ±a_t a_tᵀ for these triplets to the upper triangle of the sum."""
         near, far = self._pairs.near[triplets], self._pairs.far[triplets]
 
-        def gram(part: slice) -> Array:
+        def add(part: slice) -> Array:
+            total = self._sum if part.start == 0 else np.zeros_like(self._sum)
             if self._is_sparse:
-                return sparse_gram(self._by_pair, near[part], far[part], self._size)
-            total = np.zeros((self._size, self._size))
+                add_sparse_gram(self._by_pair, near[part], far[part], sign, total)
+                return total
             for tile in blocks(part.stop - part.start, 512):
                 A = row_differences(self._by_pair, near[part][tile], far[part][tile])
-                total += A.T @ A
+                total += sign * (A.T @ A)
             return total
 
         n_parts = int(min(max(len(triplets) * self._work / WORK_PER_THREAD, 1), 4))
-        parts = map_blocks(gram, len(triplets), -(-len(triplets) // n_parts))
-        total = sum(parts[1:], parts[0]) if parts else np.zeros_like(self._sum)
-        return total + np.triu(total, 1).T if self._is_sparse else total
+        for total in map_blocks(add, len(triplets), -(-len(triplets) // n_parts))[1:]:
+            self._sum += total
 
 
 def _by_pair(point: Iterate) -> Matrix:
@@ -96,10 +94,25 @@ def row_differences(A: Array, first: Array, second: Array) -> Array:
 
 
 @kernel
-def sparse_gram(A: tuple[Array, Array, Array], first: Array, second: Array, size: int) -> Array:
-    """The upper triangle of Σ_t a_t a_tᵀ, where a_t = A[first[t]] − A[second[t]] and A is CSR."""
-    starts, index, data = A
-    result = np.zeros((size, size))
+def symmetrised(upper: Array, diagonal: Array, factor: float) -> Array:
+    """factor·(S + diag(diagonal)), for the symmetric S with this upper triangle."""
+    size = diagonal.size
+    result = np.empty((size, size))
+    for start in range(0, size, 32):  # a band of columns at a time, for the cache
+        for r in range(min(start + 32, size)):
+            for c in range(max(r, start), min(start + 32, size)):
+                result[r, c] = result[c, r] = factor * upper[r, c]
+    for r in range(size):
+        result[r, r] += factor * diagonal[r]
+    return result
+
+
+@kernel
+def add_sparse_gram(
+    A: tuple[Array, Array, Array], first: Array, second: Array, sign: float, result: Array
+) -> None:
+    """Add sign·Σ_t a_t a_tᵀ to an upper triangle; a_t = A[first[t]] − A[second[t]], A is CSR."""
+    (starts, index, data), size = A, len(result)
     where, value = np.empty(size, np.uint32), np.empty(size)
     for t in range(first.size):
         a, a_end = starts[first[t]], starts[first[t] + 1]
@@ -114,7 +127,6 @@ def sparse_gram(A: tuple[Array, Array, Array], first: Array, second: Array, size
             a += i <= j
             b += j <= i
         for r in range(n):
-            line, factor = result[where[r]], value[r]
+            line, factor = result[where[r]], sign * value[r]
             for c in range(np.uint64(r), np.uint64(n)):
                 line[where[c]] += factor * value[c]
-    return result

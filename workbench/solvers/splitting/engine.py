@@ -12,6 +12,7 @@ import numpy as np
 
 from workbench import _checks
 from workbench._threads import serial_blas
+from workbench._typing import Array
 from workbench.metrics import LovaszMetric, SetFunction, subsets
 from workbench.problems import LEMLProblem, losses
 from workbench.problems.leml import MAX_TABULATED_FEATURES
@@ -76,7 +77,7 @@ class Splitting:
 
 
 class _Run:
-    def __init__(self, operator: SplitOperator, start: Any, monitor: Monitor) -> None:
+    def __init__(self, operator: SplitOperator, start: Array, monitor: Monitor) -> None:
         self.operator, self.problem, self.monitor = operator, operator.problem, monitor
         self.start = start
         self.objective, self.values = np.inf, start
@@ -87,19 +88,19 @@ class _Run:
     def metric(self) -> LovaszMetric:
         return LovaszMetric(SetFunction.from_values(self.values))
 
-    def _offer(self, values: Any) -> None:
+    def _offer(self, values: Array) -> None:
         values = repair_values(self.problem, values)
         if (objective := self._objective(values)) < self.objective:
             self.objective, self.values = objective, values
 
-    def _objective(self, values: Any) -> float:
+    def _objective(self, values: Array) -> float:
         problem, residuals = self.problem, self.operator.residuals(values)
         return problem.reg * values.sum() + problem.alpha * losses.total(
             residuals, problem.smoothing
         )
 
-    def _check(self, iteration: int, values: Any, point: Point) -> None:
-        self._offer(values)
+    def _check(self, iteration: int, point: Point) -> None:
+        self._offer(point.f)
         u, minimum = self.operator.bound(point)
         if (bound := dual_value(self.problem, u, minimum)) > self.bound:
             self.bound, self.multipliers = bound, u
@@ -109,19 +110,19 @@ class _Run:
 
     def loop(self, target: float, max_iter: int) -> None:
         operator = self.operator
-        values, origin = self.start, operator.point_at(self.start)
+        origin = operator.point_at(self.start)
         operator.restart(origin)
         point, iteration = origin, 0
         first_move = last_move = np.inf
-        self._check(iteration, values, point)
+        self._check(iteration, point)
         while self.objective - self.bound > target and not self.monitor.should_stop():
             steps = min(CHECK_EVERY, max_iter - iteration)
             for _ in range(steps - 1):
                 move = operator.step()
                 first_move = move if operator.steps == 1 else first_move
-            values, point, move = operator.checked_step()
+            point, move = operator.checked_step()
             iteration += steps
-            self._check(iteration, values, point)
+            self._check(iteration, point)
 
             # Restart when the step has shrunk enough, has stopped shrinking, or it has been long.
             shrunk = move <= 0.2 * first_move or last_move < move <= 0.6 * first_move

@@ -10,30 +10,29 @@ A state s splits into z = prox(s) and multipliers y = ρ·(s − z). A step refl
 to that by least squares, and reflects again.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
-from workbench import _checks
-from workbench._typing import Array, Matrix
+from workbench._typing import Array
 from workbench.metrics import subsets
 from workbench.problems import LEMLProblem
 from workbench.problems import leml_matrices as matrices
 from workbench.solvers.splitting.lattice import filtered, sweep_squares
+from workbench.solvers.splitting.least_squares import LeastSquares
 
 # Row norms beside the squares' 2. Any positive values converge; these balance the kinds of rows.
 BOX_WEIGHT = 0.3
-TRIPLET_WEIGHT = 2.0
+TRIPLET_WEIGHT = 2.0  # for up to 100 triplets; more of them share the weight
 MONOTONE_WEIGHT = 10.0
 END_WEIGHT = 30.0
-MAX_FACTORED = 4096
 
 
 class Point(NamedTuple):
-    """z and y, over the squares, the box and the extra rows."""
+    """f, with z and y over the squares, the box and the extra rows."""
 
+    f: Array
     z: Array
     y: Array
 
@@ -51,8 +50,9 @@ class SplitOperator:
         # An extra row with the value v costs max of y·(v + offset) − curvature·y²/2 over a range.
         A = self._design[problem.pairs.near] - self._design[problem.pairs.far]
         norms = np.sqrt(A.power(2).sum(axis=1))
+        weight = TRIPLET_WEIGHT * min(1.0, 100 / n_triplets) ** (1 / 3)
         self._scales = np.r_[
-            TRIPLET_WEIGHT / np.maximum(norms, 1e-3 * norms.mean() or 1.0),
+            weight / np.maximum(norms, 1e-3 * norms.mean() or 1.0),
             np.full(m, MONOTONE_WEIGHT),
             END_WEIGHT,
             END_WEIGHT,
@@ -71,8 +71,8 @@ class SplitOperator:
 
         sizes = subsets.sizes(m)
         self._allowed = (sizes <= problem.effective_order).astype(np.float64)
-        spectrum = self._allowed / (2 * sizes * (sizes - 1) + BOX_WEIGHT**2)
-        self._fit = _least_squares(spectrum, self._extra, self._extra_t)
+        eigenvalues = 2 * sizes * (sizes - 1) + BOX_WEIGHT**2
+        self._fit = LeastSquares(eigenvalues, self._allowed, self._extra)
         self.penalty = 0.1 * problem.zero_loss / (1 << m) + problem.reg
         self.steps = 0
 
@@ -80,7 +80,7 @@ class SplitOperator:
         return self.problem.margins + self.problem.pairs.contrast(self._design @ values)
 
     def point_at(self, values: Array) -> Point:
-        return self._split(self._apply(values))
+        return Point(values, *self._split(self._apply(values)))
 
     def _apply(self, f: Array) -> Array:
         return np.concatenate([self._squares @ f, BOX_WEIGHT * f, self._extra @ f])
@@ -92,11 +92,11 @@ class SplitOperator:
         free = (extra + self._offset) / (1 / self.penalty + self._curvature)
         return np.minimum(np.maximum(free, self._y_low), self._y_high)
 
-    def _split(self, state: Array) -> Point:
+    def _split(self, state: Array) -> tuple[Array, Array]:
         squares, box, extra = np.split(state, self._cuts)
         outside = [np.maximum(squares, 0.0), box - self._into_box(box)]
         y = np.concatenate([self.penalty * np.concatenate(outside), self._extra_multipliers(extra)])
-        return Point(state - y / self.penalty, y)
+        return state - y / self.penalty, y
 
     def balance(self, before: Point, after: Point) -> None:
         """Move ρ towards the ratio of the distances that y and z have travelled."""
@@ -106,35 +106,44 @@ class SplitOperator:
 
     def restart(self, point: Point) -> None:
         self._state = point.z + point.y / self.penalty
-        self._parts = np.split(self._state, self._cuts)
-        self._anchors = np.split(self._state.copy(), self._cuts)
+        # The last two parts are the state of the fit's proximal term Q: a function, and Q of it.
+        self._parts = [
+            *np.split(self._state, self._cuts),
+            point.f.copy(),
+            self._fit.excess(point.f),
+        ]
+        self._anchors = [part.copy() for part in self._parts]
         self._from_squares = -np.abs(self._parts[0]) @ self._squares
         self.steps = 0
 
     def step(self) -> float:
         """One step, averaged with the last restart's state. Returns the full step's length."""
-        squares, box, extra = self._parts
+        squares, box, extra, held, held_pull = self._parts
         box_mirror = 2 * self._into_box(box) - box
         extra_mirror = extra - 2 / self.penalty * self._extra_multipliers(extra)
         pull = self._from_squares + BOX_WEIGHT * box_mirror + self._extra_t @ extra_mirror
-        self._f = f = self._fit(pull - self.problem.reg / self.penalty)
+        self._f = f = self._fit.solve(pull + held_pull - self.problem.reg / self.penalty)
 
         self.steps += 1
         keep = self.steps / (self.steps + 1)
         self._from_squares[:] = 0.0
         moved = sweep_squares(f, self._corners, squares, self._anchors[0], keep, self._from_squares)
-        targets = 2 * BOX_WEIGHT * f - box_mirror, 2 * (self._extra @ f) - extra_mirror
-        for part, target, anchor in zip((box, extra), targets, self._anchors[1:], strict=True):
-            change = target - part
-            moved += change @ change
-            part[:] = anchor + keep * (target - anchor)
+        changes = [
+            2 * BOX_WEIGHT * f - box_mirror - box,
+            2 * (self._extra @ f) - extra_mirror - extra,
+            2 * (f - held),
+            2 * (self._fit.excess(f) - held_pull),
+        ]
+        moved += changes[0] @ changes[0] + changes[1] @ changes[1] + abs(changes[2] @ changes[3])
+        for part, change, anchor in zip(self._parts[1:], changes, self._anchors[1:], strict=True):
+            part[:] = anchor + keep * (part + change - anchor)
         return float(np.sqrt(moved))
 
-    def checked_step(self) -> tuple[Array, Point, float]:
-        """A step, with its f and the point halfway along it, which is the one that converges."""
-        y = self._split(self._state).y
+    def checked_step(self) -> tuple[Point, float]:
+        """A step, with the point halfway along it, which is the one that converges."""
+        y = self._split(self._state)[1]
         moved = self.step()
-        return self._f, self._split(self._apply(self._f) + y / self.penalty), moved
+        return Point(self._f, *self._split(self._apply(self._f) + y / self.penalty)), moved
 
     def bound(self, point: Point) -> tuple[Array, float]:
         """Multipliers u, and a lower bound on min over C of ⟨c + α·Aᵀu, f⟩ by weak duality."""
@@ -147,34 +156,3 @@ class SplitOperator:
             cost -= filtered(cost + BOX_WEIGHT * box, 1 - self._allowed)
         constant = extra[n_triplets:] @ self._offset[n_triplets:]
         return np.minimum(u, 1.0), constant + matrices.box_minimum(cost, (), self._low, self._high)
-
-
-def _least_squares(spectrum: Array, E: Matrix, Et: Matrix) -> Callable[[Array], Array]:
-    """The map v ↦ (N⁻¹ + EᵀE)⁻¹v, where N is the filter with this spectrum.
-
-    EᵀE = FᵀF for a factor F with no more rows than E has rows or used columns, and Woodbury's
-    identity leaves a dense system of that size.
-    """
-    used = np.flatnonzero(np.diff(Et.indptr))
-    if min(E.shape[0], len(used)) > MAX_FACTORED:
-        raise _checks.TooLargeError(
-            f"splitting would factor a dense system of size {min(E.shape[0], len(used)):,}, past "
-            f"the limit of {MAX_FACTORED:,}. Use at most 4,000 triplets, or at most 12 features, "
-            "or order=3."
-        )
-    if E.shape[0] <= len(used):
-        F, Ft = E, Et
-        inner = np.array([E @ filtered(E[[r]].toarray()[0], spectrum) for r in range(E.shape[0])])
-        middle = linalg.inv(np.eye(len(inner)) + inner)
-    else:
-        F = sparse.eye_array(len(spectrum), format="csr")[used]
-        Ft, gram = F.T.tocsr(), (Et[used] @ Et[used].T).toarray()
-        impulse = filtered(np.eye(1, len(spectrum))[0], spectrum)  # N[S, T] depends on S xor T
-        inner = impulse[used[:, None] ^ used]
-        middle = linalg.solve(np.eye(len(used)) + gram @ inner, gram)
-
-    def fit(v: Array) -> Array:
-        x = filtered(v, spectrum)
-        return x - filtered(Ft @ (middle @ (F @ x)), spectrum)
-
-    return fit
