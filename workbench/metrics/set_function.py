@@ -14,12 +14,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import combinations
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from workbench import _checks
+from workbench import _checks, _display
 from workbench._typing import Array
 from workbench.metrics import kernels, properties, subsets
 from workbench.metrics.properties import Verdict
@@ -51,7 +50,10 @@ class SetFunction:
     def from_mobius(cls, coefficients: Any, n_features: int | None = None) -> "SetFunction":
         """From a mapping {features: μ(T)}, or from an array of μ indexed by bit mask."""
         if not isinstance(coefficients, Mapping):
-            return cls.from_values(subsets.zeta_transform(_as_table(coefficients, "coefficients")))
+            table = _as_table(coefficients, "coefficients")
+            if n_features not in (None, subsets.table_features(table)):
+                raise ValueError(f"{len(table)} coefficients do not fit n_features={n_features}.")
+            return cls.from_values(subsets.zeta_transform(table))
         terms, n_features = _as_terms(coefficients, n_features)
         return cls(n_features, None, _swap_basis(terms))
 
@@ -70,7 +72,7 @@ class SetFunction:
 
     def __call__(self, subset: Iterable[int]) -> float:
         indicator = np.zeros(self.n_features)
-        indicator[list(_as_subset(subset, self.n_features))] = 1.0
+        indicator[list(subsets.as_subset(subset, self.n_features))] = 1.0
         return float(self.extension(indicator))
 
     def values(self) -> Array:
@@ -142,7 +144,7 @@ class SetFunction:
 
     def interaction(self, subset: Iterable[int]) -> float:
         """Shapley's interaction index of a set U: Σ_{T ⊇ U} μ(T) / (|T| − |U| + 1)."""
-        group = set(_as_subset(subset, self.n_features))
+        group = set(subsets.as_subset(subset, self.n_features))
         if not group:
             raise ValueError("An interaction needs at least one feature.")
         terms = self.coverage().items()
@@ -173,6 +175,9 @@ class SetFunction:
     def _description(self) -> Array | Terms:
         return self._terms if self._table is None else self._table
 
+    def _repr_html_(self) -> str:
+        return _display.set_function_html(self)
+
     def __repr__(self) -> str:
         kept = f"{len(self._description)} {'values' if self.is_tabulated else 'terms'}"
         whole = self(range(self.n_features))
@@ -191,19 +196,14 @@ def _as_table(values: Any, name: str) -> Array:
     return table
 
 
-def _as_subset(features: Any, n_features: int | None) -> Subset:
-    features = (features,) if isinstance(features, Integral) else tuple(features)
-    for i in features:
-        if not isinstance(i, Integral) or not 0 <= int(i) < (n_features or np.inf):
-            limit = "" if n_features is None else f" to {n_features - 1}"
-            raise ValueError(f"Features are numbered from 0{limit}; got {i!r}.")
-    return tuple(sorted({int(i) for i in features}))
-
-
 def _as_terms(mapping: Mapping[Any, float], n_features: int | None) -> tuple[Terms, int]:
+    if not isinstance(mapping, Mapping):
+        raise ValueError("weights must map sets of features to numbers, as {(0, 1): 0.5}.")
+    if n_features is not None:
+        _checks.count(n_features, "n_features")
     terms: Terms = defaultdict(float)
     for features, weight in mapping.items():
-        subset = _as_subset(features, n_features)
+        subset = subsets.as_subset(features, n_features)
         if not np.isfinite(weight) or (weight and not subset):
             raise ValueError(
                 f"The set {subsets.format_subset(subset)} cannot have the weight {weight}: "

@@ -1,10 +1,15 @@
 """Figures of results. Each plot takes an `ax` and returns what it drew on. None of them solves."""
 
 from workbench.plots.balls import plot_unit_ball, plot_unit_ball_3d, plot_unit_balls
+from workbench.plots.data import plot_decision_regions, plot_region_balls
+from workbench.plots.features import plot_importances, plot_interactions, plot_sparsity
 from workbench.plots.gaps import plot_comparison, plot_gaps
+from workbench.plots.hasse import plot_hasse
+from workbench.plots.polytope import plot_frank_wolfe_path
 from workbench.plots.style import (
     COLUMN_WIDTH,
     PAGE_WIDTH,
+    legend_below,
     look,
     looks,
     paper_style,
@@ -16,12 +21,20 @@ from workbench.plots.style import (
 __all__ = [
     "COLUMN_WIDTH",
     "PAGE_WIDTH",
+    "legend_below",
     "look",
     "looks",
     "paper_style",
     "plain",
     "plot_comparison",
+    "plot_decision_regions",
+    "plot_frank_wolfe_path",
     "plot_gaps",
+    "plot_hasse",
+    "plot_importances",
+    "plot_interactions",
+    "plot_region_balls",
+    "plot_sparsity",
     "plot_unit_ball",
     "plot_unit_ball_3d",
     "plot_unit_balls",

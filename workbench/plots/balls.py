@@ -106,15 +106,6 @@ def plot_unit_ball_3d(
     return axes
 
 
-def legend_above(ax: Axes, **options: Any) -> None:
-    """A legend over the axes, clear of what is drawn, in as many columns as fit."""
-    labels = options.get("labels") or ax.get_legend_handles_labels()[1]
-    columns = max(1, min(len(labels), 4, 50 // (7 + max(map(len, labels)))))
-    ax.legend(
-        loc="lower center", bbox_to_anchor=(0.5, 1), borderaxespad=0.1, ncols=columns, **options
-    )
-
-
 def _section(
     source: Any, features: Sequence[Any], feature_names: Any, region: Any, count: int
 ) -> tuple[Section, list[str]]:
@@ -144,12 +135,9 @@ def _draw(
         view = max(view, ax.get_xlim()[1])
     for position, (label, section, own) in enumerate(balls):
         outline = section.outline(100 * view).T  # an unbounded ball closes far out of sight
-        text = "" if label is None else style.plain(label)
+        text = section.remark if label is None else style.plain(label)
         if section.remark and label is not None:
             text += f" ({section.remark})"
-        elif section.remark:
-            box = {"facecolor": "white", "edgecolor": "none", "alpha": 0.85, "pad": 1.5}
-            ax.text(0.03, 0.97, section.remark, transform=ax.transAxes, va="top", bbox=box)
         # Earlier outlines are wider, so that balls which agree can all be seen.
         width = 1.2 + 1.2 * (len(balls) - 1 - position) / max(len(balls) - 1, 1)
         ax.plot(*outline, color=own.color, ls=own.linestyle, lw=width, label=text, gid="ball")
@@ -158,5 +146,4 @@ def _draw(
     ax.set(xlim=(-view, view), ylim=(-view, view), xlabel=f"Δ {names[0]}", ylabel=f"Δ {names[1]}")
     ax.set_aspect("equal")
     ax.locator_params(nbins=5)
-    if any(label is not None for label, _, _ in balls):
-        legend_above(ax)
+    style.legend_below(ax)

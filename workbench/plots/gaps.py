@@ -30,7 +30,8 @@ def plot_gaps(
     labelled = _labelled(solutions)
     with style.drawing(ax, height=3.0) as axes:
         _draw(axes, labelled, x, claimed)
-        _legend(axes, claimed, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
+        own = Line2D([], [], color=style.GREY, marker="o", mfc="none", ls=":", label="claimed")
+        style.legend_below(axes, [own] if claimed else [])
     return axes
 
 
@@ -45,7 +46,7 @@ def plot_comparison(comparison: Any, axes: Any = None) -> Array:
             _draw(ax, labelled, x, claimed=False)
         if pair[0].get_shared_y_axes().joined(*pair):
             pair[1].set_ylabel("")
-        _legend(pair[1], False, loc="center left", bbox_to_anchor=(1.02, 0.5))
+        pair[1].legend(loc="center left", bbox_to_anchor=(1.02, 0.5))
     return pair
 
 
@@ -100,14 +101,3 @@ def _draw(ax: Axes, labelled: dict[Any, Solution], x: str, claimed: bool) -> Non
     else:
         ax.locator_params(axis="x", integer=True)
     ax.grid(axis="y")
-
-
-def _legend(ax: Axes, claimed: bool, **options: Any) -> None:
-    handles = ax.get_legend_handles_labels()[0]
-    if claimed:
-        hollow: dict[str, Any] = {"marker": "o", "markerfacecolor": "none", "linestyle": ":"}
-        handles.append(Line2D([], [], color=style.GREY, label="claimed", **hollow))
-    if "ncols" in options:
-        longest = max(len(str(handle.get_label())) for handle in handles)
-        options["ncols"] = max(1, min(options["ncols"], 60 // (7 + longest)))
-    ax.legend(handles=handles, borderaxespad=0.1, **options)

@@ -108,4 +108,14 @@ class Section:
         directions = np.concatenate(faces)
         if self._f is None and self.bounded:  # sample the ellipsoid evenly, as a mapped sphere
             directions = directions @ np.linalg.inv(np.linalg.cholesky(self._matrix))
+        for _ in range(3):  # finer triangles where the box cuts the ball, for a clean rim
+            cut = np.abs(self.boundary(directions, limit)).max(axis=2) >= limit
+            rim = cut.any(axis=1) & ~cut.all(axis=1)
+            directions = np.concatenate([directions[~rim], _quartered(directions[rim])])
         return self.boundary(directions, limit)
+
+
+def _quartered(triangles: Array) -> Array:
+    middles = (triangles + np.roll(triangles, -1, axis=1)) / 2
+    tips = np.stack([triangles, middles, np.roll(middles, 1, axis=1)], axis=2)
+    return np.concatenate([middles, tips.reshape(-1, 3, 3)])

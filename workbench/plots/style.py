@@ -17,6 +17,7 @@ from weakref import WeakKeyDictionary
 import matplotlib as mpl
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.transforms import ScaledTranslation
 
 from workbench import _checks
 
@@ -138,7 +139,8 @@ def looks(names: Iterable[Any]) -> dict[Any, Look]:
 
 def nth_look(position: int) -> Look:
     """The look of the class or region at this position."""
-    return Look(*(options[position % len(options)] for options in (PALETTE, MARKERS, DASHES)))
+    color, marker = PALETTE[position % len(PALETTE)], MARKERS[position % len(MARKERS)]
+    return Look(color, marker, DASHES[position % len(DASHES)])
 
 
 def plain(text: Any) -> str:
@@ -208,6 +210,25 @@ def drawing(ax: Any, **options: Any) -> Iterator[Any]:
         raise TypeError(f"ax must be matplotlib axes; got {type(first).__name__}.")
     with _applied(_figure_settings.get(first.figure, {})):
         yield ax
+
+
+def legend_below(ax: Any, extra: Iterable[Any] = ()) -> None:
+    """A legend under the x label, clear of the drawing and the title, in the columns that fit."""
+    handles = [*ax.get_legend_handles_labels()[0], *extra]
+    if not handles:
+        return
+    points = mpl.rcParams["font.size"]
+    room = 72 * ax.get_position(original=True).width * ax.figure.bbox.width / ax.figure.dpi
+    entry = points * (3.6 + 0.45 * max(len(handle.get_label()) for handle in handles))
+    drop = ScaledTranslation(0, -(8 + 2.4 * points) / 72, ax.figure.dpi_scale_trans)
+    ax.legend(
+        handles=handles,
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        bbox_transform=ax.transAxes + drop,
+        borderaxespad=0,
+        ncols=max(1, min(len(handles), int(1.1 * room / entry))),
+    )
 
 
 def save_figure(

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from workbench import _checks
+from workbench import _checks, _display
 from workbench._typing import Array, Matrix
 from workbench.problems import losses
 from workbench.problems.pairs import Pairs
@@ -97,6 +97,9 @@ class TripletProblem(ABC):
 
     def _is_negligible(self, metric: Any) -> bool:
         return bool(self.pair_distances(metric).max() <= 1e-4 * self.margins.min())
+
+    def _repr_html_(self) -> str:
+        return _display.problem_html(self)
 
     def __repr__(self) -> str:
         shown = ", ".join(

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from workbench import _checks
+from workbench import _checks, _display
 from workbench._typing import Array
 from workbench.metrics import LovaszMetric, SetFunction, subsets
 from workbench.problems import leml_feasibility
@@ -170,6 +170,9 @@ class LEMLProblem(TripletProblem):
     def repair(self, metric: LovaszMetric) -> LovaszMetric:
         self._check_fits(metric)
         return LovaszMetric(leml_feasibility.repair(self, metric.f))
+
+    def _repr_html_(self) -> str:
+        return _display.leml_html(self)
 
     def _check_fits(self, metric: Any) -> None:
         fits = isinstance(metric, LovaszMetric) and metric.n_features == self.n_features

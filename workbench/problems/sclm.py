@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench import _checks
+from workbench import _checks, _display
 from workbench._typing import Array
 from workbench.metrics import CompositionalMetric, LocalAtoms
 from workbench.problems.atoms import dominant_atoms
@@ -115,6 +115,9 @@ class SCLMProblem(TripletProblem):
         trace = metric.diagonal.sum()
         shrink = self.lambda_global / trace if trace > self.lambda_global else 1.0
         return self.metric(shrink * metric.diagonal, local)
+
+    def _repr_html_(self) -> str:
+        return _display.sclm_html(self)
 
     def _check_fits(self, metric: Any) -> None:
         fits = isinstance(metric, CompositionalMetric) and metric.n_features == self.n_features

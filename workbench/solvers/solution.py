@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from workbench import _display
 from workbench._typing import Array
 
 if TYPE_CHECKING:
@@ -103,6 +104,9 @@ class Solution:
     @property
     def relative_gap(self) -> float:
         return self.gap / self.zero_loss
+
+    def _repr_html_(self) -> str:
+        return _display.solution_html(self)
 
     def __repr__(self) -> str:
         summary = (

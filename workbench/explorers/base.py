@@ -1,0 +1,158 @@
+"""What the explorers share: controls, a report, and a picture that is redrawn in place."""
+
+import io
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.image import imsave
+
+from workbench import _display
+from workbench.plots import plot_unit_ball, style
+from workbench.plots._inputs import positions_of
+from workbench.plots.geometry import Section
+
+Box = tuple[float, float, float, float]  # left, bottom, width and height, as shares of the figure
+Rows = list[tuple[str, str]]
+DPI = 120
+MAX_LISTED_FEATURES = 500
+
+
+class Explorer(ABC):
+    """Shows itself as the last line of a cell, or through `widget`.
+
+    Attributes
+    ----------
+    controls : the input widgets by name. `set` changes them from code.
+    report : the rows of text under the picture, by heading.
+    figure : the matplotlib figure as last drawn, which `save_figure` can write.
+    """
+
+    def __init__(self, names: list[str], features: Sequence[Any], boxes: Sequence[Box]) -> None:
+        try:
+            import ipywidgets
+        except ImportError as error:
+            raise ImportError(
+                "The explorers need ipywidgets, which comes with the jupyter extra: "
+                "pip install 'metric-workbench[jupyter]'"
+            ) from error
+        self._widgets = ipywidgets
+        self.feature_names = names
+        self.controls: dict[str, Any] = {}
+        self.report: dict[str, str] = {}
+        self._plane = positions_of(features, names, 2)
+        self._paused, self._extent = False, 0.0
+        # Fixed boxes: a layout engine would double the time of a redraw and make the axes jump.
+        self.figure, self.axes = style.subplots(
+            1, len(boxes), width=style.PAGE_WIDTH, height=2.9, pyplot=False
+        )
+        self.figure.set_layout_engine("none")
+        self.figure.set_dpi(DPI)
+        self._canvas = FigureCanvasAgg(self.figure)
+        for ax, box in zip(self.axes, boxes, strict=True):
+            ax.set_position(box)
+
+    @abstractmethod
+    def _update(self) -> Rows:
+        """Draw for the controls' values, and return the report."""
+
+    def _add(self, name: str, kind: str, description: str, **options: Any) -> None:
+        self.controls[name] = getattr(self._widgets, kind)(description=description, **options)
+
+    def _start(self) -> None:
+        """Lay the controls out and draw for the first time."""
+        widgets, m = self._widgets, len(self.feature_names)
+        if m > 2:
+            listed = sorted({*range(min(m, MAX_LISTED_FEATURES)), *self._plane})
+            options = [(self.feature_names[i], i) for i in listed]
+            for name, value in zip(("across", "up"), self._plane, strict=True):
+                self._add(name, "Dropdown", name, options=options, value=value)
+        self._text = widgets.HTML()
+        self.picture = widgets.Image(format="png", layout={"max_width": "100%", "width": "864px"})
+        panel = widgets.HBox(list(self.controls.values()), layout={"flex_flow": "row wrap"})
+        self.widget = widgets.VBox([panel, self.picture, self._text])
+        for control in self.controls.values():
+            control.observe(self._redraw, "value")
+        self._redraw()
+
+    def __getitem__(self, name: str) -> Any:
+        return self.controls[name].value
+
+    def set(self, **values: Any) -> None:
+        """Move several controls, and redraw once."""
+        for name, value in values.items():
+            if name not in self.controls:
+                raise ValueError(
+                    f"There is no control {name!r}; choose from {list(self.controls)}."
+                )
+            control = self.controls[name]
+            if hasattr(control, "options"):
+                allowed = [o[1] if isinstance(o, tuple) else o for o in control.options]
+                if value not in allowed:
+                    raise ValueError(f"{name} must be one of {allowed}; got {value!r}.")
+                continue
+            low, high = control.min, control.max
+            if hasattr(control, "base"):
+                low, high = control.base**low, control.base**high
+            if not low <= value <= high:
+                raise ValueError(f"{name} must be from {low:g} to {high:g}; got {value!r}.")
+        self._paused = True
+        try:
+            for name, value in values.items():
+                self.controls[name].value = value
+        finally:
+            self._paused = False
+        self._redraw()
+
+    def _redraw(self, change: Any = None) -> None:
+        if self._paused:
+            return
+        with style.drawing(self.axes):
+            try:
+                rows = self._update()
+            except ValueError as error:  # Jupyter would hide it in a log that few people open
+                rows = [("error", str(error))]
+                self._erase(self.axes[0])
+            self._canvas.draw()
+        png = io.BytesIO()
+        imsave(png, np.asarray(self._canvas.buffer_rgba()), pil_kwargs={"compress_level": 3})
+        self.report = dict(rows)
+        self.picture.value, self._text.value = png.getvalue(), _display.table(rows)
+
+    @staticmethod
+    def _erase(ax: Any) -> None:
+        """Remove what was drawn but keep the ticks, which `ax.clear` is slow to rebuild."""
+        for artist in [*ax.lines, *ax.patches, *ax.texts, *ax.collections, ax.get_legend()]:
+            if artist is not None:
+                artist.remove()
+        ax.containers.clear()
+        ax.relim()
+
+    def _draw_ball(self, metric: Any, region: Any = None, color: Any = None) -> None:
+        plane = (self["across"], self["up"]) if "across" in self.controls else self._plane
+        if plane[0] == plane[1]:
+            raise ValueError("Choose two different features for across and up.")
+        self._erase(self.axes[0])
+        # The view holds still while the ball fits it fairly, so that the ball is seen to move.
+        reach = Section(metric, plane, region).reach()
+        if not 0.3 * self._extent < reach < 0.98 * self._extent:
+            self._extent = 1.5 * reach
+        plot_unit_ball(
+            metric,
+            self.axes[0],
+            features=plane,
+            feature_names=self.feature_names,
+            region=region,
+            color=color,
+            extent=self._extent,
+        )
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+        """The live widget, and a still picture for viewers that have no kernel."""
+        still = {"image/png": bytes(self.picture.value), "text/plain": repr(self)}
+        return self.widget._repr_mimebundle_(**options) | still
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(controls: {', '.join(self.controls)})"

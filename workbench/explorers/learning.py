@@ -1,0 +1,95 @@
+"""Sliders for a problem's options, each move answered by a warm-started solve."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from workbench import _checks, _display
+from workbench.explorers.base import Explorer, Rows
+from workbench.explorers.sample import N_NEIGHBORS, Sample
+from workbench.plots import look, plot_importances
+from workbench.problems import LEMLProblem, SCLMProblem, TripletProblem
+from workbench.solvers import CollapsedMetricWarning, Solution, solve
+
+METHODS = ("LEML", "SCLM")
+MAX_ORDER = 3  # above it an oracle call is a linear program, which no slider can wait for
+TOLERANCE = 1e-5
+
+
+class LearningExplorer(Explorer):
+    """The ball, the certificate and the accuracy of LEML or SCLM, as their options move.
+
+    The controls are `method`, `order` (LEML's ξ), `budget` (SCLM's λ, both global and local),
+    `margin` and `floor`. `problem` and `solution` are the current ones, on the scaled `sample`.
+
+    Parameters
+    ----------
+    X, y : rows and labels, or a `Dataset` alone. By default, scikit-learn's wines.
+    max_rows : larger data are sampled down to this. 30% of the rows are held out.
+    max_time : the seconds after which a solve stops, with the certificate that it has by then.
+    """
+
+    problem: TripletProblem
+    solution: Solution
+
+    def __init__(
+        self,
+        X: Any = None,
+        y: Any = None,
+        *,
+        method: str = "LEML",
+        feature_names: Sequence[str] | None = None,
+        features: Sequence[int | str] = (0, 1),
+        max_rows: int = 400,
+        max_time: float = 2.0,
+        random_state: Any = 0,
+    ) -> None:
+        _checks.choice(method, "method", METHODS)
+        self._max_time = _checks.number(max_time, "max_time", positive=True)
+        self.sample = Sample.of(X, y, feature_names, max_rows, random_state)
+        boxes = [(0.08, 0.22, 0.3, 0.74), (0.6, 0.22, 0.37, 0.74)]
+        super().__init__(self.sample.feature_names, features, boxes)
+        self._euclidean = self.sample.accuracy()
+        self._latest: dict[str, Solution] = {}
+        highest = min(MAX_ORDER, len(self.feature_names))
+        self._add("method", "Dropdown", "method", options=METHODS, value=method)
+        self._add("order", "IntSlider", "ξ (LEML)", value=2, min=1, max=highest)
+        self._add("budget", "FloatLogSlider", "λ (SCLM)", value=1, min=-2, max=2, step=0.1)
+        self._add("margin", "FloatLogSlider", "margin", value=1, min=-1, max=2, step=0.1)
+        self._add("floor", "FloatSlider", "floor", value=0.1, min=0, max=1, step=0.05)
+        self._start()
+
+    def _problem(self) -> TripletProblem:
+        data = (self.sample.X, self.sample.triplets)
+        shared = {"margin": self["margin"], "floor": self["floor"], "loss": "smooth_hinge"}
+        if self["method"] == "LEML":
+            return LEMLProblem(*data, order=self["order"], reg=0, normalized=True, **shared)
+        budget = self["budget"]
+        return SCLMProblem(*data, lambda_global=budget, lambda_local=budget, **shared)
+
+    def _update(self) -> Rows:
+        method = self["method"]
+        self.controls["order"].disabled = method != "LEML"
+        self.controls["budget"].disabled = method != "SCLM"
+        self._erase(self.axes[1])
+        self.problem = self._problem()
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", CollapsedMetricWarning)  # the report has it as a note
+            self.solution = self._latest[method] = solve(
+                self.problem,
+                "corrective-fw",
+                TOLERANCE,
+                warm_start=self._latest.get(method),
+                max_time=self._max_time,
+                progress=False,
+            )
+        metric = self.solution.metric
+        self._draw_ball(metric, color=look(method).color)
+        plot_importances(metric, self.axes[1], feature_names=self.feature_names, top=10)
+        accuracy = (
+            f"{self.sample.accuracy(metric):.1%} by {N_NEIGHBORS}-NN on "
+            f"{len(self.sample.y_test)} held-out rows (Euclidean: {self._euclidean:.1%})"
+        )
+        rows = [("status", str(self.solution.status)), *_display.certificate_rows(self.solution)]
+        notes = [("note", " ".join(self.solution.notes))] if self.solution.notes else []
+        return [*rows, ("accuracy", accuracy), *notes]

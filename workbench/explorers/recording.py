@@ -1,0 +1,41 @@
+"""A solve with every iterate kept."""
+
+from typing import Any, NamedTuple
+
+from workbench import _checks
+from workbench.problems import TripletProblem
+from workbench.solvers import FrankWolfe, Solution, Solver, solve
+from workbench.solvers.monitor import State
+from workbench.solvers.solve import make_solver
+
+
+class Run(NamedTuple):
+    """`metrics[k]` is the iterate that `solution.history[k]` describes."""
+
+    solution: Solution
+    metrics: list[Any]
+
+
+def record_run(
+    problem: TripletProblem,
+    solver: str | Solver = "pairwise-fw",
+    tol: float = 1e-6,
+    *,
+    max_iter: int = 200,
+    **options: Any,
+) -> Run:
+    """Solve with a Frank-Wolfe solver, and keep the metric of each iteration."""
+    _checks.count(max_iter, "max_iter", minimum=0)
+    chosen = make_solver(problem, solver, **options)
+    if not isinstance(chosen, FrankWolfe):
+        raise ValueError(
+            f"Only Frank-Wolfe's iterates can be recorded, and {chosen.name} is another solver. "
+            "Use 'fw', 'away-fw', 'pairwise-fw' or 'corrective-fw'."
+        )
+    metrics, callback = [], chosen.callback
+
+    def keep(state: State) -> Any:
+        metrics.append(state.metric())
+        return callback is not None and callback(state)
+
+    return Run(solve(problem, chosen, tol, max_iter=max_iter, callback=keep), metrics)

@@ -1,0 +1,70 @@
+"""Sliders for the values of a set function."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from workbench import _checks, _display
+from workbench.explorers.base import Explorer, Rows
+from workbench.metrics import LovaszMetric, SetFunction
+from workbench.metrics.subsets import format_subset, mask_of, subsets_up_to
+from workbench.plots import plot_hasse
+from workbench.plots._inputs import function_of, metric_of, names_of
+
+MAX_FEATURES = 4
+
+
+class SetFunctionExplorer(Explorer):
+    """One slider per subset moves the unit ball, and the lattice marks the sets at fault.
+
+    `f` is a set function, or a metric, solution or model that has one, on two to four features.
+    The controls are `power`, and `f0`, `f1`, `f01` and so on. `metric` is the current metric.
+    """
+
+    def __init__(
+        self,
+        f: Any = None,
+        *,
+        feature_names: Sequence[str] | None = None,
+        features: Sequence[int | str] = (0, 1),
+    ) -> None:
+        source = SetFunction.from_values([0, 0.6, 0.7, 1]) if f is None else f
+        self.metric = LovaszMetric(function_of(source), metric_of(source).power)
+        m, power = self.metric.n_features, self.metric.power
+        if m > MAX_FEATURES:
+            raise _checks.TooLargeError(
+                f"A function on {m} features would need 2^{m} − 1 sliders; the limit is "
+                f"{MAX_FEATURES} features. Use plot_unit_ball to slice it."
+            )
+        boxes = [(0.08, 0.22, 0.3, 0.74), (0.42, 0.1, 0.57, 0.88)]
+        super().__init__(names_of(feature_names, m), features, boxes)
+        self._key = feature_names
+        self._subsets = {"f" + "".join(map(str, S)): S for S in subsets_up_to(range(m), m)}
+        values = self.metric.f.values()
+        scale = float(np.abs(values).max()) or 1.0
+        for name, S in self._subsets.items():
+            self._add(
+                name,
+                "FloatSlider",
+                f"f({format_subset(S)})",
+                value=values[mask_of(S)],
+                min=min(values.min(), 0),
+                max=2 * scale,
+                step=scale / 20,
+                readout_format=".3g",
+            )
+        self._add("power", "FloatSlider", "power", value=power, min=1, max=max(6, power), step=0.5)
+        self._start()
+
+    def _update(self) -> Rows:
+        values = np.zeros(len(self._subsets) + 1)
+        for name, subset in self._subsets.items():
+            values[mask_of(subset)] = self[name]
+        f = SetFunction.from_values(values)
+        self.metric = LovaszMetric(f, self["power"])
+        self._draw_ball(self.metric)
+        self._erase(self.axes[1])
+        at_fault = [*f.is_norm().witness, *f.is_monotone().witness]
+        plot_hasse(f, self.axes[1], feature_names=self._key, highlight=at_fault)
+        return _display.verdict_rows(f)

@@ -1,0 +1,153 @@
+"""Which features, and which pairs of them, a metric uses."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from scipy import sparse
+
+from workbench import _checks
+from workbench._typing import Array
+from workbench.metrics import CompositionalMetric, LovaszMetric
+from workbench.plots import style
+from workbench.plots._inputs import AnyMetric, metric_of, names_of
+from workbench.plots.geometry import NOISE
+
+MAX_NAMED_TICKS = 20
+SIGNS = {1: ("positive", style.VERMILION), -1: ("negative", style.BLUE)}
+
+
+def plot_importances(
+    metric: Any,
+    ax: Axes | None = None,
+    *,
+    feature_names: Sequence[str] | None = None,
+    top: int = 15,
+) -> Axes:
+    """The `top` features: by Shapley value for LEML, by each region's diagonal for SCLM."""
+    metric = metric_of(metric)
+    names = names_of(feature_names, metric.n_features)
+    series = _importances(metric)
+    shown = _largest(sum(map(np.abs, series.values())), top)
+    is_leml = isinstance(metric, LovaszMetric)
+    height = 0.8 + len(shown) * (0.1 + 0.06 * len(series)) + 0.2 * (len(series) > 1)
+    with style.drawing(ax, height=height) as axes:
+        thickness = 0.75 / len(series)
+        for k, (region, values) in enumerate(series.items()):
+            own, label = style.look("LEML" if is_leml else "SCLM"), ""
+            if len(series) > 1:
+                own, label = style.nth_look(k), style.plain(f"region {region}")
+            rows = np.arange(len(shown)) + (k - (len(series) - 1) / 2) * thickness
+            axes.barh(rows, values[shown], thickness, color=own.color, label=label)
+        axes.set_yticks(range(len(shown)), [style.plain(names[i]) for i in shown])
+        axes.set_ylim(len(shown) - 0.4, -0.6)
+        axes.tick_params(axis="y", length=0)
+        axes.set_xlabel("Shapley value" if is_leml else "diagonal entry of M")
+        style.legend_below(axes)
+    return axes
+
+
+def plot_interactions(
+    metric: Any,
+    ax: Axes | None = None,
+    *,
+    feature_names: Sequence[str] | None = None,
+    region: Any = None,
+    top: int = 15,
+) -> Axes:
+    """A heat map of pairs: LEML's interaction indices, or SCLM's entries off the diagonal.
+
+    Beyond `top` features, those that interact most are shown. The diagonal is grey.
+    """
+    metric = metric_of(metric)
+    names = names_of(feature_names, metric.n_features)
+    if isinstance(metric, LovaszMetric):
+        matrix, meaning = sparse.csr_array(metric.f.interactions()), "interaction index"
+    else:
+        matrix, meaning = metric.local_matrix(region), "entry of M"
+    shown = np.sort(_largest(abs(matrix).sum(axis=0) - abs(matrix.diagonal()), top))
+    cells = np.ma.masked_array(matrix[shown][:, shown].toarray(), np.eye(len(shown), dtype=bool))
+    limit = float(np.abs(cells.filled(0)).max()) or 1.0
+    labels = [style.plain(names[i]) for i in shown]
+    with style.drawing(ax, height=3.0) as axes:
+        image = axes.imshow(
+            cells, cmap=style.DIVERGING, vmin=-limit, vmax=limit, interpolation="nearest"
+        )
+        axes.set_facecolor(style.LIGHT_GREY)
+        axes.set_xticks(range(len(shown)), labels, rotation=45, ha="right", rotation_mode="anchor")
+        axes.set_yticks(range(len(shown)), labels)
+        axes.tick_params(length=0)
+        axes.spines[:].set_visible(False)
+        bar = axes.figure.colorbar(image, cax=axes.inset_axes((1.04, 0, 0.05, 1)), label=meaning)
+        bar.outline.set_visible(False)
+    return axes
+
+
+def plot_sparsity(
+    metric: Any, axes: Any = None, *, feature_names: Sequence[str] | None = None
+) -> Array:
+    """The non-zero entries of each region's local matrix, by sign, on one axes per region."""
+    metric = metric_of(metric)
+    if not isinstance(metric, CompositionalMetric):
+        raise TypeError("Only an SCLM metric has matrices. For LEML, use plot_interactions.")
+    p, count = metric.n_features, metric.n_regions
+    names = [style.plain(name) for name in names_of(feature_names, p)]
+    if axes is not None and np.size(axes) != count:
+        raise ValueError(f"axes must hold one axes per region, {count}; got {np.size(axes)}.")
+    columns = min(count, 3)
+    rows = -(-count // columns)
+    width = style.COLUMN_WIDTH if count == 1 else style.PAGE_WIDTH * columns / 3
+    with style.drawing(
+        axes, nrows=rows, ncols=columns, width=width, height=rows * width / columns + 0.4
+    ) as drawn:
+        panels = np.ravel(drawn)
+        for spare in panels[count:]:
+            spare.remove()
+        for ax, region in zip(panels, metric.region_labels.tolist(), strict=False):
+            found = _draw_entries(ax, sparse.coo_array(metric.local_matrix(region)))
+            ax.set_title(style.plain(f"region {region}: {found:,} non-zeros"))
+            if feature_names is not None and p <= MAX_NAMED_TICKS:
+                ax.set_xticks(range(p), names, rotation=90)
+                ax.set_yticks(range(p), names if ax is panels[0] else [""] * p)
+            else:
+                ax.set(xlabel="feature", ylabel="feature")
+                ax.locator_params(integer=True, nbins=5)
+        keys = [Line2D([], [], marker="s", ls="none", color=c, label=s) for s, c in SIGNS.values()]
+        panels[count - 1].legend(
+            handles=keys, loc="upper left", bbox_to_anchor=(1, 1), handlelength=1
+        )
+    return panels[:count]
+
+
+def _draw_entries(ax: Axes, matrix: Any) -> int:
+    p = matrix.shape[0]
+    kept = np.abs(matrix.data) > NOISE * np.abs(matrix.data).max(initial=0)
+    for sign, (_, color) in SIGNS.items():
+        chosen = kept & (np.sign(matrix.data) == sign)
+        ax.scatter(
+            matrix.col[chosen],
+            matrix.row[chosen],
+            s=np.clip(70 / p, 1.3, 12) ** 2,
+            color=color,
+            marker="s",
+            linewidths=0,
+            rasterized=matrix.nnz > 5000,
+        )
+    ax.set(xlim=(-0.5, p - 0.5), ylim=(p - 0.5, -0.5), aspect="equal")
+    ax.spines[:].set_visible(True)
+    return int(kept.sum())
+
+
+def _importances(metric: AnyMetric) -> dict[Any, Array]:
+    if isinstance(metric, LovaszMetric):
+        return {None: metric.f.shapley()}
+    return {
+        region: metric.diagonal + metric.floor + atoms.vectors.power(2).T @ atoms.weights
+        for region, atoms in zip(metric.region_labels.tolist(), metric.local, strict=True)
+    }
+
+
+def _largest(scores: Any, top: int) -> Array:
+    return np.argsort(-scores, kind="stable")[: _checks.count(top, "top")]
