@@ -16,7 +16,7 @@ MAX_ENTRIES = 30_000_000
 class Formulation(ABC):
     """A problem as cvxpy objects.
 
-    `distance` is the variable of d² on `problem.pairs`, `objective` is the expression to minimise,
+    `distance` is the vector of d² on `problem.pairs`, `objective` is the expression to minimise,
     and `constraints` is a list. Extend them with `add_constraint` and `add_penalty` and pass the
     formulation to `solve`, or solve `cvxpy_problem()` yourself and call `metric()`.
 
@@ -33,18 +33,23 @@ class Formulation(ABC):
         self.added_penalties: list[Any] = []
 
         pairs, n_triplets = problem.pairs, len(problem.triplets)
-        self.distance = cp.Variable(len(pairs), name="distance")
-        slack = cp.Variable(n_triplets, name="slack")
+        # Back ends need numbers near 1, so variables and rows count in units of the mean margin.
+        self._unit = unit = float(problem.margins.mean())
+        self.distance = unit * cp.Variable(len(pairs), name="distance")
+        slack = unit * cp.Variable(n_triplets, name="slack")
         residuals = problem.margins + self.distance[pairs.near] - self.distance[pairs.far]
         if problem.loss == "hinge":
             loss = cp.sum(slack)  # LEML's Eq. 17
-            self._margin = residuals <= slack
+            self._margin = (residuals - slack) / unit <= 0
         else:
             curved = cp.Variable(n_triplets, name="curved")
             loss = cp.sum(slack) + cp.sum_squares(curved) / 2  # SCLM's Eq. 5
-            self._margin = residuals <= slack + curved
+            self._margin = (residuals - slack - curved) / unit <= 0
         self.objective: Any = problem.alpha * loss
-        self.constraints: list[Any] = [self._margin, slack >= 0]
+        self.constraints: list[Any] = [self._margin, slack / unit >= 0]
+
+    def _define_distances(self, span: slice, squared: Any) -> None:
+        self.constraints.append((self.distance[span] - squared) / self._unit == 0)
 
     def add_constraint(self, *constraints: Any) -> None:
         for constraint in constraints:
@@ -63,6 +68,13 @@ class Formulation(ABC):
     def is_extended(self) -> bool:
         return bool(self.added_constraints or self.added_penalties)
 
+    @property
+    def is_narrow(self) -> bool:
+        """Whether the model has so few parameters and pairs that a plain factorisation wins."""
+        own = {self.distance, *self._margin.variables()}
+        parameters = {v for c in self.constraints for v in c.variables()} - own
+        return len(self.problem.pairs) <= 5000 and sum(v.size for v in parameters) <= 400
+
     def cvxpy_problem(self) -> Any:
         return cp.Problem(cp.Minimize(self.objective), self.constraints)
 
@@ -80,7 +92,7 @@ class Formulation(ABC):
 
     def multipliers(self) -> Array:
         """u, from the duals of the margin constraints."""
-        return np.clip(dual_of(self._margin) / self.problem.alpha, 0.0, 1.0)
+        return np.clip(dual_of(self._margin) / (self.problem.alpha * self._unit), 0.0, 1.0)
 
     @abstractmethod
     def dual_minimum(self, u: Array) -> float:

@@ -12,10 +12,10 @@ from workbench.formulations.base import Formulation, check_entries, dual_of, val
 from workbench.metrics import LovaszMetric, SetFunction, subsets
 from workbench.problems import LEMLProblem
 from workbench.problems import leml_matrices as matrices
-from workbench.problems.leml import MAX_TABULATED_FEATURES
 from workbench.problems.leml_matrices import Rows
 
 MAX_ALL_PAIRS_FEATURES = 9
+MAX_ELEMENTARY_FEATURES = 14
 USE_FRANK_WOLFE = "Use 'auto' or 'corrective-fw', or fewer triplets."
 
 
@@ -32,7 +32,7 @@ class _LinearFormulation(Formulation):
     def _minimise(self, design: Matrix, total: Array) -> None:
         """Set d² = design @ x and Σ_S f(S) = total @ x."""
         self._design, self._cost = design, self.problem.reg * total
-        self.constraints.append(self.distance == design @ self._variable)
+        self._define_distances(slice(None), design @ self._variable)
         self.objective = self._cost @ self._variable + self.objective
 
     def _require(self, matrix: Matrix, relation: str, limit: float) -> None:
@@ -87,16 +87,16 @@ class ValueFormulation(_LinearFormulation):
                 f"constraints='full' on {m} features has about 4^{m}/2 rows; the limit is "
                 f"{MAX_ALL_PAIRS_FEATURES} features. Use 'elementary' or 'mobius'."
             )
-        if m > MAX_TABULATED_FEATURES:
+        if m > MAX_ELEMENTARY_FEATURES:
             raise _checks.TooLargeError(
                 f"constraints='elementary' on {m} features has 2^{m} variables; the limit is "
-                f"{MAX_TABULATED_FEATURES} features. Use constraints='mobius'."
+                f"{MAX_ELEMENTARY_FEATURES} features. Use 'mobius' up to order 3, or 'auto'."
             )
         check_entries(len(problem.pairs) * m, "The distances", USE_FRANK_WOLFE)
 
     def value(self, subset: Any) -> Any:
         """f(subset), as a cvxpy expression."""
-        return self.f[subsets.mask_of(set(subset))]
+        return self.f[subsets.mask_of(subsets.as_subset(subset, self.problem.n_features))]
 
     def violation(self) -> float:
         return float(abs(value_of(self.f)[0]))
@@ -119,6 +119,11 @@ class MobiusFormulation(_LinearFormulation):
     def __init__(self, problem: LEMLProblem) -> None:
         entries = len(problem.pairs) * problem.n_parameters
         check_entries(entries, "The Möbius formulation", USE_FRANK_WOLFE)
+        if not problem.has_atoms and problem.n_features > MAX_ELEMENTARY_FEATURES:
+            raise _checks.TooLargeError(
+                f"Lazy Möbius rows are limited to {MAX_ELEMENTARY_FEATURES} features, and this "
+                f"problem has {problem.n_features}. Use 'auto'."
+            )
         super().__init__(problem)
         m, order = problem.n_features, problem.effective_order
         self.sets = list(subsets.subsets_up_to(range(m), order))
@@ -192,7 +197,7 @@ class MobiusFormulation(_LinearFormulation):
 
     def value(self, subset: Any) -> Any:
         """f(subset), as a cvxpy expression."""
-        members = set(subset)
+        members = set(subsets.as_subset(subset, self.problem.n_features))
         return np.array([members.issuperset(T) for T in self.sets], dtype=np.float64) @ self.mu
 
     def metric(self) -> LovaszMetric:

@@ -17,7 +17,7 @@ MAX_FEATURES = {"dd": 500, "psd": 120}
 
 
 class SCLMFormulation(Formulation):
-    """The variables are `shared`, M_G's diagonal, and `local`, the list of each region's M_l.
+    """The unknowns are `shared`, M_G's diagonal, and `local`, the list of each region's M_l.
 
     `local` is empty if lambda_local is 0.
     """
@@ -31,25 +31,28 @@ class SCLMFormulation(Formulation):
         self._differences = problem.X[pairs.first] - problem.X[pairs.second]
         self._cones: list[Any] = []
 
-        self.shared = cp.Variable(p, name="shared")
-        self.constraints += [self.shared >= 0, cp.sum(self.shared) <= problem.lambda_global]
+        # Each variable is a share of its budget, which frees the model of the data's units.
+        share = cp.Variable(p, name="shared")
+        self.shared = problem.lambda_global * share
+        self.constraints += [share >= 0, cp.sum(share) <= 1]
+        self.local: list[Any] = []
         if problem.lambda_local == 0:
-            self.local: list[Any] = []
-            self.constraints.append(
-                self.distance == self._differences**2 @ (self.shared + problem.floor)
-            )
+            squared = self._differences**2 @ (self.shared + problem.floor)
+            self._define_distances(slice(None), squared)
             return
 
-        self.local = [cp.Variable((p, p), symmetric=True) for _ in range(problem.n_regions)]
         upper = np.triu_indices(p, 1)
-        for region, M in enumerate(self.local):
+        for region in range(problem.n_regions):
+            S = cp.Variable((p, p), symmetric=True)
             if problem.cone == "psd":
-                cone = M >> 0
+                cone = S >> 0
             else:
-                cone = _row_sums(p) @ cp.abs(M[upper]) <= _diagonal(M) if p > 1 else M >= 0
-            size = cp.trace(M) if problem.norm == "trace" else cp.sum(cp.abs(M))
+                cone = _row_sums(p) @ cp.abs(S[upper]) <= _diagonal(S) if p > 1 else S >= 0
+            size = cp.trace(S) if problem.norm == "trace" else cp.sum(cp.abs(S))
             self._cones.append(cone)
-            self.constraints += [cone, size <= problem.radius]
+            self.constraints += [cone, size <= 1]
+            M = problem.radius * S
+            self.local.append(M)
 
             span = pairs.span(region)
             if span.stop > span.start:
@@ -57,7 +60,7 @@ class SCLMFormulation(Formulation):
                 delta = self._differences[span]
                 squared = delta**2 @ (_diagonal(M) + self.shared + problem.floor)
                 crossed = 2 * _cross_products(delta) @ M[upper] if p > 1 else 0
-                self.constraints.append(self.distance[span] == squared + crossed)
+                self._define_distances(span, squared + crossed)
 
     def metric(self) -> CompositionalMetric:
         problem = self.problem
@@ -76,7 +79,10 @@ class SCLMFormulation(Formulation):
         return float(max(excess))
 
     def dual_minimum(self, u: Array) -> float:
-        """For any Z ⪰ 0 and feasible M, ⟨G, M⟩ ≥ ⟨G − Z, M⟩ ≥ −λ·max|G − Z|."""
+        """For any Z ⪰ 0 and feasible M, ⟨G, M⟩ ≥ ⟨G − Z, M⟩ ≥ −radius·‖G − Z‖.
+
+        The norm is the largest entry for the L1 ball, and the spectral norm for the trace ball.
+        """
         problem = self.problem
         weights = problem.alpha * problem.pairs.weights(u)
         diagonal = weights @ self._differences**2
@@ -85,9 +91,10 @@ class SCLMFormulation(Formulation):
             span = problem.pairs.span(region)
             delta = self._differences[span]
             G = _checks.dense(delta.T @ (delta * weights[span, None]))
-            dual = dual_of(cone)
-            Z = eigen_atoms((dual + dual.T) / 2).matrix().toarray()
-            minimum -= problem.lambda_local * np.abs(G - Z).max()
+            dual = dual_of(cone) / problem.radius if problem.cone == "psd" else G
+            rest = G - eigen_atoms((dual + dual.T) / 2).matrix().toarray()
+            size = np.abs(rest).max() if problem.norm == "l1" else np.linalg.norm(rest, 2)
+            minimum -= problem.radius * size
         return float(minimum)
 
 

@@ -5,6 +5,8 @@ import numpy as np
 from workbench._threads import kernel, vector_kernel
 from workbench._typing import Array
 
+CHUNK = 64
+
 
 @kernel
 def chain_masks(z: Array, masks: Array) -> None:
@@ -32,18 +34,26 @@ def table_extension(Z: Array, values: Array) -> Array:
     return result
 
 
-@kernel
+@vector_kernel
 def coverage_extension(Z: Array, starts: Array, members: Array, weights: Array) -> Array:
     """Σ_T a(T)·max_{i ∈ T} z_i of each row; term t holds members[starts[t]:starts[t+1]]."""
     result = np.zeros(Z.shape[0])
-    for row in range(Z.shape[0]):
-        total = 0.0
+    tile, top = np.empty((Z.shape[1], CHUNK)), np.empty(CHUNK)
+    for start in range(0, Z.shape[0], CHUNK):  # transposed, so that the inner loops run over rows
+        totals = result[start : start + CHUNK]
+        for row in range(totals.size):
+            for i in range(Z.shape[1]):
+                tile[i, row] = Z[start + row, i]
         for t in range(weights.size):
-            top = Z[row, members[starts[t]]]
-            for at in range(starts[t] + 1, starts[t + 1]):
-                top = max(top, Z[row, members[at]])
-            total += weights[t] * top
-        result[row] = total
+            held = tile[members[starts[t]]]
+            for at in range(starts[t] + 1, starts[t + 1] - 1):
+                z = tile[members[at]]
+                for row in range(totals.size):
+                    top[row] = held[row] if held[row] > z[row] else z[row]
+                held = top
+            weight, z = weights[t], tile[members[starts[t + 1] - 1]]
+            for row in range(totals.size):
+                totals[row] += weight * (held[row] if held[row] > z[row] else z[row])
     return result
 
 
@@ -96,9 +106,6 @@ def add_sparse_products(
             factor = 2.0 * a_data[a]
             for b in range(np.uint64(b_starts[a_index[a]]), np.uint64(b_starts[a_index[a] + 1])):
                 line[np.uint64(b_index[b])] -= factor * b_data[b]
-
-
-CHUNK = 64
 
 
 @vector_kernel

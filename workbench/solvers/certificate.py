@@ -78,12 +78,16 @@ def certify(
             )
         )
     failed = Status.INACCURATE if outcome.stopped_by == Status.OPTIMAL else outcome.stopped_by
+    status = Status.OPTIMAL if (objective - bound) / zero_loss <= tol else failed
+    notes = outcome.notes + problem.notes
+    if status != Status.OPTIMAL and (size := abs(residuals / problem.margins).max()) > 1e4:
+        notes += (f"Distances reach {size:.0e} margins, which costs accuracy. Scale X down.",)
     return Solution(
         metric=metric,
         objective=objective,
         lower_bound=bound,
         zero_loss=zero_loss,
-        status=Status.OPTIMAL if (objective - bound) / zero_loss <= tol else failed,
+        status=status,
         tol=tol,
         solver=solver,
         time=elapsed,
@@ -92,5 +96,5 @@ def certify(
         violation=violation,
         multipliers=multipliers,
         history=history,
-        notes=outcome.notes + problem.notes,
+        notes=notes,
     )

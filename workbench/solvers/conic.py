@@ -30,6 +30,8 @@ class Backend:
     takes_psd: bool
     own_gap: Callable[[Any], float]
     defaults: Mapping[str, Any] = field(default_factory=dict)
+    # Tried first on a narrow model. They are quicker and less careful; the certificate judges.
+    shortcuts: Mapping[str, Any] = field(default_factory=dict)
 
 
 def _highs_gap(raw: Any) -> float:
@@ -67,6 +69,7 @@ BACKENDS = {
         max_time="time_limit",
         takes_psd=True,
         own_gap=lambda raw: raw.obj_val - raw.obj_val_dual,
+        shortcuts={"direct_solve_method": "qdldl", "iterative_refinement_enable": False},
     ),
     "highs": Backend(
         tolerances=(
@@ -133,10 +136,16 @@ class Conic:
 
         accuracy = max(min(tol, 1e-3) * backend.headroom, backend.tightest)
         found: list[Solution] = []
-        for _ in range(1 if is_fixed else ATTEMPTS):
+        for attempt in range(1 if is_fixed else ATTEMPTS):
+            settings = dict(backend.defaults) | dict.fromkeys(backend.tolerances, accuracy)
+            is_hasty = attempt == 0 and not is_fixed and model.is_narrow and backend.shortcuts
+            if is_hasty:
+                settings |= backend.shortcuts
             try:
-                outcome = self._run(model, accuracy, started)
+                outcome = self._run(model, settings, started)
             except SolverError:
+                if is_hasty:
+                    continue
                 if not found:
                     raise
                 break
@@ -149,10 +158,10 @@ class Conic:
         best = min(found, key=lambda solution: solution.gap)
         return replace(best, time=time.perf_counter() - started)
 
-    def _run(self, model: "Formulation", accuracy: float, started: float) -> Outcome:
+    def _run(self, model: "Formulation", settings: dict[str, Any], started: float) -> Outcome:
         iterations = 0
         while True:
-            solved, raw = self._call(model, self._options(model, accuracy, started))
+            solved, raw = self._call(model, self._options(model, settings, started))
             own_iterations = solved.solver_stats.num_iters or 0
             iterations += own_iterations
             stopped_by = self._limit_met(solved, own_iterations, started)
@@ -177,9 +186,11 @@ class Conic:
             notes=_notes(model, solved),
         )
 
-    def _options(self, model: "Formulation", accuracy: float, started: float) -> dict[str, Any]:
+    def _options(
+        self, model: "Formulation", settings: dict[str, Any], started: float
+    ) -> dict[str, Any]:
         backend = BACKENDS[self.backend]
-        options = dict(backend.defaults) | dict.fromkeys(backend.tolerances, accuracy)
+        options = dict(settings)
         if self.backend == "highs" and model.cvxpy_problem().objective.expr.is_pwl():
             options["solver"] = "ipm"
         if self.max_iter is not None:

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 from workbench import _checks
-from workbench.problems import LEMLProblem, SCLMProblem, TripletProblem
+from workbench.problems import TripletProblem
+from workbench.solvers.auto import auto_route, with_second_opinion
 from workbench.solvers.conic import BACKENDS, Conic
 from workbench.solvers.frank_wolfe import FrankWolfe
 from workbench.solvers.solution import CollapsedMetricWarning, Solution, Status
@@ -51,6 +52,7 @@ def solve(
     warm_start : a solution or a metric to start from. It need not be feasible.
     options : fields of the solver, such as `max_iter`, `max_time`, `callback` or `constraints`.
 
+    >>> from workbench.problems import SCLMProblem
     >>> problem = SCLMProblem([[0, 0], [0, 1], [1, 0]], [[0, 1, 2]])
     >>> solve(problem).status
     'optimal'
@@ -60,6 +62,8 @@ def solve(
         warm_start = warm_start.metric
     if isinstance(problem, TripletProblem):
         solution = make_solver(problem, solver, **options).solve(problem, tol, warm_start)
+        if solver == "auto" and options.keys() <= {"progress"}:
+            solution = with_second_opinion(problem, solution)
     else:
         solution = _solve_formulation(problem, solver, tol, options)
         problem = problem.problem
@@ -81,25 +85,12 @@ def make_solver(problem: TripletProblem, solver: str | Solver, **options: Any) -
         raise TypeError(f"solver must be a name or a solver object; got {solver!r}.")
     if not options:
         return solver
-    known = [f.name for f in dataclasses.fields(solver)] if dataclasses.is_dataclass(solver) else []
+    known = [name for name in getattr(solver, "__dataclass_fields__", ()) if name != "_"]
     if unknown := sorted(set(options) - set(known)):
         raise ValueError(
             f"{solver.name} has no option {unknown[0]!r}. Its options are: {', '.join(known)}."
         )
     return dataclasses.replace(solver, **options)  # type: ignore[type-var]
-
-
-def auto_route(problem: TripletProblem, options: dict[str, Any]) -> str:
-    """The name of the fastest certified solver for this problem that takes these options."""
-    if options.keys() & {"constraints", "settings"}:
-        return "clarabel"
-    if options.keys() & {"step", "oracle", "certify_every", "start"}:
-        return "corrective-fw"
-    if isinstance(problem, SCLMProblem) and not problem.has_atoms:
-        return "clarabel"
-    if isinstance(problem, LEMLProblem) and not problem.has_atoms and problem.n_features > 5:
-        return "splitting"
-    return "corrective-fw"
 
 
 def _solve_formulation(

@@ -26,6 +26,7 @@ class LocalBlock(Block):
         self.problem, self.region, self.differences = problem, region, differences
         self.span = problem.pairs.span(region)
         self.exact_oracle = PairOracle() if problem.cone == "dd" else EigenvectorOracle()
+        self.patience = 0 if problem.cone == "dd" else 3  # old eigenvectors help to turn new ones
 
     def scales(self, atoms: Sequence[RankOne]) -> Array:
         """The factor that takes each v vᵀ to the boundary."""

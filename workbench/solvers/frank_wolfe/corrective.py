@@ -28,7 +28,7 @@ class Corrective(Variant):
         self._damping = 1e-4
 
     def atoms_wanted(self, active: ActiveSet) -> int:
-        return max(32, np.count_nonzero(active.weights))
+        return max(32, int(np.count_nonzero(active.weights)))
 
     def update(self, iteration: int, values: list[Array], accuracy: float) -> None:
         point = self.point

@@ -6,7 +6,7 @@ multipliers of the smoothed loss bound the unsmoothed problem all along.
 """
 
 import copy
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -91,8 +91,8 @@ class FrankWolfe:
         oracle: Oracle = RowColumnOracle(random_state)
         if sample_size is not None:
             oracle = SampledOracle(sample_size, oracle, random_state)
-        preset = {"oracle": oracle, "start": "atom", "max_iter": 500, "label": "paper-fw"}
-        return cls("pairwise", **(preset | options))
+        preset = cls("pairwise", oracle=oracle, start="atom", max_iter=500, label="paper-fw")
+        return replace(preset, **options)
 
     @property
     def name(self) -> str:
