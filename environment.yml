@@ -1,0 +1,28 @@
+# From the project's folder: conda env create -f environment.yml
+name: metric-workbench
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - charset-normalizer>=3.3
+  - clarabel>=0.10
+  - cvxpy>=1.7
+  - ecos>=2.0.14
+  - highspy>=1.11
+  - joblib>=1.4
+  - matplotlib-base>=3.9
+  - numba>=0.61
+  - numpy>=2.0
+  - openpyxl>=3.1
+  - pandas>=2.2
+  - scikit-learn>=1.6
+  - scipy>=1.15
+  - scs>=3.2
+  - threadpoolctl>=3.5
+  - tqdm>=4.66
+  - ipywidgets>=8.1
+  - jupyterlab>=4.2
+  - pip
+  - pip:
+      - --editable .
