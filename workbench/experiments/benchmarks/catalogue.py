@@ -1,0 +1,165 @@
+"""The benchmarks, with their baselines and targets."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from workbench.experiments.benchmarks import inputs, ours, rivals
+from workbench.experiments.benchmarks.timing import Setup
+from workbench.problems import LEMLProblem, SCLMProblem
+
+PAPER_SECONDS = 30.0
+BACKENDS = ("clarabel", "ecos", "scs", "highs")  # the likely winner first, to cap the rest
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """Where a side lists several set-ups, its fastest counts.
+
+    `most` is the target for our time divided by the baseline's.
+    """
+
+    group: str
+    work: str
+    ours: tuple[Setup, ...]
+    baseline: str = ""
+    rivals: tuple[Setup, ...] = ()
+    most: float | None = None
+    most_bytes: float | None = None
+
+
+def _text(name: str) -> SCLMProblem:
+    return inputs.text_problem(*inputs.text(name))
+
+
+def _neighbour_leml(name: str, n_features: int) -> LEMLProblem:
+    X, y = inputs.table(name)
+    return inputs.neighbour_leml(X[:, :n_features], y, order=1, loss="smooth_hinge")
+
+
+def _back_ends(name: str) -> tuple[Setup, ...]:
+    problem = partial(inputs.table_problem, name)
+    return tuple(partial(ours.solving, problem, 1e-6, backend) for backend in BACKENDS)
+
+
+def _against_cvxpy(name: str) -> Benchmark:
+    solving = partial(ours.solving, partial(inputs.table_problem, name), 1e-6)
+    work = f"SCLM, {name}: certify 1e-6"
+    return Benchmark(
+        "targets", work, (solving,), "our fastest cvxpy back end", _back_ends(name), 1 / 50
+    )
+
+
+def _full_order(n_features: int) -> Setup:
+    return partial(ours.solving, partial(inputs.random_leml, "sonar", n_features), 1e-4)
+
+
+def _alone(group: str, work: str, setup: Setup) -> Benchmark:
+    return Benchmark(group, work, (setup,))
+
+
+def _path(work: str, build: partial, **values: list) -> Benchmark:
+    warm, cold = (partial(ours.path, build, is_warm, **values) for is_warm in (True, False))
+    return Benchmark("paths", work, (warm,), "each value afresh", (cold,), 1.0)
+
+
+_WINE = partial(inputs.table_problem, "wine")
+_LAMBDAS = [10.0 * 1.5**k for k in range(8)]
+
+BENCHMARKS = {
+    "tdt2": Benchmark(
+        "targets",
+        "SCLM, 80% of TDT2, 3 regions: mine and certify 1e-4",
+        (partial(ours.text_from_scratch, "tdt2", 0.8),),
+        "scikit-learn's brute-force 11-NN graph",
+        (partial(rivals.neighbour_graph, "tdt2", 0.8),),
+        most=5,
+        most_bytes=1.5e9,
+    ),
+    "bbc": Benchmark(
+        "targets",
+        "SCLM, BBC News, 3 regions: certify 1e-3",
+        (partial(ours.solving, partial(_text, "bbc"), 1e-3),),
+        "the paper's algorithm on our kernels",
+        (partial(rivals.paper_algorithm, partial(_text, "bbc"), 1e-3, PAPER_SECONDS),),
+        most=1 / 20,
+    ),
+    "wine": _against_cvxpy("wine"),
+    "sonar": _against_cvxpy("sonar"),
+    "cvxpy": Benchmark(
+        "targets",
+        "SCLM, wine, our fastest cvxpy back end: certify 1e-6",
+        _back_ends("wine"),
+        "a dense row of p² per triplet, fastest back end at its defaults",
+        tuple(partial(rivals.direct_model, _WINE, backend, 1e-6) for backend in BACKENDS),
+        most=1 / 3,
+    ),
+    "cvxpy-tuned": Benchmark(
+        "targets",
+        "The same on Clarabel, to show the formulation's share",
+        _back_ends("wine")[:1],
+        "the dense rows, with our Clarabel settings",
+        (partial(rivals.direct_model, _WINE, "clarabel", 1e-6, tuned=True),),
+    ),
+    "digits": Benchmark(
+        "targets",
+        "LEML order 2, digits: mine and certify 1e-4",
+        (partial(ours.leml_from_scratch, "digits", order=2),),
+        "scikit-learn's NCA fit",
+        (partial(rivals.nca, "digits"),),
+        most=1,
+    ),
+    "full-12": Benchmark(
+        "targets",
+        "LEML full order, 12 features: certify 1e-4",
+        (_full_order(12),),
+        "the elementary LP on HiGHS's interior point",
+        (partial(rivals.whole_linear_program, partial(inputs.random_leml, "sonar", 12), 1e-4),),
+        most=1 / 5,
+    ),
+    "search": Benchmark(
+        "targets",
+        "Exact Lovász 5-NN, 2,000 queries in 20,000 × 10",
+        (ours.lovasz_search,),
+        "scikit-learn's brute-force Euclidean 5-NN",
+        (rivals.euclidean_search,),
+        most=1.5,
+    ),
+    "lambda-path": _path(
+        "SCLM, BBC Sport: 8 values of λ",
+        partial(_text, "bbcsport"),
+        lambda_global=[4 * value for value in _LAMBDAS],
+        lambda_local=_LAMBDAS,
+    ),
+    "order-path": _path(
+        "LEML, 9 features of glass: ξ from 1 to 9",
+        partial(_neighbour_leml, "glass", 9),
+        order=list(range(1, 10)),
+    ),
+    "ionosphere": _alone(
+        "reach", "LEML order 3, ionosphere", partial(ours.leml_from_scratch, "ionosphere", order=3)
+    ),
+    "madelon-leml": _alone(
+        "reach", "LEML order 2, Madelon", partial(ours.leml_from_scratch, "madelon", order=2)
+    ),
+    "coverage": _alone(
+        "reach",
+        "LEML order 4, coverage family, sonar",
+        partial(ours.leml_from_scratch, "sonar", order=4, family="coverage"),
+    ),
+    "full-14": _alone("reach", "LEML full order, 14 features", _full_order(14)),
+    "full-16": _alone("reach", "LEML full order, 16 features", _full_order(16)),
+    "cnae9": _alone("reach", "SCLM, CNAE-9, 3 regions", partial(ours.text_from_scratch, "cnae9")),
+    "dexter": _alone("reach", "SCLM, Dexter, 3 regions", partial(ours.text_from_scratch, "dexter")),
+    "madelon-sclm": _alone(
+        "reach", "SCLM, Madelon, dense", partial(ours.sclm_from_scratch, "madelon")
+    ),
+    **{
+        f"{kind}-{n}x{p}": _alone("scaling", f"{work}, {n:,} × {p:,}", partial(setup, n, p))
+        for kind, work, setup, shape in [
+            ("table", "LEML order 2, generated table", ours.generated_leml, (10_000, 10)),
+            ("text", "SCLM, generated text", ours.generated_sclm, (2_000, 20_000)),
+            ("search", "Lovász 5-NN of 2,000 queries", ours.lovasz_search, (10_000, 10)),
+        ]
+        for n, p in [shape, (10 * shape[0], shape[1]), (shape[0], 10 * shape[1])]
+    },
+}

@@ -1,0 +1,77 @@
+"""The data and problems that the benchmarks solve."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.cluster import KMeans
+from sklearn.datasets import load_wine, make_classification
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.model_selection import train_test_split
+from sklearn.preprocessing import scale
+
+from workbench._typing import Array, Matrix
+from workbench.data import load_dataset
+from workbench.problems import LEMLProblem, SCLMProblem, neighbor_triplets, random_triplets
+
+LEML_OPTIONS: dict[str, Any] = {"reg": 0.0, "normalized": True, "floor": 0.1}
+
+
+def table(name: str) -> tuple[Array, Array]:
+    """A dense data set, standardised."""
+    if name == "wine":
+        X, y = load_wine(return_X_y=True)
+    else:
+        data = load_dataset(name)
+        X, y = data.X, data.y
+    return scale(X), y
+
+
+def text(name: str, share: float = 1.0) -> tuple[Matrix, Array, Array]:
+    """A stratified share of a text set as sublinear tf-idf rows, with 3 k-means regions."""
+    data = load_dataset(name)
+    X, y = data.X, data.y
+    if share < 1:
+        X, _, y, _ = train_test_split(X, y, train_size=share, stratify=y, random_state=0)
+    X = TfidfTransformer(sublinear_tf=name != "dexter").fit_transform(X)  # Dexter holds no counts
+    return X, np.asarray(y), KMeans(3, n_init=1, random_state=0).fit_predict(X)
+
+
+def text_problem(X: Matrix, y: Array, regions: Array | None = None) -> SCLMProblem:
+    triplets = neighbor_triplets(X, y, regions=regions)
+    return SCLMProblem(X, triplets, regions, lambda_global=100, lambda_local=25, floor=1)
+
+
+def table_problem(name: str) -> SCLMProblem:
+    X, y = table(name)
+    X /= np.sqrt(X.shape[1])
+    return SCLMProblem(X, neighbor_triplets(X, y), lambda_global=10, lambda_local=2.5)
+
+
+def neighbour_leml(X: Array, y: Array, **options: Any) -> LEMLProblem:
+    """LEML on 3 × 8 triplets, scaled so that friends differ by the margin on average."""
+    triplets = neighbor_triplets(X, y)
+    spread = np.mean((X[triplets[::8, 0]] - X[triplets[::8, 1]]) ** 2)
+    return LEMLProblem(X / np.sqrt(spread), triplets, **LEML_OPTIONS, **options)
+
+
+def random_leml(name: str, n_features: int) -> LEMLProblem:
+    """Full-order LEML on the first features of a table, with 100 random triplets."""
+    X, y = table(name)
+    return LEMLProblem(X[:, :n_features], random_triplets(y, 100, 0), **LEML_OPTIONS)
+
+
+def generated_table(n_rows: int, n_features: int) -> tuple[Array, Array]:
+    X, y = make_classification(n_rows, n_features, n_informative=6, n_classes=4, random_state=0)
+    return scale(X), y
+
+
+def generated_text(n_rows: int, n_terms: int) -> tuple[Matrix, Array]:
+    """Documents of 100 words by Zipf's law, a tenth of them from one of 5 topics' own laws."""
+    rng = np.random.default_rng(0)
+    y = rng.integers(5, size=n_rows)
+    ranks = (n_terms ** rng.random((n_rows, 100))).astype(np.int64) - 1
+    ranks[:, :10] = (ranks[:, :10] + 1000 * (y[:, None] + 1)) % n_terms
+    rows = np.repeat(np.arange(n_rows), 100)
+    counts = sparse.csr_matrix((np.ones(ranks.size), (rows, ranks.ravel())), (n_rows, n_terms))
+    return TfidfTransformer(sublinear_tf=True).fit_transform(counts), y

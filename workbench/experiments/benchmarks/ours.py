@@ -1,0 +1,89 @@
+"""The workbench's side of each benchmark. Every function is a `Setup`, once given its arguments."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from workbench._typing import Array
+from workbench.experiments.benchmarks import inputs
+from workbench.experiments.benchmarks.timing import Report
+from workbench.metrics import LovaszMetric, SetFunction, subsets
+from workbench.problems import TripletProblem
+from workbench.solvers import Solution, solve, solve_path
+
+Work = Callable[[], Report]
+
+
+def certified(*solutions: Solution) -> Report:
+    worst = max(solutions, key=lambda solution: solution.relative_gap)
+    reached = all(solution.status == "optimal" for solution in solutions)
+    return Report(f"{worst.solver}, gap {worst.relative_gap:.0e}", reached)
+
+
+def solving(build: Callable[[], TripletProblem], tol: float, solver: str = "auto") -> Work:
+    problem = build()
+    return lambda: certified(solve(problem, solver, tol, **_quiet(solver)))
+
+
+def _quiet(solver: str) -> dict[str, Any]:
+    return {"progress": False} if solver == "auto" else {}
+
+
+def _mine_and_solve(build: Callable[[], TripletProblem]) -> Work:
+    return lambda: certified(solve(build(), tol=1e-4, progress=False))
+
+
+def text_from_scratch(name: str, share: float = 1.0) -> Work:
+    X, y, regions = inputs.text(name, share)
+    return _mine_and_solve(lambda: inputs.text_problem(X, y, regions))
+
+
+def leml_from_scratch(name: str, **options: Any) -> Work:
+    X, y = inputs.table(name)
+    return _mine_and_solve(lambda: inputs.neighbour_leml(X, y, **options))
+
+
+def sclm_from_scratch(name: str) -> Work:
+    X, y = inputs.table(name)
+    X /= np.sqrt(X.shape[1])
+    return _mine_and_solve(lambda: inputs.text_problem(X, y))
+
+
+def generated_leml(n_rows: int, n_features: int) -> Work:
+    X, y = inputs.generated_table(n_rows, n_features)
+    return _mine_and_solve(lambda: inputs.neighbour_leml(X, y, order=2, loss="smooth_hinge"))
+
+
+def generated_sclm(n_rows: int, n_terms: int) -> Work:
+    X, y = inputs.generated_text(n_rows, n_terms)
+    return _mine_and_solve(lambda: inputs.text_problem(X, y))
+
+
+def search_points(n_points: int = 20_000, n_features: int = 10) -> tuple[Array, Array]:
+    rng = np.random.default_rng(0)
+    return rng.normal(size=(2000, n_features)), rng.normal(size=(n_points, n_features))
+
+
+def lovasz_search(n_points: int = 20_000, n_features: int = 10) -> Work:
+    """5-NN under f(S) = √(w(S)/w(V)), which is of full order, or under order 2 on wide rows."""
+    queries, points = search_points(n_points, n_features)
+    weights = np.random.default_rng(0).uniform(0.5, 1.5, n_features)
+    if n_features <= 10:
+        f = SetFunction.from_values(np.sqrt(subsets.modular_table(weights) / weights.sum()))
+    else:
+        f = SetFunction.from_coverage({(i, (i + 1) % n_features): w for i, w in enumerate(weights)})
+
+    def work() -> Report:
+        LovaszMetric(f).kneighbors(queries, points, 5)
+        return Report()
+
+    return work
+
+
+def path(build: Callable[[], TripletProblem], warm: bool, **values: list[Any]) -> Work:
+    problem = build()
+    steps = [dict(zip(values, row, strict=True)) for row in zip(*values.values(), strict=True)]
+    if warm:
+        return lambda: certified(*solve_path(problem, "auto", 1e-4, **values))
+    return lambda: certified(*(solve(problem.replace(**step), tol=1e-4) for step in steps))
