@@ -6,6 +6,8 @@ Each transform takes m·2^m steps, one pass per feature.
 from collections.abc import Iterable, Iterator
 from itertools import combinations
 from math import comb
+from numbers import Integral
+from typing import Any
 
 import numpy as np
 
@@ -29,6 +31,17 @@ def table_size(n_features: int) -> int:
 
 def table_features(table: Array) -> int:
     return len(table).bit_length() - 1
+
+
+def as_subset(features: Any, n_features: int | None) -> Subset:
+    """One feature or several, checked and sorted. A mask of booleans is no list of features."""
+    features = (features,) if isinstance(features, Integral) else tuple(features)
+    for i in features:
+        is_index = isinstance(i, Integral) and not isinstance(i, bool)
+        if not is_index or not 0 <= int(i) < (n_features or np.inf):
+            limit = "" if n_features is None else f" to {n_features - 1}"
+            raise ValueError(f"Features are numbered from 0{limit}; got {i!r}.")
+    return tuple(sorted({int(i) for i in features}))
 
 
 def mask_of(subset: Iterable[int]) -> int:
