@@ -1,0 +1,71 @@
+import matplotlib as mpl
+import matplotlib.pyplot as plt
+import pytest
+
+import workbench as wb
+from workbench import plots
+from workbench.plots.style import LOOKS
+from workbench.solvers import SOLVERS
+
+F = wb.SetFunction.from_values([0, 0.6, 0.7, 1])
+
+
+def test_every_solver_and_method_has_a_colour_and_marker_of_its_own():
+    assert set(SOLVERS) <= set(LOOKS)
+    for group in (set(SOLVERS), set(LOOKS) - set(SOLVERS)):
+        assert len({LOOKS[name].color for name in group}) == len(group)
+        assert len({LOOKS[name].marker for name in group}) == len(group)
+
+
+def test_other_names_get_a_stable_look_that_gives_way_in_a_clash():
+    assert plots.look("my method") == ("#56B4E9", "h", (0, (7, 2)))
+    assert plots.look("ecos/mobius").color == plots.look("ecos").color
+    found = plots.looks(["ecos/mobius", "ecos", "a", "b", "c"])
+    assert found["ecos"] == LOOKS["ecos"]
+    assert len({look.color for look in found.values()}) == 5
+
+
+def test_the_style_does_not_leak(tmp_path):
+    plt.figure()
+    before = dict(mpl.rcParams)
+    plots.save_figure(plots.plot_unit_ball(F), tmp_path / "ball")
+    with pytest.raises(KeyError), plots.paper_style({"font.size": 20}):
+        raise KeyError
+    assert dict(mpl.rcParams) == before
+
+
+def test_overrides_restyle_a_plot_and_a_users_axes_keep_their_style():
+    assert plots.plot_unit_ball(F).xaxis.label.get_size() == 8
+    with plots.paper_style({"font.size": 13}):
+        assert plots.plot_unit_ball(F).xaxis.label.get_size() == 13
+    with mpl.rc_context({"legend.fontsize": 17}):
+        ax = plots.plot_unit_ball(F, plt.subplots()[1], label="f")
+    assert ax.get_legend().get_texts()[0].get_size() == 17
+
+
+def test_rebuilt_files_have_the_same_bytes_and_embedded_fonts(tmp_path, monkeypatch):
+    builds = []
+    for day in (1, 2):
+        monkeypatch.setenv("SOURCE_DATE_EPOCH", str(day * 86400))
+        paths = plots.save_figure(plots.plot_unit_ball(F), tmp_path / str(day) / "tol-0.1")
+        builds.append([path.read_bytes() for path in paths])
+    assert [path.name for path in paths] == ["tol-0.1.pdf", "tol-0.1.png"]
+    assert builds[0] == builds[1]
+    assert b"/FontFile2" in builds[0][0]
+    assert b"/Type3" not in builds[0][0]
+
+
+def test_labels_stay_text(tmp_path):
+    names = [r"$\oops$", "a<b"]
+    ax = plots.plot_unit_balls({"_mine": F, "$1 to $2": F}, feature_names=names)
+    with mpl.rc_context({"svg.fonttype": "none"}):
+        (path,) = plots.save_figure(ax, tmp_path / "ball.svg")
+    drawn = path.read_text(encoding="utf-8")
+    assert all(f"{text}</text>" in drawn for text in ("_mine", "$1 to $2", names[0], "a&lt;b"))
+
+
+def test_save_figure_names_what_is_wrong(tmp_path):
+    with pytest.raises(TypeError, match="figure or its axes"):
+        plots.save_figure("ball", tmp_path)
+    with pytest.raises(ValueError, match="format must be one of"):
+        plots.save_figure(plots.subplots()[0], tmp_path / "ball", formats=["doc"])
