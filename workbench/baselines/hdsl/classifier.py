@@ -1,0 +1,124 @@
+"""The HDSL classifier."""
+
+import warnings
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from workbench import _checks
+from workbench._threads import blocks
+from workbench._typing import Array, Matrix
+from workbench.baselines.hdsl.problem import HDSLProblem
+from workbench.metrics.neighbours import BLOCK_ENTRIES
+from workbench.problems import neighbor_triplets, random_triplets
+from workbench.solvers import Status, solve
+from workbench.solvers.oracles.base import lowest
+
+
+@dataclass(repr=False, eq=False)
+class HDSL(ClassifierMixin, BaseEstimator):
+    """A vote of the most similar rows under a sparse bilinear similarity xᵀMy.
+
+    This is high-dimensional similarity learning (Liu, Bellet and Sha, AISTATS 2015).
+    `HDSLProblem` states what is minimised. Rows are dense or sparse, and best of equal length.
+
+    Parameters
+    ----------
+    scale : λ. "auto" is the number of features in use over the rows' mean squared length.
+    n_friends, n_impostors : each row anchors its nearest friends × its nearest impostors.
+    n_random : how many random triplets to add per row.
+    tol : the certified relative gap at which to stop.
+    max_iter, max_time : limits on the solver's iterations and seconds.
+    warm_start : whether `fit` starts from the last fit's M, rescaled to the new λ.
+    solver : a Frank-Wolfe variant, by name or as an object.
+
+    Attributes
+    ----------
+    solution_ : the certified `Solution`, whose `metric` is a `BilinearSimilarity`.
+    dual_gap_ : how far its objective can be above the optimum.
+    scale_ : the λ that was used.
+    """
+
+    n_neighbors: int = 3
+    _: KW_ONLY
+    scale: float | str = "auto"
+    n_friends: int = 3
+    n_impostors: int = 5
+    n_random: int = 15
+    tol: float = 1e-3
+    max_iter: int | None = None
+    max_time: float | None = None
+    warm_start: bool = False
+    solver: Any = "corrective-fw"
+    random_state: Any = None
+
+    def fit(self, X: Any, y: Any) -> Self:
+        _checks.count(self.n_neighbors, "n_neighbors")
+        X, y = validate_data(self, X, y, accept_sparse="csr", ensure_min_samples=2)
+        check_classification_targets(y)
+        X = _checks.as_matrix(X)
+        classes, codes = _checks.encode(y, X.shape[0], "y")
+        scale: Any = _natural_scale(X) if self.scale == "auto" else self.scale
+        problem = HDSLProblem(X, self._triplets(X, codes), scale)
+
+        start = getattr(self, "solution_", None) if self.warm_start else None
+        if start is not None and start.metric.n_features != problem.n_features:
+            start = None
+        limits = {"max_iter": self.max_iter, "max_time": self.max_time}
+        options = {name: limit for name, limit in limits.items() if limit is not None}
+        solution = solve(problem, self.solver, self.tol, warm_start=start, **options)
+
+        self.classes_, self.y_, self.embedding_ = classes, codes, solution.metric.embed(X)
+        self.solution_, self.dual_gap_, self.scale_ = solution, solution.gap, problem.scale
+        self.n_iter_ = len(solution.history)
+        if solution.status != Status.OPTIMAL:
+            warnings.warn(
+                f"HDSL is not certified: it ended ({solution.status}) with a relative gap of "
+                f"{solution.relative_gap:.2g}. Raise max_iter, max_time or tol.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return self
+
+    def _triplets(self, X: Matrix, y: Array) -> Array:
+        near = neighbor_triplets(X, y, self.n_friends, self.n_impostors)
+        if _checks.count(self.n_random, "n_random", minimum=0) == 0:
+            return near
+        seed = check_random_state(self.random_state).randint(2**31 - 1)
+        return np.vstack([near, random_triplets(y, self.n_random * len(y), seed)])
+
+    def most_similar(self, X: Any) -> Array:
+        """Each row's `n_neighbors` training rows, most similar first; ties by lower index."""
+        check_is_fitted(self)
+        if (k := self.n_neighbors) > len(self.y_):
+            raise ValueError(f"n_neighbors={k}, but there are only {len(self.y_)} training rows.")
+        X = validate_data(self, X, accept_sparse="csr", reset=False)
+        queries, points = self.solution_.metric.embed(X), self.embedding_.T
+        found = np.empty((X.shape[0], k), np.int64)
+        for part in blocks(X.shape[0], BLOCK_ENTRIES // len(self.y_)):
+            found[part] = [lowest(-row, k) for row in _checks.dense(queries[part] @ points)]
+        return found
+
+    def predict(self, X: Any) -> Array:
+        """The class with the most votes. A tie goes to the class of the more similar row."""
+        nearest = self.most_similar(X)
+        classes = self.y_[nearest]
+        votes = np.column_stack([(classes == own[:, None]).sum(axis=1) for own in classes.T])
+        return self.classes_[classes[np.arange(len(classes)), votes.argmax(axis=1)]]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def _natural_scale(X: Matrix) -> float:
+    """The λ at which a trace spread evenly over the features gives xᵀMx = 2 on average."""
+    squares = (X * X).sum(axis=0)
+    return float(np.count_nonzero(squares) * X.shape[0] / squares.sum()) if squares.any() else 1.0
