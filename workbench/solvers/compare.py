@@ -9,6 +9,7 @@ import numpy as np
 
 from workbench import _checks
 from workbench.problems import TripletProblem
+from workbench.solvers.conic import BACKENDS, Conic
 from workbench.solvers.solution import Solution, Status
 from workbench.solvers.solve import SOLVERS, Solver, solve
 from workbench.solvers.splitting import Splitting
@@ -62,7 +63,8 @@ class Comparison:
     @property
     def interval(self) -> tuple[float, float]:
         """The highest bound and the lowest objective."""
-        return max(s.lower_bound for s in self.solutions.values()), self.best.objective
+        high = self.best.objective
+        return max(s.lower_bound for s in self.solutions.values()), high
 
     @property
     def intervals_overlap(self) -> bool:
@@ -161,6 +163,8 @@ def compare(
     `solvers` holds names or solver objects, or maps labels to them. Each `option` goes to the
     solvers that have it. Ctrl-C keeps the rows so far.
     """
+    if not isinstance(problem, TripletProblem):
+        raise TypeError(f"compare takes a problem; got {type(problem).__name__}.")
     tol = _checks.number(tol, "tol")
     labelled = _labelled([solvers] if isinstance(solvers, str) else solvers)
     if unknown := sorted(set(options) - set().union(*map(_option_names, labelled.values()))):
@@ -183,7 +187,10 @@ def compare(
 def _option_names(solver: Any) -> set[str]:
     if isinstance(solver, str):
         solver = SOLVERS.get(solver.lower(), Splitting)()  # every route of "auto" has its limits
-    return set(getattr(solver, "__dataclass_fields__", ()))
+    names = set(getattr(solver, "__dataclass_fields__", ()))
+    if isinstance(solver, Conic) and BACKENDS[solver.backend].max_time is None:
+        names.remove("max_time")
+    return names
 
 
 def _labelled(solvers: Any) -> dict[str, Any]:

@@ -19,13 +19,19 @@ def solve_path(
     """Solve for each value of an option, starting each solve from the one before.
 
     Several options move in step. Increasing λ or order works best, since each solution is then
-    feasible for the next problem.
+    feasible for the next problem. Ctrl-C keeps the solutions so far.
 
     >>> from workbench.problems import SCLMProblem
     >>> problem = SCLMProblem([[0, 0], [0, 1], [1, 0]], [[0, 1, 2]], lambda_local=0)
     >>> [round(s.objective, 3) for s in solve_path(problem, lambda_global=[0.5, 1.0])]
     [0.125, 0.0]
     """
+    for name, column in values.items():
+        if isinstance(column, str) or not isinstance(column, Iterable):
+            raise ValueError(
+                f"{name} needs a list of values; got {column!r}. To fix an option of the problem "
+                "use problem.replace, and for one of the solver pass a solver object."
+            )
     columns = [list(column) for column in values.values()]
     if len({len(column) for column in columns}) != 1:
         raise ValueError("Give one or more options with equally many values, as order=[1, 2, 3].")
@@ -33,7 +39,12 @@ def solve_path(
     problems = [problem.replace(**step) for step in steps]  # a bad value fails before any solve
     solutions: list[Solution] = []
     for current in problems:
-        warm_start = solve(current, solver, tol, warm_start=warm_start)
+        try:
+            warm_start = solve(current, solver, tol, warm_start=warm_start)
+        except KeyboardInterrupt:
+            if not solutions:
+                raise
+            break
         solutions.append(warm_start)
         if warm_start.status == "interrupted":
             break
