@@ -1,0 +1,54 @@
+"""Each compiled kernel against its slow twin, on small integers so that ties abound."""
+
+import numpy as np
+import pytest
+import slow_twins
+from scipy import sparse
+
+from workbench.metrics import kernels
+from workbench.metrics.neighbours import csr_parts
+
+RNG = np.random.default_rng(0)
+A = RNG.integers(-2, 3, size=(20, 5)) * (RNG.random((20, 5)) < 0.6) * 1.0
+A[1], A[2] = A[0], 0
+ROWS, COLUMNS = np.divmod(np.arange(400), 20)
+BLOCK = RNG.integers(0, 40, size=(6, 150))
+
+
+def test_chain_masks():
+    masks = np.empty(5, np.int64)
+    for z in A:
+        kernels.chain_masks(z, masks)
+        order = np.argsort(-z, kind="stable").tolist()
+        assert masks.tolist() == [slow_twins.mask(order[: order.index(i)]) for i in range(5)]
+
+
+def test_extensions():
+    values = slow_twins.coverage_values({(1,): 2.0, (0, 2, 4): -1.0, (3, 4): 0.5}, 5)
+    expected = pytest.approx([slow_twins.lovasz(values, z) for z in A])
+    packed = np.array([0, 1, 4, 6]), np.array([1, 0, 2, 4, 3, 4]), np.array([2.0, -1.0, 0.5])
+    assert kernels.table_extension(A, values) == expected
+    assert kernels.coverage_extension(A, *packed) == expected
+
+
+def test_squared_distances():
+    expected, parts = ((A[ROWS] - A[COLUMNS]) ** 2).sum(axis=1), csr_parts(sparse.csr_array(A))
+    assert (kernels.dense_squared_distances(A, A, ROWS, COLUMNS) == expected).all()
+    assert (kernels.sparse_squared_distances(parts, parts, ROWS, COLUMNS) == expected).all()
+
+
+def test_sparse_products():
+    out = np.ones((4, 20))
+    left, right = csr_parts(sparse.csr_array(A)), csr_parts(sparse.csr_array(A.T))
+    kernels.add_sparse_products(left, right, 1, out)
+    assert (out == 1 - 2 * A[1:5] @ A.T).all()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_selections(dtype):
+    block = BLOCK.astype(dtype)
+    for k in (1, 7, 150):
+        assert (kernels.smallest_columns(block, k) == slow_twins.nearest(block, k)[1]).all()
+    limits, found = np.array([-1, 0, 3, 20, 39, np.inf], dtype), np.empty(block.size + 1, np.int64)
+    total = kernels.entries_at_most(block, limits, found)
+    assert found[:total].tolist() == np.flatnonzero(block <= limits[:, None]).tolist()
