@@ -18,18 +18,10 @@ class TooLargeError(ValueError):
 
 def as_matrix(X: Any, name: str = "X", n_features: int | None = None) -> Matrix:
     """`X` as a finite float64 matrix: a C-ordered array, or a canonical CSR array."""
-    if np.iscomplexobj(X):
-        raise ValueError(f"{name} holds complex numbers; features must be real.")
-    if sparse.issparse(X):
-        X = sparse.csr_array(X, dtype=np.float64)
-        if not X.has_canonical_format:
-            X = X.copy()
-            X.sum_duplicates()
-    else:
-        try:
-            X = np.asarray(X, dtype=np.float64, order="C")
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"{name} must be a table of numbers: {error}") from None
+    try:
+        X = _as_floats(X)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be a table of numbers: {error}") from None
     if X.ndim != 2 or X.shape[1] == 0:
         raise ValueError(
             f"{name} must have one row per point and one column per feature; "
@@ -38,6 +30,20 @@ def as_matrix(X: Any, name: str = "X", n_features: int | None = None) -> Matrix:
     if n_features is not None and X.shape[1] != n_features:
         raise ValueError(f"{name} has {X.shape[1]} features, but {n_features} are expected.")
     _check_finite(X, name)
+    return X
+
+
+def _as_floats(X: Any) -> Matrix:
+    if np.iscomplexobj(X):
+        raise ValueError("it holds complex ones, and features must be real.")
+    if np.ma.isMaskedArray(X):
+        X = X.astype(np.float64).filled(np.nan)
+    if not sparse.issparse(X):
+        return np.asarray(X, dtype=np.float64, order="C")
+    X = sparse.csr_array(X, dtype=np.float64)
+    if not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
     return X
 
 
@@ -71,8 +77,12 @@ def one_per_row(labels: Any, n_rows: int, name: str) -> Array:
 
 def encode(labels: Any, n_rows: int, name: str) -> tuple[Array, Array]:
     """The sorted distinct labels, and each row's position among them."""
-    labels = one_per_row(labels, n_rows, name)
+    given, labels = labels, one_per_row(labels, n_rows, name)
     try:
+        # NumPy turns a list's NaN or 1 into text if there is text beside it.
+        is_cast = labels.dtype.kind == "U" and not isinstance(given, np.ndarray)
+        if is_cast and not all(isinstance(label, str) for label in given):
+            raise TypeError
         if (missing := np.flatnonzero(labels != labels)).size:
             raise ValueError(f"{name} is missing (NaN) at row {missing[0]}.")
         return np.unique(labels, return_inverse=True)

@@ -22,7 +22,7 @@ from workbench import _checks, _display
 from workbench._typing import Array
 from workbench.metrics import kernels, properties, subsets
 from workbench.metrics.properties import Verdict
-from workbench.metrics.subsets import Subset, Terms
+from workbench.metrics.subsets import Terms
 
 
 class SetFunction:
