@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from workbench._checks import TooLargeError
 from workbench._typing import Array, Matrix
 from workbench.metrics import SetFunction
 from workbench.problems import LEMLProblem, leml_matrices
@@ -19,6 +20,7 @@ from workbench.solvers.oracles.gradients import LovaszGradient
 from workbench.solvers.solution import SolverError
 
 ALL_ROWS_UP_TO = 12_000
+MAX_FEATURES = 12
 
 
 class LinearProgramOracle(ExactOracle):
@@ -29,6 +31,12 @@ class LinearProgramOracle(ExactOracle):
         problem = gradient.problem
         if problem.has_atoms:
             raise ValueError("This problem has a closed-form oracle. Use CoverageOracle.")
+        if problem.n_features > MAX_FEATURES:
+            raise TooLargeError(
+                f"Frank-Wolfe's oracle for this problem is a linear program in "
+                f"2^{problem.n_features} variables; the limit is {MAX_FEATURES} features. "
+                "Use 'auto' or 'splitting'."
+            )
         if self._program is None or self._program.problem is not problem:
             self._program = _Program(problem)
         cost = problem.reg + gradient.weights @ gradient.block.design
