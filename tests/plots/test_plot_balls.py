@@ -115,3 +115,21 @@ def test_bad_input_names_its_cause(two_regions):
         plots.plot_unit_ball(np.eye(2))
     with pytest.raises(ValueError, match="mapping of labels"):
         plots.plot_unit_balls({})
+
+
+@pytest.mark.parametrize("kind", ["LEML", "SCLM"])
+def test_a_fitted_models_ball_is_in_the_units_of_its_data(points, kind):
+    X, y = points[0] * [1e3, 1e-3, 1], points[1]
+    model = getattr(wb, kind)(scaling="standard", n_rounds=1, floor=0.1).fit(X, y)
+    ax = plots.plot_unit_ball(model)
+    outline = ax.lines[0].get_xydata()
+    rows = np.pad(outline, [(0, 0), (0, 1)])
+    np.testing.assert_allclose(model.metric_.pairwise(rows, [[0, 0, 0]]), 1)
+    assert legend(ax) == []
+    assert (
+        np.abs(outline).max(axis=0) > 0.1 * np.array([ax.get_xlim()[1], ax.get_ylim()[1]])
+    ).all()
+    around = plots.plot_region_balls(model, X, radius=2).lines[0].get_xydata() - X[:, :2].mean(0)
+    np.testing.assert_allclose(
+        model.metric_.pairwise(np.pad(around, [(0, 0), (0, 1)]), [[0, 0, 0]]), 2
+    )

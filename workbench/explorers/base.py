@@ -136,7 +136,7 @@ class Explorer(ABC):
             raise ValueError("Choose two different features for across and up.")
         self._erase(self.axes[0])
         # The view holds still while the ball fits it fairly, so that the ball is seen to move.
-        reach = Section(metric, plane, region).reach()
+        reach = Section(metric, plane, region).reach().max()
         if not 0.3 * self._extent < reach < 0.98 * self._extent:
             self._extent = 1.5 * reach
         plot_unit_ball(

@@ -114,4 +114,6 @@ class FrankWolfeExplorer(Explorer):
             ax.text(
                 0.02, row - 0.04, plain(label), size="small", transform=ax.get_yaxis_transform()
             )
+        if not shown:
+            ax.text(0.5, 0.5, "no atom yet", ha="center", color=style.GREY, transform=ax.transAxes)
         ax.set_xlim(min([0, *weights]), max([1, *weights]))

@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+
+from workbench._typing import Array
 from workbench.metrics import CompositionalMetric, LovaszMetric, SetFunction
 
 AnyMetric = LovaszMetric | CompositionalMetric
@@ -20,6 +23,18 @@ def metric_of(source: Any) -> AnyMetric:
             f"got {type(source).__name__}."
         )
     return metric
+
+
+def units_of(source: Any) -> Array:
+    """What a fitted model divides each feature by before it learns. Otherwise, ones."""
+    metric = metric_of(source)
+    own = getattr(metric, "feature_scale", np.ones(metric.n_features))
+    return getattr(source, "feature_scale_", own)
+
+
+def scaled_metric_of(source: Any) -> AnyMetric:
+    """As `metric_of`, but a model's metric on its scaled features, whose weights compare."""
+    return metric_of(getattr(source, "solution_", source))
 
 
 def function_of(source: Any) -> SetFunction:

@@ -3,16 +3,19 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LightSource
+from matplotlib.colors import to_rgb
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 
 from workbench import _checks
+from workbench._typing import Array
 from workbench.plots import style
 from workbench.plots._inputs import metric_of, names_of, positions_of
 from workbench.plots.geometry import Section
 
 MARGIN = 1.12
+LIGHT = np.array([-1.0, -3.0, 4.0]) / np.sqrt(26)
 
 
 def plot_unit_ball(
@@ -81,22 +84,18 @@ def plot_unit_ball_3d(
 ) -> Any:
     """The unit ball in the span of three features. An unbounded one is cut off at the view."""
     section, names = _section(metric, features, feature_names, region, 3)
-    extent = _extent(extent, [section])
+    view = _extent(extent, [section])
     with style.drawing(ax, height=3.3, subplot_kw={"projection": "3d"}) as axes:
         if axes.name != "3d":
             raise ValueError("ax must be 3-D: make it with subplot_kw={'projection': '3d'}.")
+        triangles = section.surface(view)
+        colors = _lit(triangles / view, color)
         surface = Poly3DCollection(
-            section.surface(extent),
-            facecolors=color,
-            edgecolors=color,
-            linewidths=0.2,
-            shade=True,
-            lightsource=LightSource(azdeg=200, altdeg=50),
-            rasterized=True,
+            triangles, facecolors=colors, edgecolors=colors, linewidths=0.2, rasterized=True
         )
         axes.add_collection3d(surface)
-        for axis, name in zip("xyz", names, strict=True):
-            axes.set(**{f"{axis}lim": (-extent, extent), f"{axis}label": f"Δ {name}"})
+        for axis, name, half in zip("xyz", names, view, strict=True):
+            axes.set(**{f"{axis}lim": (-half, half), f"{axis}label": f"Δ {name}"})
             getattr(axes, f"{axis}axis").labelpad = -3
         axes.locator_params(nbins=4)
         axes.tick_params(pad=-1)
@@ -104,6 +103,13 @@ def plot_unit_ball_3d(
         if section.remark:
             axes.text2D(0.5, 0.96, section.remark, transform=axes.transAxes, ha="center")
     return axes
+
+
+def _lit(triangles: Array, color: Any) -> Array:
+    """Each triangle's shade. Matplotlib's own would go flat on axes of unlike units."""
+    normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
+    facing = normals @ LIGHT / np.linalg.norm(normals, axis=1)
+    return np.outer(0.65 + 0.35 * facing, to_rgb(color))
 
 
 def _section(
@@ -114,13 +120,13 @@ def _section(
     positions = positions_of(features, names, count)
     if getattr(metric, "n_regions", 1) == 1:
         region = None
-    return Section(metric, positions, region), [style.plain(names[i]) for i in positions]
+    return Section(source, positions, region), [style.plain(names[i]) for i in positions]
 
 
-def _extent(extent: float | None, sections: list[Section]) -> float:
+def _extent(extent: float | None, sections: list[Section]) -> Array:
     if extent is None:
-        return MARGIN * max(section.reach() for section in sections)
-    return _checks.number(extent, "extent", positive=True)
+        return MARGIN * np.max([section.reach() for section in sections], axis=0)
+    return np.full(sections[0].dimension, _checks.number(extent, "extent", positive=True))
 
 
 def _draw(
@@ -132,7 +138,7 @@ def _draw(
 ) -> None:
     view = _extent(extent, [section for _, section, _ in balls])
     if extent is None and any(line.get_gid() == "ball" for line in ax.lines):
-        view = max(view, ax.get_xlim()[1])
+        view = np.maximum(view, [ax.get_xlim()[1], ax.get_ylim()[1]])
     for position, (label, section, own) in enumerate(balls):
         outline = section.outline(100 * view).T  # an unbounded ball closes far out of sight
         text = section.remark if label is None else style.plain(label)
@@ -143,7 +149,8 @@ def _draw(
         ax.plot(*outline, color=own.color, ls=own.linestyle, lw=width, label=text, gid="ball")
         if fill:
             ax.fill(*outline, color=own.color, alpha=0.15, linewidth=0)
-    ax.set(xlim=(-view, view), ylim=(-view, view), xlabel=f"Δ {names[0]}", ylabel=f"Δ {names[1]}")
-    ax.set_aspect("equal")
+    across, up = view
+    ax.set(xlim=(-across, across), ylim=(-up, up), xlabel=f"Δ {names[0]}", ylabel=f"Δ {names[1]}")
+    ax.set_aspect(across / up)
     ax.locator_params(nbins=5)
     style.legend_below(ax)

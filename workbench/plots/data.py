@@ -33,7 +33,7 @@ def plot_region_balls(
     `X` is in the units that the metric takes, and `regions` has one label per row. All balls have
     the same `radius`; by default a round number that suits the data, which the legend gives.
     """
-    metric = metric_of(metric)
+    source, metric = metric, metric_of(metric)
     X, positions, names = _plane(X, features, feature_names, metric.n_features)
     points = _checks.dense(X[:, positions])
     is_local = getattr(metric, "n_regions", 1) > 1
@@ -44,11 +44,12 @@ def plot_region_balls(
     )
     classes, kinds = _checks.encode(np.zeros(len(points)) if y is None else y, len(points), "y")
     sections = [
-        Section(metric, positions, label if is_local else None) for label in labels.tolist()
+        Section(source, positions, label if is_local else None) for label in labels.tolist()
     ]
-    span = float(np.ptp(points, axis=0).max()) or 1.0
+    units = sections[0].units
+    span = units * (np.max(np.ptp(points, axis=0) / units) or 1.0)
     if radius is None:
-        radius = float(f"{span / 6 / np.median([section.reach() for section in sections]):.1g}")
+        radius = float(f"{1 / np.median([6 * section.reach() / span for section in sections]):.1g}")
     radius = _checks.number(radius, "radius", positive=True)
 
     with style.drawing(ax, height=3.6) as axes:
@@ -69,7 +70,7 @@ def plot_region_balls(
             axes.scatter([], [], s=9, color=style.GREY, marker=marker, label=_class_name(label))
         low, high = points.min(axis=0) - span / 10, points.max(axis=0) + span / 10
         _frame(axes, low, high, names)
-        axes.set_aspect("equal")
+        axes.set_aspect(units[0] / units[1])
     return axes
 
 

@@ -12,7 +12,7 @@ from workbench import _checks
 from workbench._typing import Array
 from workbench.metrics import CompositionalMetric, LovaszMetric
 from workbench.plots import style
-from workbench.plots._inputs import AnyMetric, metric_of, names_of
+from workbench.plots._inputs import AnyMetric, names_of, scaled_metric_of
 from workbench.plots.geometry import NOISE
 
 MAX_NAMED_TICKS = 20
@@ -27,7 +27,7 @@ def plot_importances(
     top: int = 15,
 ) -> Axes:
     """The `top` features: by Shapley value for LEML, by each region's diagonal for SCLM."""
-    metric = metric_of(metric)
+    metric = scaled_metric_of(metric)
     names = names_of(feature_names, metric.n_features)
     series = _importances(metric)
     shown = _largest(sum(map(np.abs, series.values())), top)
@@ -61,7 +61,7 @@ def plot_interactions(
 
     Beyond `top` features, those that interact most are shown. The diagonal is grey.
     """
-    metric = metric_of(metric)
+    metric = scaled_metric_of(metric)
     names = names_of(feature_names, metric.n_features)
     if isinstance(metric, LovaszMetric):
         matrix, meaning = sparse.csr_array(metric.f.interactions()), "interaction index"
@@ -89,7 +89,7 @@ def plot_sparsity(
     metric: Any, axes: Any = None, *, feature_names: Sequence[str] | None = None
 ) -> Array:
     """The non-zero entries of each region's local matrix, by sign, on one axes per region."""
-    metric = metric_of(metric)
+    metric = scaled_metric_of(metric)
     if not isinstance(metric, CompositionalMetric):
         raise TypeError("Only an SCLM metric has matrices. For LEML, use plot_interactions.")
     p, count = metric.n_features, metric.n_regions

@@ -14,16 +14,21 @@ import numpy as np
 from workbench._typing import Array
 from workbench.metrics import LovaszMetric, SetFunction
 from workbench.metrics.subsets import subset_of
-from workbench.plots._inputs import AnyMetric
+from workbench.plots._inputs import metric_of, units_of
 
 # Solvers leave noise of about this relative size in parameters that are really 0.
 NOISE = 1e-6
 
 
 class Section:
-    """A metric restricted to `features`. `convex` and `bounded` describe its unit ball."""
+    """A metric restricted to `features`. `convex` and `bounded` describe its unit ball.
 
-    def __init__(self, metric: AnyMetric, features: Sequence[int], region: Any = None) -> None:
+    Points go in and out in the units of the data. Within, each feature is divided by its entry of
+    `units`, so that a fitted model's ball is judged and sampled as it was learnt.
+    """
+
+    def __init__(self, source: Any, features: Sequence[int], region: Any = None) -> None:
+        metric, self.units = metric_of(source), units_of(source)[list(features)]
         self.power, self.dimension = metric.power, len(features)
         self._f: SetFunction | None = None
         self._directions = np.array(
@@ -36,17 +41,16 @@ class Section:
             self.convex = bool(
                 values.max() <= 0 or (f.is_submodular(NOISE) and f.is_monotone(NOISE))
             )
-            sizes = values[1:]
+            self.bounded = bool(values[1:].min() > NOISE * np.abs(values).max())
         else:
             basis = np.zeros((len(features), metric.n_features))
-            basis[range(len(features)), features] = 1.0
+            basis[range(len(features)), features] = self.units
             embedded = metric.embed(basis, region)
             self._matrix = embedded @ embedded.T
             sizes, vectors = np.linalg.eigh(self._matrix)
             self._directions = np.vstack([self._directions, vectors.T, -vectors.T])
             self.convex = True
-        self._least = NOISE * np.abs(sizes).max()
-        self.bounded = bool(sizes.min() > self._least)
+            self.bounded = bool(sizes.min() > NOISE * sizes.max() / 100)  # scales come squared
 
     @property
     def remark(self) -> str:
@@ -59,42 +63,47 @@ class Section:
             return self._f.extension(np.abs(points) ** self.power)
         return np.sum(points @ self._matrix * points, axis=-1)
 
-    def reach(self) -> float:
-        """The half-width of a view that shows the ball, or the waist of an unbounded one."""
+    def reach(self) -> Array:
+        """The half-widths of a view that shows the ball, or the waist of an unbounded one."""
+        return self._reach() * self.units
+
+    def _reach(self) -> float:
         powered = self._powered(self._directions)
         if self.bounded:
             directions = self._directions
             if self._f is None:  # an ellipsoid is widest along the columns of its inverse
                 directions = np.linalg.inv(self._matrix)
-            return float(np.abs(self.boundary(directions, np.inf)).max())
+            return float(np.abs(self._boundary(directions, np.inf)).max())
         if powered.max() <= 0:
             return 1.0
         finite = self._directions[powered > 1e-2 * powered.max()]
-        return 2 * float(np.abs(self.boundary(finite, np.inf)).max())
+        return 2 * float(np.abs(self._boundary(finite, np.inf)).max())
 
-    def boundary(self, directions: Array, limit: float) -> Array:
+    def _boundary(self, directions: Array, limit: float) -> Array:
         """Where each ray leaves the ball, or the box of half-width `limit` if that comes first."""
         rays = directions / np.abs(directions).max(axis=-1, keepdims=True)
         with np.errstate(divide="ignore"):
             radii = np.maximum(self._powered(rays), 0.0) ** (-1 / self.power)
         return rays * np.minimum(radii, limit)[..., None]
 
-    def outline(self, limit: float) -> Array:
-        """The closed boundary of a 2-D ball within the box of half-width `limit`."""
+    def outline(self, box: Any) -> Array:
+        """The closed boundary of a 2-D ball, cut off outside a box of these half-widths."""
+        limit = float(np.max(box / self.units))
         special = np.arctan2(self._directions[:, 1], self._directions[:, 0])
         angles = np.union1d(special, np.linspace(-np.pi, np.pi, 97))
-        step = min(self.reach(), limit) / 40
+        step = min(self._reach(), limit) / 40
         for _ in range(24):  # a long thin ball needs its samples crowded towards the tips
-            points = self.boundary(np.column_stack([np.cos(angles), np.sin(angles)]), limit)
+            points = self._boundary(np.column_stack([np.cos(angles), np.sin(angles)]), limit)
             sizes = np.abs(points[1:]).max(axis=1)
             coarse = np.hypot(*np.diff(points, axis=0).T) > np.maximum(step, sizes / 20)
             if not coarse.any():
                 break
             angles = np.union1d(angles, (angles[:-1] + angles[1:])[coarse] / 2)
-        return points
+        return points * self.units
 
-    def surface(self, limit: float, steps: int = 12) -> Array:
+    def surface(self, box: Any, steps: int = 12) -> Array:
         """Triangles that cover a 3-D ball. None of them straddles an edge of a Lovász ball."""
+        limit = float(np.max(box / self.units))
         ticks = np.linspace(-1, 1, 2 * steps + 1)
         triangles = []
         for i, j in product(range(2 * steps), repeat=2):
@@ -109,10 +118,10 @@ class Section:
         if self._f is None and self.bounded:  # sample the ellipsoid evenly, as a mapped sphere
             directions = directions @ np.linalg.inv(np.linalg.cholesky(self._matrix))
         for _ in range(3):  # finer triangles where the box cuts the ball, for a clean rim
-            cut = np.abs(self.boundary(directions, limit)).max(axis=2) >= limit
+            cut = np.abs(self._boundary(directions, limit)).max(axis=2) >= limit
             rim = cut.any(axis=1) & ~cut.all(axis=1)
             directions = np.concatenate([directions[~rim], _quartered(directions[rim])])
-        return self.boundary(directions, limit)
+        return self._boundary(directions, limit) * self.units
 
 
 def _quartered(triangles: Array) -> Array:

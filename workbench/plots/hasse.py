@@ -14,7 +14,7 @@ from workbench._typing import Array
 from workbench.metrics import SetFunction
 from workbench.metrics.subsets import Subset
 from workbench.plots import style
-from workbench.plots._inputs import function_of, metric_of, names_of
+from workbench.plots._inputs import function_of, metric_of, names_of, units_of
 
 MAX_FEATURES = 5
 
@@ -36,7 +36,7 @@ def plot_hasse(
         Each step shows z_i × its gain in f, and these products sum to d^power.
     highlight : sets to mark, such as the witness of a failed check.
     """
-    power, f = metric_of(f).power, function_of(f)
+    power, units, f = metric_of(f).power, units_of(f), function_of(f)
     m = f.n_features
     if m > MAX_FEATURES:
         raise _checks.TooLargeError(
@@ -44,7 +44,7 @@ def plot_hasse(
             "features. Use plot_importances or plot_interactions."
         )
     names = names_of(feature_names, m)
-    z = None if pair is None else _differences(pair, m) ** power
+    z = None if pair is None else (_differences(pair, m) / units) ** power
     places = _places(m)
     marked = {tuple(sorted(subset)) for subset in highlight}
     if unknown := marked - set(places):
