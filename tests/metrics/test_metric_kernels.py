@@ -24,11 +24,12 @@ def test_chain_masks():
 
 
 def test_extensions():
-    values = slow_twins.coverage_values({(1,): 2.0, (0, 2, 4): -1.0, (3, 4): 0.5}, 5)
-    expected = pytest.approx([slow_twins.lovasz(values, z) for z in A])
-    packed = np.array([0, 1, 4, 6]), np.array([1, 0, 2, 4, 3, 4]), np.array([2.0, -1.0, 0.5])
-    assert kernels.table_extension(A, values) == expected
-    assert kernels.coverage_extension(A, *packed) == expected
+    Z = np.tile(A, (7, 1))  # more rows than two chunks hold
+    values = slow_twins.coverage_values({(1,): 2.0, (0, 1, 2, 4): -1.0, (3, 4): 0.5}, 5)
+    expected = pytest.approx([slow_twins.lovasz(values, z) for z in Z])
+    packed = np.array([0, 1, 5, 7]), np.array([1, 0, 1, 2, 4, 3, 4]), np.array([2.0, -1.0, 0.5])
+    assert kernels.table_extension(Z, values) == expected
+    assert kernels.coverage_extension(Z, *packed) == expected
 
 
 def test_squared_distances():

@@ -91,7 +91,7 @@ def test_awkward_options(name, solver):
 
 @pytest.mark.parametrize("scale", [1e-4, 1e4])
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("solver", ["auto", "clarabel", "scs"])
+@pytest.mark.parametrize("solver", ["corrective-fw", "clarabel", "scs"])
 def test_a_change_of_units_leaves_the_optimum_alone(scale, kind, solver):
     build, options = KINDS[kind]
     options = options | {"loss": "hinge"}

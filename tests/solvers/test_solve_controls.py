@@ -10,6 +10,7 @@ from problems import instances, literal
 
 import workbench as wb
 from workbench.solvers import monitor
+from workbench.solvers.frank_wolfe.corrective import Corrective
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.CollapsedMetricWarning")
 
@@ -200,6 +201,14 @@ def test_a_path_keeps_its_solutions_when_ctrl_c_lands_between_solves():
 def test_the_routes_of_auto(problem, options, route):
     solution = wb.solve(problem, tol=1e-4, **options)
     assert (solution.solver, solution.status) == (route, "optimal")
+
+
+def test_auto_asks_a_second_solver_when_the_first_gives_up(monkeypatch):
+    monkeypatch.setattr(Corrective, "default_max_iter", 1)
+    solution = wb.solve(SCLM)
+    assert (solution.solver, solution.status) == ("clarabel", "optimal")
+    assert "auto also ran corrective-fw" in solution.notes[0]
+    assert wb.solve(SCLM, max_iter=1).solver == "corrective-fw"
 
 
 @pytest.mark.parametrize(

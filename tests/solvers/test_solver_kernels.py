@@ -59,7 +59,7 @@ def test_hessian_follows_the_point(density):
     problem = instances.sclm(n_features=6, density=density)
     point = Iterate(domain_of(problem), 0.5)
     for active in point.sets[:-1]:
-        active.add([wb.RankOne.pair(0, 1, 1), wb.RankOne.pair(2, 5, -1), wb.RankOne.diagonal(3)])
+        active.add([wb.RankOne.pair(i, j, i - j) for i in range(6) for j in range(6)])
     point.sets[-1].add([0, 3])
     columns = []
     for active in point.sets:
