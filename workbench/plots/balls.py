@@ -99,7 +99,9 @@ def plot_unit_ball_3d(
             getattr(axes, f"{axis}axis").labelpad = -3
         axes.locator_params(nbins=4)
         axes.tick_params(pad=-1)
-        axes.set_box_aspect((1, 1, 1), zoom=0.86)
+        axes.tick_params(axis="z", pad=2)
+        axes.zaxis.labelpad = 0
+        axes.set_box_aspect((1, 1, 1), zoom=0.83)
         if section.remark:
             axes.text2D(0.5, 0.96, section.remark, transform=axes.transAxes, ha="center")
     return axes

@@ -154,4 +154,5 @@ def _plane(
 
 def _frame(ax: Axes, low: Array, high: Array, names: list[str]) -> None:
     ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), xlabel=names[0], ylabel=names[1])
+    ax.locator_params(nbins=5)
     style.legend_below(ax)
