@@ -1,8 +1,10 @@
 """The benchmarks, with their baselines and targets."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from workbench import _checks
 from workbench.experiments.benchmarks import inputs, ours, rivals
 from workbench.experiments.benchmarks.timing import Setup
 from workbench.problems import LEMLProblem, SCLMProblem
@@ -163,3 +165,11 @@ BENCHMARKS = {
         for n, p in [shape, (10 * shape[0], shape[1]), (shape[0], 10 * shape[1])]
     },
 }
+
+
+def select(wanted: Sequence[str]) -> list[str]:
+    """The benchmarks with these names or in these groups, or all if none is named."""
+    groups = dict.fromkeys(benchmark.group for benchmark in BENCHMARKS.values())
+    for name in wanted:
+        _checks.choice(name, "A benchmark", [*groups, *BENCHMARKS])
+    return [n for n, b in BENCHMARKS.items() if not wanted or n in wanted or b.group in wanted]
