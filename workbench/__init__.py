@@ -20,7 +20,8 @@ _EXPORTS = {
         "neighbor_triplets",
         "random_triplets",
     ),
-    "estimators": ("LEML", "SCLM"),
+    "estimators": ("LEML", "LEMLCV", "SCLM", "SCLMCV"),
+    "estimators.storage": ("StorageError", "load", "save"),
     "formulations": ("formulate",),
     "solvers": (
         "CollapsedMetricWarning",
@@ -42,6 +43,7 @@ _PACKAGES = (
     "data",
     "estimators",
     "experiments",
+    "explorers",
     "formulations",
     "metrics",
     "plots",

@@ -40,7 +40,11 @@ class Metric(ABC):
     def _region_rows(self, regions: Any, n_rows: int) -> Iterator[tuple[int, Any]]:
         yield 0, slice(None)
 
+    def _centred(self, A: Matrix, B: Matrix) -> tuple[Matrix, Matrix]:
+        return A, B
+
     def _groups(self, A: Matrix, B: Matrix, regions: Any) -> Iterator[tuple[Any, Matrix, Matrix]]:
+        A, B = self._centred(A, B)
         for region, rows in self._region_rows(regions, A.shape[0]):
             yield rows, self._prepare(A[rows], region), self._prepare(B, region)
 
@@ -57,11 +61,11 @@ class Metric(ABC):
     ) -> Array:
         """d^power between rows `first[t]` and `second[t]` of X; `regions` has one label per t."""
         X = _checks.as_matrix(X, "X", self.n_features)
-        first, second = np.asarray(first, np.int64), np.asarray(second, np.int64)
         ends = np.concatenate([first, second])
-        if first.shape != second.shape or ((ends < 0) | (ends >= X.shape[0])).any():
+        if len(first) != len(second) or ((ends < 0) | (ends >= X.shape[0]) | (ends % 1 != 0)).any():
             raise ValueError(f"first and second must pair up rows from 0 to {X.shape[0] - 1}.")
-        result = np.empty(len(first))
+        first, second = np.split(ends.astype(np.int64), 2)
+        result, X = np.empty(len(first)), self._centred(X[:0], X)[1]
         for region, chosen in self._region_rows(regions, len(first)):
             prepared = self._prepare(X, region)
             measure = self._measure(prepared, prepared)

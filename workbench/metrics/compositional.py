@@ -27,7 +27,9 @@ class LocalAtoms:
     weights: Array
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "vectors", sparse.csr_array(self.vectors, dtype=np.float64))
+        object.__setattr__(
+            self, "vectors", sparse.csr_array(_checks.as_matrix(self.vectors, "vectors"))
+        )
         object.__setattr__(self, "weights", _non_negative(self.weights, "weights"))
         if self.vectors.shape[0] != len(self.weights):
             raise ValueError(f"{len(self.weights)} weights for {self.vectors.shape[0]} atoms.")
@@ -127,6 +129,17 @@ class CompositionalMetric(Metric):
         labels, codes = _checks.encode(regions, n_rows, "regions")
         for code, label in enumerate(labels.tolist()):
             yield self._position(label), np.flatnonzero(codes == code)
+
+    def _centred(self, A: Matrix, B: Matrix) -> tuple[Matrix, Matrix]:
+        """Scaling rounds each row, which would lose the digits of rows with a large offset."""
+        if (
+            sparse.issparse(B)
+            or not len(B)
+            or not (self.diagonal.any() or any(map(len, self.local)))
+        ):
+            return A, B
+        centre = np.quantile(B, 0.5, axis=0, method="lower")
+        return A - centre, B - centre
 
     def _prepare(self, X: Matrix, region: int) -> Matrix:
         atoms, scales = self.local[region], np.sqrt(self.diagonal + self.floor)

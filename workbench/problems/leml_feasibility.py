@@ -74,7 +74,7 @@ def repair_values(problem: "LEMLProblem", values: Array) -> Array:
         values += subsets.modular_table(np.maximum(-_last_gains(values), 0.0))
     else:
         values += sizes * np.max(-values[1:] / sizes[1:], initial=0.0)
-    if problem.normalized and values.max() < 1e-9:
+    if problem.normalized and values.max() < 1e-4:
         return sizes / m
     return least + _scale(problem, values.max()) * np.maximum(values, 0.0)
 

@@ -89,6 +89,8 @@ class SCLMProblem(TripletProblem):
         return CompositionalMetric(diagonal, local, self.floor, self.region_labels)
 
     def pair_distances(self, metric: CompositionalMetric) -> Array:
+        if not isinstance(metric, CompositionalMetric):
+            self._check_fits(metric)
         regions = self.region_labels[self.pairs.region] if metric.n_regions > 1 else None
         return metric.powered_distances(self.X, self.pairs.first, self.pairs.second, regions)
 
@@ -132,7 +134,7 @@ class SCLMProblem(TripletProblem):
         starts, sizes = atoms.vectors.indptr, np.abs(atoms.vectors.data)
         lengths = np.diff(starts)
         if self.cone == "psd":
-            return bool((lengths > 0).all())
+            return True
         short = ((lengths == 1) | (lengths == 2)).all()
         return bool(short and (sizes[starts[:-1]] == sizes[starts[1:] - 1]).all())
 

@@ -1,13 +1,12 @@
 """Several solvers on one problem, side by side."""
 
-import html
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from workbench import _checks
+from workbench import _checks, _display
 from workbench.problems import TripletProblem
 from workbench.solvers.conic import BACKENDS, Conic
 from workbench.solvers.solution import Solution, Status
@@ -144,8 +143,8 @@ class Comparison:
         return "\n".join([self._formatted().to_string(), *self._footnotes()])
 
     def _repr_html_(self) -> str:
-        notes = "".join(f"<p>{html.escape(note)}</p>" for note in self._footnotes())
-        return self._formatted().to_html(border=0) + notes
+        notes = "".join(f"<p>{_display.text(note)}</p>" for note in self._footnotes())
+        return self._formatted().rename(index=_display.text).to_html(border=0, escape=False) + notes
 
 
 def compare(

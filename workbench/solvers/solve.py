@@ -81,8 +81,10 @@ def make_solver(problem: TripletProblem, solver: str | Solver, **options: Any) -
     if isinstance(solver, str):
         name = _checks.choice(solver.lower(), "solver", ("auto", *SOLVERS))
         solver = SOLVERS[auto_route(problem, options) if name == "auto" else name]()
-    if not hasattr(solver, "solve"):
+    if isinstance(solver, type) or not hasattr(solver, "solve"):
         raise TypeError(f"solver must be a name or a solver object; got {solver!r}.")
+    if isinstance(solver, Conic):  # it has no bar to show or hide
+        options.pop("progress", None)
     if not options:
         return solver
     known = [name for name in getattr(solver, "__dataclass_fields__", ()) if name != "_"]

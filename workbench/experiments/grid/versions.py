@@ -23,7 +23,7 @@ LIBRARIES = (
     "scs",
 )
 # Editing these parts of the package cannot change what an estimator computes.
-PRESENTATION_LAYERS = ("cli", "experiments", "plots")
+PRESENTATION_LAYERS = ("cli", "experiments", "explorers", "plots")
 
 
 def library_versions() -> dict[str, str]:

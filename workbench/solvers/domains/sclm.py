@@ -44,7 +44,11 @@ class LocalBlock(Block):
 
     def admit(self, atom: Any) -> RankOne:
         p = self.problem.n_features
-        is_vector = isinstance(atom, RankOne) and any(atom.coefficients)
+        is_vector = (
+            isinstance(atom, RankOne)
+            and len(set(atom.features)) == len(atom.features) == len(atom.coefficients)
+            and 0 < np.abs(atom.coefficients).sum() < np.inf
+        )
         if not is_vector or not all(0 <= i < p for i in atom.features):
             raise ValueError(
                 f"The oracle returned {atom!r}. This problem's atoms are non-zero RankOne "
@@ -84,8 +88,8 @@ class SCLMDomain(Domain):
     def __init__(self, problem: SCLMProblem) -> None:
         if not problem.has_atoms:
             raise ValueError(
-                "The PSD L1 ball (cone='psd', norm='l1') has no linear oracle, so Frank-Wolfe "
-                "cannot take it. Use 'clarabel' or 'scs', or norm='trace'."
+                "The PSD L1 ball (cone='psd', norm='l1') has no linear oracle, which Frank-Wolfe "
+                "and lower_bound need. Use 'clarabel' or 'scs', or norm='trace'."
             )
         self.problem = problem
         pairs = problem.pairs
@@ -122,9 +126,10 @@ class SCLMDomain(Domain):
         combinations: list[Combination] = []
         for block in self.local:
             local = metric.local[block.region]
-            atoms = unstack(local.vectors)
+            used = np.flatnonzero(abs(local.vectors).sum(axis=1))
+            atoms, weights = unstack(local.vectors[used]), local.weights[used]
             combinations.append({})
-            for atom, weight in zip(atoms, local.weights / block.scales(atoms), strict=True):
+            for atom, weight in zip(atoms, weights / block.scales(atoms), strict=True):
                 combinations[-1][atom] = combinations[-1].get(atom, 0.0) + weight
         if self.problem.lambda_global > 0:
             shares = metric.diagonal / self.problem.lambda_global

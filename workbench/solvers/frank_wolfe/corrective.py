@@ -32,6 +32,8 @@ class Corrective(Variant):
 
     def update(self, iteration: int, values: list[Array], accuracy: float) -> None:
         point = self.point
+        if not point.sets:
+            return
         for position, active in enumerate(point.sets):
             # An idle atom stays while it would lower the objective, and for a while after.
             scores = values[position]
@@ -54,7 +56,7 @@ class Corrective(Variant):
             target = solve_simplex_qp(H, gradient, weights, starts, 0.1 * min(gap, accuracy))
             moves = dict(zip(point.sets, np.split(target - weights, starts[1:-1]), strict=True))
             line = point.line(moves, 1.0, iteration)
-            step = min(max(float(self.step(line)), 0.0), 1.0)
+            step = self._step_along(line)
             point.move(moves, line, step)
             if step == 0:
                 break

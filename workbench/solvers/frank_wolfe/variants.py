@@ -7,7 +7,7 @@ import numpy as np
 
 from workbench._typing import Array
 from workbench.solvers.frank_wolfe.iterate import ActiveSet, Iterate
-from workbench.solvers.frank_wolfe.steps import Step
+from workbench.solvers.frank_wolfe.steps import Line, Step
 
 
 class Variant(ABC):
@@ -26,12 +26,15 @@ class Variant(ABC):
     def update(self, iteration: int, values: list[Array], accuracy: float) -> None:
         """`values` holds ⟨gradient, atom⟩ per set. A gap below `accuracy` need not be closed."""
 
-    def _advance(self, moves: dict[ActiveSet, Array], max_step: float, iteration: int) -> None:
-        line = self.point.line(moves, max_step, iteration)
+    def _step_along(self, line: Line) -> float:
         step = float(self.step(line))
         if np.isnan(step):
-            raise ValueError(f"The step rule returned NaN at iteration {iteration}.")
-        self.point.move(moves, line, min(max(step, 0.0), max_step))
+            raise ValueError(f"The step rule returned NaN at iteration {line.iteration}.")
+        return min(max(step, 0.0), line.max_step)
+
+    def _advance(self, moves: dict[ActiveSet, Array], max_step: float, iteration: int) -> None:
+        line = self.point.line(moves, max_step, iteration)
+        self.point.move(moves, line, self._step_along(line))
         for active in moves:
             if np.count_nonzero(active.weights == 0) > 16:
                 active.keep(active.weights > 0)
