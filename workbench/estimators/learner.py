@@ -18,7 +18,9 @@ from workbench.estimators import neighbours, scaling
 from workbench.estimators.classifier import MetricClassifier
 from workbench.metrics import CompositionalMetric
 from workbench.problems import TripletProblem, neighbor_triplets, random_triplets
-from workbench.solvers import Status, solve
+from workbench.solvers import FrankWolfe, Status, solve
+
+MAX_SPARSE_DENSITY = 0.1
 
 
 @dataclass(repr=False, eq=False)
@@ -30,10 +32,10 @@ class MetricLearner(MetricClassifier, ABC):
     weights: str = "uniform"
     scaling: str = "standard"
     calibrate: bool = True
-    n_friends: int = 3
-    n_impostors: int = 8
+    n_friends: int = 5
+    n_impostors: int = 10
     n_random_triplets: int | None = None
-    n_rounds: int = 1
+    n_rounds: Any = "auto"
     margin: Any = 1.0
     loss: str = "smooth_hinge"
     solver: Any = "auto"
@@ -59,6 +61,10 @@ class MetricLearner(MetricClassifier, ABC):
     def _move_regions(self, X: Matrix) -> None:
         """Update the regions between rounds."""
 
+    def _usable(self, start: Any) -> Any:
+        """Another fit's metric as a warm start for this one, or None."""
+        return start
+
     @property
     def problem_(self) -> Any:
         """The problem that `solution_` solves. Its rows are X / (feature_scale_ · scale_)."""
@@ -74,11 +80,11 @@ class MetricLearner(MetricClassifier, ABC):
         self._forget()
         _checks.count(self.n_neighbors, "n_neighbors")
         _checks.choice(self.weights, "weights", ("uniform", "distance"))
-        n_rounds = _checks.count(self.n_rounds, "n_rounds")
         if triplets is None and np.ndim(self.margin):
             raise ValueError("One margin per triplet needs your own triplets; pass them to fit.")
         self._store(X, y, has_triplets=triplets is not None)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        n_rounds = _checks.count(self._setting("n_rounds", 5, 1), "n_rounds")
         self.problem_options_ = self._options()
         self.feature_scale_ = self._feature_scale()
         X = scaling.divide(self.X_, self.feature_scale_)
@@ -90,12 +96,15 @@ class MetricLearner(MetricClassifier, ABC):
         self.scale_ = 1.0
         if self.calibrate:
             self.scale_ = scaling.typical_distance(self._unit_metric(), X, self.triplets_)
-        self._run_rounds(X, n_rounds, start, seed)
+        self._run_rounds(X, n_rounds, self._usable(start), seed)
         self._warn_if_uncertified()
         return self
 
+    def _fitted(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name.endswith("_")}
+
     def _forget(self) -> None:
-        for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
+        for name in self._fitted():
             delattr(self, name)
 
     def _store(self, X: Any, y: Any, has_triplets: bool) -> None:
@@ -114,12 +123,24 @@ class MetricLearner(MetricClassifier, ABC):
                 )
         self.X_ = _checks.as_matrix(X).copy()
 
+    def _is_mostly_zero(self) -> bool:
+        """Whether X is like a term matrix, however it is stored."""
+        filled = np.count_nonzero(self.X_.data if sparse.issparse(self.X_) else self.X_)
+        return bool(filled < MAX_SPARSE_DENSITY * self.X_.shape[0] * self.X_.shape[1])
+
+    def _setting(self, name: str, for_tables: float, for_terms: float) -> Any:
+        """A parameter's value, with "auto" resolved."""
+        value = getattr(self, name)
+        if isinstance(value, str) and value == "auto":
+            return for_terms if self._is_mostly_zero() else for_tables
+        return value
+
     def _feature_scale(self) -> Array:
         kind = _checks.choice(self.scaling, "scaling", ("auto", "standard", "range", "none"))
         if kind != "auto":
             return scaling.spread(self.X_, kind)
         unscaled = scaling.spread(self.X_, "none")
-        if sparse.issparse(self.X_) or self.y_ is None:
+        if self._is_mostly_zero() or self.y_ is None:
             return unscaled
 
         def accuracy(divisors: Array) -> float:
@@ -145,27 +166,35 @@ class MetricLearner(MetricClassifier, ABC):
         return triplets
 
     def _run_rounds(self, X: Matrix, n_rounds: int, start: Any, seed: int) -> None:
-        """Solve and mine in turn, and keep the round with the best leave-one-out accuracy."""
+        """Solve and mine in turn, and keep the round with the best leave-one-out accuracy.
+
+        Triplets mined under a metric are those it is bad at, so rounds on them alone swing between
+        sets of features. Each round therefore also keeps what the round before it mined.
+        """
         scores: list[float] = []
+        mined = self.triplets_
         while True:
             self._solve(start, seed)
             scores.append(np.nan if n_rounds == 1 else self._training_accuracy())
             if len(scores) == 1 or scores[-1] > max(scores[:-1]):
-                best = dict(vars(self))
+                best = self._fitted()
             if len(scores) == n_rounds or self.solution_.status == Status.INTERRUPTED:
                 break
-            start, previous = self.solution_.metric, self.triplets_
+            start, previous = self.solution_.metric, mined
             self._move_regions(X)
-            self.triplets_ = self._mine(X, start, seed)
-            if np.array_equal(self.triplets_, previous):
+            mined = self._mine(X, start, seed)
+            if np.array_equal(mined, previous):
                 break
+            self.triplets_ = _union(mined, previous)
         vars(self).update(best)
         self.round_scores_ = np.array(scores)
 
     def _solve(self, start: Any, seed: int) -> None:
-        options = self.solver_options or {}
+        solver, options = self.solver, self.solver_options or {}
+        if solver == "paper-fw":  # its heuristic oracle draws at random
+            solver = FrankWolfe.paper(random_state=seed)
         problem = self._current_problem()
-        self.solution_ = solve(problem, self.solver, self.tol, warm_start=start, **options)
+        self.solution_ = solve(problem, solver, self.tol, warm_start=start, **options)
 
     def _training_accuracy(self) -> float:
         return self._leave_one_out(self.metric_, self._regions_of(None, None), self._pools())
@@ -186,3 +215,10 @@ class MetricLearner(MetricClassifier, ABC):
                 ConvergenceWarning,
                 stacklevel=4,
             )
+
+
+def _union(first: Array, second: Array) -> Array:
+    """The distinct triplets of both, sorted. Several times quicker than `np.unique` on rows."""
+    both = np.concatenate([first, second])
+    both = both[np.lexsort(both.T[::-1])]
+    return both[np.r_[True, np.diff(both, axis=0).any(axis=1)]]

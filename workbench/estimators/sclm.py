@@ -10,7 +10,7 @@ from workbench._typing import Array, Matrix
 from workbench.estimators import explanations
 from workbench.estimators.learner import MetricLearner
 from workbench.estimators.regions import Partition, cluster, from_labels, refit
-from workbench.metrics import CompositionalMetric
+from workbench.metrics import CompositionalMetric, LocalAtoms
 from workbench.problems import SCLMProblem
 
 if TYPE_CHECKING:
@@ -29,8 +29,9 @@ class SCLM(MetricLearner):
     search: str = "all"
     refit_regions: bool = False
     lambda_global: Any = 100.0
-    lambda_local: Any = 25.0
-    floor: float = 1.0
+    lambda_local: Any = "auto"
+    margin: Any = "auto"
+    floor: Any = "auto"
     cone: str = "dd"
     norm: str = "trace"
 
@@ -40,9 +41,10 @@ class SCLM(MetricLearner):
 
         Those steps seldom reach the optimum, which `fit` reports with a `ConvergenceWarning`.
         """
-        data = {"scaling": "none", "calibrate": False, "n_rounds": 1}
+        data = {"scaling": "none", "calibrate": False, "margin": 1.0}
+        mining = {"n_friends": 3, "n_impostors": 8, "n_rounds": 1}
         regions = {"n_regions": 3, "clusterer": "rskc", "search": "region"}
-        settings: dict[str, Any] = {**data, **regions, "floor": 0.0, "solver": "paper-fw"}
+        settings: dict[str, Any] = {**data, **mining, **regions, "floor": 0.0, "solver": "paper-fw"}
         return cls(**(settings | changes))
 
     def fit(self, X: Any, y: Any = None, triplets: Any = None, regions: Any = None) -> Self:
@@ -82,7 +84,17 @@ class SCLM(MetricLearner):
 
     def _options(self) -> dict[str, Any]:
         _checks.choice(self.search, "search", ("all", "region"))
-        return {name: getattr(self, name) for name in SCLMProblem.option_names}
+        options = {name: getattr(self, name) for name in SCLMProblem.option_names}
+        # An atom of a term matrix reaches few pairs, so a wide margin is met only by overfitting.
+        options["margin"] = self._setting("margin", 1.0, 0.15)
+        options["floor"] = self._setting("floor", 0.1, 1.0)
+        options["lambda_local"] = self._setting("lambda_local", 25.0, 100.0)
+        return options
+
+    def _setting(self, name: str, for_tables: float, for_terms: float) -> Any:
+        if name == "n_rounds" and self.refit_regions:  # regions move only between rounds
+            for_terms = for_tables
+        return super()._setting(name, for_tables, for_terms)
 
     def _problem(self, X: Matrix, triplets: Any, options: dict[str, Any]) -> SCLMProblem:
         return SCLMProblem(X, triplets, self.regions_, **options)
@@ -99,6 +111,13 @@ class SCLM(MetricLearner):
     def _move_regions(self, X: Matrix) -> None:
         if self.refit_regions:
             self._keep(refit(X, self.regions_, self.solution_.metric))
+
+    def _usable(self, start: Any) -> Any:
+        labels = np.unique(self.regions_)
+        if start is None or np.array_equal(start.region_labels, labels):
+            return start
+        empty = [LocalAtoms.empty(start.n_features)] * len(labels)
+        return CompositionalMetric(start.diagonal, empty, start.floor, labels)
 
     def _keep(self, partition: Partition) -> None:
         original = partition.rescaled(self.feature_scale_)
