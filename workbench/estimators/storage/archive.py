@@ -1,0 +1,124 @@
+"""The container: a zip archive of one JSON manifest and numbered .npy arrays."""
+
+import io
+import json
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+import workbench
+from workbench._checks import TooLargeError
+from workbench._typing import Array
+from workbench.estimators.storage.atomic import replacing
+
+FORMAT = "metric-workbench"
+FORMAT_VERSION = 1
+MANIFEST = "workbench.json"
+# A Python object takes many times the room of its JSON, so the manifest counts for more.
+MANIFEST_WEIGHT = 16
+
+
+class StorageError(ValueError):
+    """A file cannot be loaded, or an object cannot be saved. The message says why."""
+
+
+def write(path: Path, content: Any, arrays: Sequence[Array]) -> None:
+    """Members carry no date, so equal content gives equal bytes."""
+    manifest = {
+        "format": FORMAT,
+        "version": FORMAT_VERSION,
+        "written_by": workbench.__version__,
+        "arrays": len(arrays),
+        "content": content,
+    }
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(_entry(MANIFEST), json.dumps(manifest, allow_nan=False))
+        for number, array in enumerate(arrays):
+            with archive.open(_entry(f"{number}.npy"), "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, version=(1, 0), allow_pickle=False)
+
+
+def read(path: Path, max_bytes: int) -> tuple[Any, list[Array]]:
+    """The manifest's content and the arrays. Every member is checked against its checksum."""
+    with path.open("rb") as file, damage_reported(path), _open(file, path) as archive:
+        size = sum(
+            member.file_size * (MANIFEST_WEIGHT if member.filename == MANIFEST else 1)
+            for member in archive.infolist()
+        )
+        if size > max_bytes:
+            raise TooLargeError(
+                f"{path} needs about {size:,} bytes of memory, past the limit of {max_bytes:,}. "
+                "If you trust the file, raise max_bytes."
+            )
+        manifest = json.loads(_member(archive, MANIFEST))
+        if manifest["format"] != FORMAT:
+            raise _foreign(path)
+        if manifest["version"] > FORMAT_VERSION:
+            raise StorageError(
+                f"{path} has format version {manifest['version']}, and this release reads up to "
+                f"version {FORMAT_VERSION}. Upgrade metric-workbench."
+            )
+        arrays = [_array(_member(archive, f"{n}.npy")) for n in range(manifest["arrays"])]
+        return manifest["content"], arrays
+
+
+def starts_as_saved_file(path: Path) -> bool:
+    """Whether the first member is the manifest, which shows even in a truncated file."""
+    with path.open("rb") as file:
+        start = file.read(30 + len(MANIFEST))
+    return start.startswith(b"PK\x03\x04") and start[30:] == MANIFEST.encode()
+
+
+@contextmanager
+def damage_reported(path: Path) -> Iterator[None]:
+    """Turn what damage raises, from `KeyError` to `zlib.error`, into one `StorageError`."""
+    try:
+        yield
+    except (StorageError, TooLargeError):
+        raise
+    except Exception as error:
+        reason = " ".join(f"{type(error).__name__}: {error}".split())[:200]
+        raise StorageError(f"{path} is damaged ({reason}). Copy or save it again.") from error
+
+
+def _open(file: BinaryIO, path: Path) -> zipfile.ZipFile:
+    if zipfile.is_zipfile(file):
+        archive = zipfile.ZipFile(file)
+        if MANIFEST in archive.namelist():
+            return archive
+    if starts_as_saved_file(path):
+        raise StorageError(f"{path} is truncated or damaged. Copy or save it again.")
+    if path.stat().st_size == 0:
+        raise StorageError(f"{path} is empty. Copy or save it again.")
+    raise _foreign(path)
+
+
+def _foreign(path: Path) -> StorageError:
+    return StorageError(f"{path} is not a model or solution saved by metric-workbench.")
+
+
+def _entry(name: str) -> zipfile.ZipInfo:
+    entry = zipfile.ZipInfo(name)
+    entry.compress_type = zipfile.ZIP_DEFLATED
+    return entry
+
+
+def _member(archive: zipfile.ZipFile, name: str) -> bytes:
+    entry = archive.getinfo(name)
+    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError(f"{name} has an unknown compression")  # others unpack without a limit
+    with archive.open(entry) as member:
+        return member.read(entry.file_size)
+
+
+def _array(data: bytes) -> Array:
+    """Unlike `numpy.load`, this allocates what is there and not what the header claims."""
+    stream = io.BytesIO(data)
+    np.lib.format.read_magic(stream)
+    shape, by_columns, dtype = np.lib.format.read_array_header_1_0(stream)
+    values = np.frombuffer(data, dtype, offset=stream.tell()).astype(dtype.newbyteorder("="))
+    return values.reshape(shape, order="F" if by_columns else "C")

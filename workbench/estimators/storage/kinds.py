@@ -1,0 +1,157 @@
+"""The only classes that a file may hold, and how each is taken apart and built again.
+
+The names and parts are the file format: changing one needs a new format version. Objects are built
+by their constructors, which check them, because the compiled kernels trust their indices.
+"""
+
+import dataclasses
+import datetime
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn import cluster, model_selection, preprocessing
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.mixture import GaussianMixture
+from sklearn.pipeline import Pipeline
+
+from workbench._typing import Array, Matrix
+from workbench.estimators import LEML, LEMLCV, RSKC, SCLM, SCLMCV
+from workbench.metrics import CompositionalMetric, LocalAtoms, LovaszMetric, SetFunction
+from workbench.solvers import Conic, FrankWolfe, History, Record, Solution, Splitting, Status
+
+MODELS = (LEML, LEMLCV, SCLM, SCLMCV)
+TRANSFORMERS = (
+    TfidfTransformer,
+    preprocessing.MaxAbsScaler,
+    preprocessing.MinMaxScaler,
+    preprocessing.Normalizer,
+    preprocessing.StandardScaler,
+)
+CLUSTERERS = (
+    RSKC,
+    GaussianMixture,
+    cluster.AgglomerativeClustering,
+    cluster.KMeans,
+    cluster.MiniBatchKMeans,
+    cluster.SpectralClustering,
+)
+RECORDS = (Solution, LocalAtoms, Conic, FrankWolfe, Splitting)
+
+
+class Kind(NamedTuple):
+    cls: type
+    take_apart: Callable[[Any], Any]
+    build: Callable[[Any], Any]
+
+
+def _by_attributes(cls: type, *names: str) -> Kind:
+    """A class whose constructor takes its attributes, by default a dataclass's fields."""
+    names = names or tuple(field.name for field in dataclasses.fields(cls))
+    return Kind(cls, lambda one: {n: getattr(one, n) for n in names}, lambda parts: cls(**parts))
+
+
+def _is_fitted_name(name: str) -> bool:
+    return name.endswith("_") and not name.startswith("_")
+
+
+def _estimator(cls: type, *, fitted: bool = True) -> Kind:
+    """An estimator's parameters and, if `fitted`, the attributes that end in an underscore."""
+
+    def take_apart(estimator: Any) -> dict[str, Any]:
+        state = {n: value for n, value in vars(estimator).items() if _is_fitted_name(n)}
+        return estimator.get_params(deep=False) | (state if fitted else {})
+
+    def build(parts: dict[str, Any]) -> Any:
+        estimator = cls(**{n: value for n, value in parts.items() if not _is_fitted_name(n)})
+        vars(estimator).update({n: value for n, value in parts.items() if _is_fitted_name(n)})
+        return estimator
+
+    return Kind(cls, take_apart, build)
+
+
+def _sparse(cls: type) -> Kind:
+    def build(parts: list[Any]) -> Matrix:
+        data, indices, starts, shape = parts
+        matrix = cls((data, indices, starts), shape=shape)
+        matrix.check_format(full_check=True)
+        return matrix
+
+    return Kind(cls, lambda X: [X.data, X.indices, X.indptr, tuple(map(int, X.shape))], build)
+
+
+def _object_array(parts: list[Any]) -> Array:
+    items, shape = parts
+    return np.fromiter(items, object, len(items)).reshape(shape)
+
+
+def _set_function_parts(f: SetFunction) -> dict[str, Any]:
+    if f.is_tabulated:
+        return {"values": f.values()}
+    terms = f.coverage()
+    return {
+        "n_features": f.n_features,
+        "sizes": np.array([len(subset) for subset in terms], np.int64),
+        "members": np.array([i for subset in terms for i in subset], np.int64),
+        "weights": np.array(list(terms.values()), np.float64),
+    }
+
+
+def _set_function(parts: dict[str, Any]) -> SetFunction:
+    if "values" in parts:
+        return SetFunction.from_values(parts["values"])
+    subsets = map(tuple, np.split(parts["members"], np.cumsum(parts["sizes"]))[:-1])
+    terms = dict(zip(subsets, parts["weights"].tolist(), strict=True))
+    return SetFunction.from_coverage(terms, parts["n_features"])
+
+
+def _history(columns: dict[str, Array]) -> History:
+    rows = zip(*(columns[name].tolist() for name in Record._fields), strict=True)
+    return History(Record(*row) for row in rows)
+
+
+def _random_state(state: dict[str, Any]) -> np.random.RandomState:
+    generator = np.random.RandomState()
+    if not 0 <= state["state"]["pos"] <= len(state["state"]["key"]):
+        raise ValueError("the random state is out of range")
+    generator.set_state(state)
+    return generator
+
+
+KINDS: dict[str, Kind] = {
+    "tuple": Kind(tuple, list, tuple),
+    "range": Kind(range, lambda r: [r.start, r.stop, r.step], lambda parts: range(*parts)),
+    "bytes": Kind(bytes, bytes.hex, bytes.fromhex),
+    "date": Kind(datetime.date, datetime.date.isoformat, datetime.date.fromisoformat),
+    "scalar": Kind(np.generic, np.asarray, lambda array: array[()]),
+    "objects": Kind(np.ndarray, lambda array: [list(array.flat), array.shape], _object_array),
+    "csr_array": _sparse(sparse.csr_array),
+    "csr_matrix": _sparse(sparse.csr_matrix),
+    "RandomState": Kind(np.random.RandomState, lambda r: r.get_state(legacy=False), _random_state),
+    "Status": Kind(Status, str, Status),
+    "History": Kind(History, lambda h: {name: h.column(name) for name in Record._fields}, _history),
+    "SetFunction": Kind(SetFunction, _set_function_parts, _set_function),
+    "LovaszMetric": _by_attributes(LovaszMetric, "f", "power"),
+    "CompositionalMetric": _by_attributes(
+        CompositionalMetric, "diagonal", "local", "floor", "region_labels"
+    ),
+    "Pipeline": Kind(
+        Pipeline, lambda pipeline: dict(pipeline.steps), lambda s: Pipeline([*s.items()])
+    ),
+    **{cls.__name__: _by_attributes(cls) for cls in RECORDS},
+    **{cls.__name__: _estimator(cls) for cls in (*MODELS, *TRANSFORMERS)},
+    **{cls.__name__: _estimator(cls, fitted=False) for cls in CLUSTERERS},
+    **{
+        cls.__name__: _by_attributes(cls, "n_splits", "shuffle", "random_state")
+        for cls in (model_selection.KFold, model_selection.StratifiedKFold)
+    },
+}
+_NAMES = {kind.cls: name for name, kind in KINDS.items()}
+
+
+def kind_of(value: Any) -> str | None:
+    """The name under which a value is stored. A subclass has none: it would load as its base."""
+    if isinstance(value, np.generic):
+        return None if value.dtype.kind in "cV" else "scalar"
+    return _NAMES.get(type(value))
