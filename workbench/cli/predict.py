@@ -1,0 +1,112 @@
+"""Classify the rows of a file with a saved model.
+
+  workbench predict wheat.wb new.csv --out predictions.csv
+
+Columns are matched by name, in any order, and other columns are ignored. The
+result is CSV: each row's number in FILE, and its class. If FILE has labels too,
+the accuracy is reported on stderr.
+"""
+
+import argparse
+import dataclasses
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from workbench.cli import inputs, outputs
+from workbench.cli.console import Report, progress
+from workbench.cli.saved import Saved, add_model_file, load_model
+
+if TYPE_CHECKING:
+    from workbench.data import Dataset
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model_file(parser)
+    parser.add_argument("--out", metavar="CSV", help="write the table here, not to stdout")
+    parser.add_argument(
+        "--probabilities", action="store_true", help="add each class's share of the vote"
+    )
+    inputs.add_file_arguments(parser, training=False)
+
+
+def run(args: argparse.Namespace) -> Report:
+    sources = [Path(args.model), *inputs.input_files(args)]
+    out = None if args.out is None else outputs.checked_output(args.out, sources)
+    if out and out.suffix.lower() in (".xlsx", ".xls", ".json", ".gz"):
+        raise ValueError(f"--out writes CSV, so {out} would have the wrong extension.")
+    saved = load_model(args.model)
+    data = _features(args, saved)
+    rows, truth = _row_numbers(data), _labels(args, saved, data)
+    progress(args, f"Classifying {len(rows)} rows")
+    classes = saved.classifier.classes_
+    shares = saved.whole.predict_proba(data.X) if args.probabilities else None
+    predicted = saved.whole.predict(data.X).tolist()
+
+    header, columns = ["row", "prediction"], [rows, predicted]
+    result: dict[str, Any] = {"rows": rows, "predictions": predicted, "classes": classes}
+    if shares is not None:
+        header += [f"p({label})" for label in classes.tolist()]
+        columns += shares.round(6).T.tolist()
+        result["probabilities"] = shares
+    pairs = zip(rows, predicted, strict=True)
+    hits = [_same(label, truth[row]) for row, label in pairs if row in truth]
+    result |= {"labelled": len(hits), "accuracy": sum(hits) / len(hits) if hits else None}
+    if hits:
+        progress(args, f"Accuracy: {result['accuracy']:.1%} of {len(hits)} labelled rows")
+
+    text = outputs.to_csv(header, zip(*columns, strict=True))
+    if out:
+        outputs.write_csv(out, text)
+        progress(args, f"Wrote {out}")
+    return Report("" if out else text, result)
+
+
+def _features(args: argparse.Namespace, saved: Saved) -> "Dataset":
+    """FILE without its labels, so that no row is lost for lacking one."""
+    from workbench.data.columns import find
+
+    if not saved.recipe["named"] and not hasattr(saved.classifier, "recipe_"):
+        warnings.warn("The model has no feature names, so columns go by position.", stacklevel=1)
+    if not inputs.catalogue_entry(args):
+        return inputs.read(args, recipe=saved.recipe, label=None)
+    data = inputs.read(args)
+    if data.feature_names == saved.feature_names:
+        return data
+    if saved.recipe["named"]:
+        return dataclasses.replace(data, X=data.X[:, find(data.feature_names, saved.feature_names)])
+    return data  # the model has no names, and checks the number of features itself
+
+
+def _row_numbers(data: "Dataset") -> list[int]:
+    return list(range(1, data.X.shape[0] + 1)) if data.rows is None else data.rows.tolist()
+
+
+def _labels(args: argparse.Namespace, saved: Saved, data: "Dataset") -> dict[int, Any]:
+    """The true label of each row that has one, by row number."""
+    from workbench.data import DataError
+
+    if getattr(args, "label", ...) is None:
+        return {}
+    if data.y is None:
+        imputes = saved.recipe["impute"] or getattr(args, "missing", None) == "impute"
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                data = inputs.read(
+                    args, recipe=saved.recipe, missing="impute" if imputes else "drop"
+                )
+        except DataError as error:
+            if "label" in args or "label_file" in args:
+                raise
+            warnings.warn(f"No accuracy is reported. {error}", stacklevel=1)
+    return {} if data.y is None else dict(zip(_row_numbers(data), data.y.tolist(), strict=True))
+
+
+def _same(predicted: Any, true: Any) -> bool:
+    """A file's labels are numbers only if all of them are, so "+1" may meet 1."""
+    if isinstance(predicted, str) == isinstance(true, str):
+        return bool(predicted == true)
+    try:
+        return float(predicted) == float(true)
+    except (TypeError, ValueError):
+        return str(predicted) == str(true)

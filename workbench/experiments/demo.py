@@ -1,0 +1,118 @@
+"""The demonstration: both problems, several solvers each, on data that needs no download."""
+
+import textwrap
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.datasets import load_wine
+from sklearn.model_selection import train_test_split
+from sklearn.preprocessing import scale
+
+from workbench import plots
+from workbench.data import balance_scale
+from workbench.estimators import LEML
+from workbench.problems import LEMLProblem, SCLMProblem, neighbor_triplets
+from workbench.solvers import CollapsedMetricWarning, Comparison, FrankWolfe, Status, compare
+
+WINE_FEATURES = ["alcohol", "flavanoids", "color_intensity", "hue", "proline", "magnesium"]
+
+
+class Case(NamedTuple):
+    """One problem's results."""
+
+    name: str
+    title: str
+    comparison: Comparison
+    feature_names: list[str]
+
+    @property
+    def agrees(self) -> bool:
+        return self.comparison.intervals_overlap and not self.comparison.errors
+
+
+class Collapse(NamedTuple):
+    """LEML on wine: f(V) and the held-out accuracy at the printed settings, and at the defaults."""
+
+    printed_size: float
+    printed_accuracy: float
+    default_accuracy: float
+
+    def __str__(self) -> str:
+        return textwrap.fill(
+            "At the LEML paper's printed settings (100 random triplets, features in [0, 1], "
+            f"α = 1), the certified optimum on wine has f(V) = {self.printed_size:.2g}: the "
+            "regulariser outweighs the loss, and the metric collapses. 5-NN then scores "
+            f"{self.printed_accuracy:.0%} on held-out rows, against {self.default_accuracy:.0%} "
+            "at the workbench's defaults.",
+            width=100,
+        )
+
+
+def solve_cases(announce: Callable[[str], None] = print) -> list[Case]:
+    """Solve LEML and SCLM. `announce` hears of each before it starts."""
+    wine, balance = load_wine(), balance_scale()
+    X = scale(wine.data[:, [wine.feature_names.index(name) for name in WINE_FEATURES]])
+    triplets = neighbor_triplets(X, wine.target, n_friends=2, n_impostors=3)
+    leml = LEMLProblem(X, triplets, order=2, reg=0, loss="smooth_hinge", normalized=True, floor=0.1)
+    announce("Solving LEML")
+    title = f"LEML of order 2 on {X.shape[1]} features of wine, {len(triplets)} triplets"
+    cases = [Case("leml", title, _compare(leml), WINE_FEATURES)]
+
+    X, _, y, _ = train_test_split(balance.X, balance.y, train_size=200, random_state=0)
+    triplets = neighbor_triplets(X, y, n_friends=2, n_impostors=3)
+    sclm = SCLMProblem(X, triplets, lambda_global=0.5, lambda_local=2.0, floor=0.1)
+    announce("Solving SCLM")
+    title = f"SCLM on {len(X)} rows of balance scale, {len(triplets)} triplets"
+    return [*cases, Case("sclm", title, _compare(sclm), balance.feature_names)]
+
+
+def _compare(problem: LEMLProblem | SCLMProblem) -> Comparison:
+    vanilla = FrankWolfe("vanilla", max_iter=1000)  # it would not reach 1e-6 in ten times that
+    solvers: list[Any] = ["ecos", "scs", "clarabel", vanilla, "pairwise-fw", "corrective-fw"]
+    # Rehearse, so that the times leave out compilation and the import of cvxpy.
+    with warnings.catch_warnings(action="ignore"):
+        rehearsal = compare(problem, solvers[2:], max_iter=3)
+    result = rehearsal if _was_interrupted(rehearsal) else compare(problem, solvers)
+    if _was_interrupted(result):
+        raise KeyboardInterrupt
+    return result
+
+
+def _was_interrupted(comparison: Comparison) -> bool:
+    statuses = [solution.status for solution in comparison.solutions.values()]
+    return Status.INTERRUPTED in [*statuses, *comparison.errors.values()]
+
+
+def collapse() -> Collapse:
+    """Fit LEML as its paper prints it, and with the defaults."""
+    wine = load_wine()
+    X = wine.data[:, [wine.feature_names.index(name) for name in WINE_FEATURES]]
+    X, X_test, y, y_test = train_test_split(X, wine.target, stratify=wine.target, random_state=0)
+    with warnings.catch_warnings(action="ignore", category=CollapsedMetricWarning):
+        printed = LEML.paper(solver="highs", random_state=0).fit(X, y)
+    default = LEML(random_state=0).fit(X, y)
+    size = abs(printed.solution_.metric.f(range(X.shape[1])))
+    return Collapse(size, printed.score(X_test, y_test), default.score(X_test, y_test))
+
+
+def draw(case: Case, folder: Path) -> list[Path]:
+    """Write the case's gaps, and its solvers' unit balls overlaid."""
+    figure, axes = plots.subplots(ncols=2, width=plots.PAGE_WIDTH, sharey=True, pyplot=False)
+    plots.plot_comparison(case.comparison, axes)
+    figure.suptitle(case.title, fontsize=9)
+    files = plots.save_figure(figure, folder / f"{case.name}-gaps.png", dpi=200)
+
+    figure, ax = plots.subplots(height=3.6, pyplot=False)
+    plane = _strongest_pair(case.comparison.best.metric)
+    plots.plot_unit_balls(case.comparison, ax, features=plane, feature_names=case.feature_names)
+    figure.suptitle(f"{case.name.upper()}: each solver's unit ball", fontsize=9)
+    return files + plots.save_figure(figure, folder / f"{case.name}-unit-balls.png", dpi=200)
+
+
+def _strongest_pair(metric: Any) -> list[int]:
+    """The two features in whose plane the ball is least like a weighted Euclidean one."""
+    pairs = metric.f.interactions() if hasattr(metric, "f") else metric.matrix().toarray()
+    return list(divmod(int(np.triu(abs(pairs), 1).argmax()), len(pairs)))
