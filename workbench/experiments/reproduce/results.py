@@ -1,0 +1,106 @@
+"""A finished run, its files, and the published results that ship with the package."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from workbench.experiments.reproduce.summaries import summarise
+from workbench.experiments.reproduce.tables import Table, write_tables
+
+PUBLISHED = Path(__file__).parent.parent / "results"
+EXPERIMENTS = ("leml", "sclm", "solvers")
+# Read as text even if they look like numbers or like "NA".
+_TEXT = ("dataset", "method", "label", "chosen", "status", "error")
+
+
+@dataclass(frozen=True, repr=False)
+class Run:
+    """What `reproduce` returns.
+
+    Attributes
+    ----------
+    results : one tidy table per study. `status` is "ok", "failed" or "missing", with an `error`.
+    settings : the grid, the protocols, every estimator's parameters, and library versions.
+    """
+
+    folder: Path
+    results: dict[str, pd.DataFrame]
+    settings: dict[str, Any]
+
+    @property
+    def tables(self) -> dict[str, Table]:
+        """The summaries, each with `markdown()` and `latex()`."""
+        return summarise(self.results)
+
+    @property
+    def problems(self) -> list[str]:
+        """One line for each distinct failure or missing data set."""
+        lines = []
+        for table in self.results.values():
+            for row in table[table["status"] != "ok"].to_dict("records"):
+                keys = (
+                    ["dataset"] if row["status"] == "missing" else ["dataset", "method", "solver"]
+                )
+                where = ", ".join(row[key] for key in keys if key in row)
+                lines.append(f"{where or 'a cell'}: {row['error']}")
+        return list(dict.fromkeys(lines))
+
+    def save(self) -> None:
+        """Write the results, the settings and the summaries, in place of an earlier run's."""
+        for old in self.folder.glob(f"tables/{self.settings['experiment']}-*"):
+            old.unlink()
+        self._write(self.folder)
+        write_tables(self.tables, self.folder / "tables")
+
+    def publish(self, folder: str | os.PathLike[str] = PUBLISHED) -> list[Path]:
+        """Make these the results from which `workbench figures` draws."""
+        if self.settings["grid"] == "quick" or not self.settings["standard"]:
+            raise ValueError(
+                "Only the stated or the full grid, on the experiment's own data sets and methods, "
+                f"can be published. Draw this one with 'workbench figures --results {self.folder}'."
+            )
+        if self.problems:
+            raise ValueError(
+                f"An incomplete run cannot be published. Fix this and rerun: {self.problems[0]}"
+            )
+        return self._write(Path(folder))
+
+    def _write(self, folder: Path) -> list[Path]:
+        experiment = self.settings["experiment"]
+        texts = {
+            f"{experiment}.json": json.dumps(self.settings, indent=1, ensure_ascii=False) + "\n"
+        }
+        for study, table in self.results.items():
+            texts[f"{study}.csv"] = table.to_csv(index=False, lineterminator="\n")
+        folder.mkdir(parents=True, exist_ok=True)
+        for study in _studies(folder, experiment):
+            (folder / f"{study}.csv").unlink(missing_ok=True)
+        for name, text in texts.items():
+            (folder / name).write_text(text, encoding="utf-8", newline="\n")
+        return [folder / name for name in texts]
+
+    def __repr__(self) -> str:
+        name, grid = self.settings["experiment"], self.settings["grid"]
+        return f"Run({name}, {grid} grid, {len(self.problems)} problems, in {self.folder})"
+
+
+def read_results(folder: str | os.PathLike[str] = PUBLISHED) -> dict[str, pd.DataFrame]:
+    """The tidy tables in a run's folder, by default the published ones."""
+    folder = Path(folder)
+    studies = [study for experiment in EXPERIMENTS for study in _studies(folder, experiment)]
+    if not studies:
+        raise FileNotFoundError(f"{folder} holds no results. 'workbench reproduce' makes them.")
+    options = {"converters": dict.fromkeys(_TEXT, str), "float_precision": "round_trip"}
+    return {study: pd.read_csv(folder / f"{study}.csv", **options) for study in studies}
+
+
+def _studies(folder: Path, experiment: str) -> list[str]:
+    record = folder / f"{experiment}.json"
+    if not record.is_file():
+        return []
+    listed = json.loads(record.read_text(encoding="utf-8")).get("studies", [])
+    return [study for study in listed if Path(study).name == study]

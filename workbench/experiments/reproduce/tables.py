@@ -1,0 +1,81 @@
+"""A table of text, written as Markdown or LaTeX. No name in it is ever read as markup."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+_LATEX = {
+    **{sign: f"\\{sign}" for sign in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",  # after a line break, [ or * would be read as its argument
+    "]": "{]}",
+    "*": "{*}",
+    "ξ": r"$\xi$",
+    "λ": r"$\lambda$",
+    "±": r"$\pm$",
+    "–": "--",
+}
+
+
+class Best(str):
+    """A cell that is set in bold."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first `n_labels` columns hold names, and the others numbers."""
+
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    n_labels: int = 1
+
+    def markdown(self) -> str:
+        header, *rows = self._cells(_markdown, "**{}**")
+        rule = ["---"] * self.n_labels + ["---:"] * (len(header) - self.n_labels)
+        lines = [f"| {' | '.join(row)} |" for row in (header, rule, *rows)]
+        return "\n".join([_markdown(self.caption), "", *lines, ""])
+
+    def latex(self) -> str:
+        """A table that needs the booktabs package."""
+        header, *rows = (" & ".join(row) + r" \\" for row in self._cells(_latex, r"\textbf{{{}}}"))
+        columns = "l" * self.n_labels + "r" * (len(self.header) - self.n_labels)
+        opening = [r"\begin{table*}", r"\centering\scriptsize\setlength{\tabcolsep}{3pt}"]
+        opening += [rf"\caption{{{_latex(self.caption)}}}", rf"\begin{{tabular}}{{{columns}}}"]
+        body = [r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
+        return "\n".join([*opening, *body, r"\end{tabular}", r"\end{table*}", ""])
+
+    def _cells(self, escape: Callable[[str], str], bold: str) -> list[list[str]]:
+        return [
+            [bold.format(escape(cell)) if isinstance(cell, Best) else escape(cell) for cell in row]
+            for row in (self.header, *self.rows)
+        ]
+
+
+def write_tables(tables: Mapping[str, Table], folder: Path) -> list[Path]:
+    """Write NAME.md and NAME.tex for each table."""
+    paths = []
+    for name, table in tables.items():
+        folder.mkdir(parents=True, exist_ok=True)
+        for suffix, text in (("md", table.markdown()), ("tex", table.latex())):
+            paths.append(folder / f"{name}.{suffix}")
+            paths[-1].write_text(text, encoding="utf-8", newline="\n")
+    return paths
+
+
+def _one_line(text: str) -> str:
+    return re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", text)
+
+
+def _markdown(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|$&~]", r"\\\g<0>", _one_line(text))
+
+
+def _latex(text: str) -> str:
+    return "".join(_LATEX.get(sign, sign) for sign in _one_line(text))
