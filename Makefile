@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint lab bench figures
+.PHONY: demo test lint lab notebooks bench figures
 
 demo: $(VENV)/.base
 	$(BIN)/workbench demo
@@ -16,7 +16,10 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 
 lab: $(VENV)/.jupyter
-	$(BIN)/workbench lab notebooks
+	$(BIN)/workbench lab notebooks $(ARGS)
+
+notebooks: $(VENV)/.jupyter
+	$(BIN)/python notebooks/refresh.py
 
 bench: $(VENV)/.base
 	$(BIN)/workbench bench

@@ -1,0 +1,89 @@
+"""Execute notebooks and store small, clean outputs in place. `make notebooks` runs this.
+
+python notebooks/refresh.py [NOTEBOOK ...]
+"""
+
+import base64
+import io
+import os
+import sys
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import nbformat
+from jupyter_client import AsyncKernelManager
+from jupyter_client.kernelspec import KernelSpecManager
+from nbclient import NotebookClient
+from nbformat import NotebookNode
+from PIL import Image
+
+from workbench.cli.lab import packaged_notebooks
+
+METADATA = {
+    "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
+    "language_info": {"name": "python"},
+}
+WIDGET = "application/vnd.jupyter.widget-view+json"
+
+
+def execute(path: Path, folder: Path, variables: Mapping[str, str] | None = None) -> NotebookNode:
+    """Run a notebook in `folder`, on this Python. An error or a warning in a cell raises."""
+    notebook = nbformat.read(path, as_version=4)
+    environment = {**os.environ, **(variables or {})}
+    environment.pop("MPLBACKEND", None)  # so that the kernel draws inline
+    # With no folders to search, "python3" can only be the running interpreter.
+    manager = AsyncKernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
+    client = NotebookClient(notebook, manager, timeout=600, coalesce_streams=True)
+    with TemporaryDirectory() as sockets:
+        if os.name == "posix":  # a private socket in place of an unencrypted port
+            manager.transport, manager.ip = "ipc", str(Path(sockets, "kernel"))
+        client.execute(cwd=str(folder), env=environment, cleanup_kc=True)
+    for cell in notebook.cells:
+        for output in cell.get("outputs", []):
+            if output.get("name") == "stderr" and "Warning" in output.text:
+                raise RuntimeError(f"{path.name} warns: {output.text}")
+    return notebook
+
+
+def clean(notebook: NotebookNode) -> None:
+    """Drop timings, progress bars and widget state. An explorer keeps its still picture."""
+    notebook.metadata = nbformat.from_dict(METADATA)
+    for cell in notebook.cells:
+        cell.metadata = NotebookNode()
+        if cell.cell_type != "code":
+            continue
+        cell.outputs = [output for output in cell.outputs if not _is_progress(output)]
+        for output in cell.outputs:
+            data = output.get("data", {})
+            data.pop(WIDGET, None)
+            if "image/png" in data:
+                data["image/png"] = _with_palette(data["image/png"])
+
+
+def _is_progress(output: NotebookNode) -> bool:
+    data = output.get("data", {})
+    return output.get("name") == "stderr" or (WIDGET in data and "image/png" not in data)
+
+
+def _with_palette(encoded: str) -> str:
+    """The picture in 256 colours, which takes about a third of the bytes."""
+    picture = Image.open(io.BytesIO(base64.b64decode(encoded))).convert("RGB")
+    smaller = io.BytesIO()
+    picture.quantize(256, Image.Quantize.MAXCOVERAGE).save(smaller, "png", optimize=True)
+    return base64.b64encode(smaller.getvalue()).decode()
+
+
+def main(names: list[str]) -> None:
+    for path in [Path(name) for name in names] or packaged_notebooks():
+        started = time.perf_counter()
+        with TemporaryDirectory() as folder:
+            notebook = execute(path, Path(folder))
+        clean(notebook)
+        nbformat.write(notebook, path)
+        print(f"{path.name}: {time.perf_counter() - started:.0f} s, {path.stat().st_size:,} bytes")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
