@@ -112,7 +112,7 @@ class MetricClassifier(ClassifierMixin, BaseEstimator):
         """A function of two vectors that gives their distance. Refitting does not change it."""
         check_is_fitted(self)
         frozen = object.__new__(type(self))
-        vars(frozen).update(vars(self))
+        frozen.__dict__.update(vars(self))
         return frozen._distance
 
     def _distance(self, u: Any, v: Any, squared: bool = False) -> float:

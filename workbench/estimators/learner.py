@@ -25,7 +25,29 @@ MAX_SPARSE_DENSITY = 0.1
 
 @dataclass(repr=False, eq=False)
 class MetricLearner(MetricClassifier, ABC):
-    """The parameters and the fit that `LEML` and `SCLM` share. See `docs/estimators.md`."""
+    """The parameters and the fit that `LEML` and `SCLM` share.
+
+    Parameters
+    ----------
+    n_neighbors, weights : how many neighbours vote, "uniform"ly or by inverse "distance".
+    scaling : divide each feature by its "standard" deviation, its "range", or "none". "auto" is
+        the better of "none" and "standard" by leave-one-out, and "none" if X is over 90% zeros.
+    calibrate : solve in units where friends are at a mean squared distance of 1.
+    n_friends, n_impostors : each row anchors this many × this many triplets with its neighbours.
+    n_random_triplets : draw this many at random instead, once.
+    n_rounds : the most times to mine and solve. "auto" is 5, or 2 if X is over 90% zeros.
+    margin, loss : as in the problem.
+    solver, solver_options, tol : passed to `solve`.
+    random_state : seeds clustering, random triplets and the "paper-fw" solver.
+
+    Attributes
+    ----------
+    metric_, solution_, problem_, dual_gap_ : the result of the round that was kept.
+    feature_scale_, scale_ : the divisors from `scaling` and `calibrate`.
+    triplets_, problem_options_ : the rest of `problem_`, with "auto" resolved.
+    round_scores_ : each round's leave-one-out accuracy; NaN if only one round was asked for.
+    X_, y_, classes_ : the training rows, and their labels as positions in `classes_`.
+    """
 
     n_neighbors: int = 5
     _: KW_ONLY
@@ -84,7 +106,7 @@ class MetricLearner(MetricClassifier, ABC):
             raise ValueError("One margin per triplet needs your own triplets; pass them to fit.")
         self._store(X, y, has_triplets=triplets is not None)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        n_rounds = _checks.count(self._setting("n_rounds", 5, 1), "n_rounds")
+        n_rounds = _checks.count(self._setting("n_rounds", 5, 2), "n_rounds")
         self.problem_options_ = self._options()
         self.feature_scale_ = self._feature_scale()
         X = scaling.divide(self.X_, self.feature_scale_)
@@ -186,7 +208,7 @@ class MetricLearner(MetricClassifier, ABC):
             if np.array_equal(mined, previous):
                 break
             self.triplets_ = _union(mined, previous)
-        vars(self).update(best)
+        self.__dict__.update(best)
         self.round_scores_ = np.array(scores)
 
     def _solve(self, start: Any, seed: int) -> None:

@@ -17,7 +17,20 @@ MAX_PAIRED_FEATURES = 200
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class LEML(MetricLearner):
-    """Nearest neighbours under a learnt Lovász extension (Pan and Le Capitaine, 2020)."""
+    """Nearest neighbours under a learnt Lovász extension (Pan and Le Capitaine, 2020).
+
+    d²(x, y) = L_f((x − y)²) for a submodular f; `LEMLProblem` states what is minimised.
+    `MetricLearner` lists the parameters and attributes shared with `SCLM`.
+
+    Parameters
+    ----------
+    order : the largest set of features that interact. `None` is the full order, and "auto" is 2
+        for up to 200 features and 1 beyond.
+    floor, alpha, reg, monotone, normalized, family : as in `LEMLProblem`.
+
+    >>> LEML(n_neighbors=1).fit([[0], [1], [5], [6]], list("aabb")).predict([[4]]).tolist()
+    ['b']
+    """
 
     order: Any = "auto"
     floor: Any = 0.1

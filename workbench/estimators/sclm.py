@@ -19,7 +19,26 @@ if TYPE_CHECKING:
 
 @dataclass(repr=False, eq=False)
 class SCLM(MetricLearner):
-    """Nearest neighbours under sparse local metrics (St.Amand and Huan, 2017)."""
+    """Nearest neighbours under sparse local metrics (St.Amand and Huan, 2017).
+
+    In region l, d²(x, y) = (x − y)ᵀ(M_G + M_l + floor·I)(x − y); `SCLMProblem` states what is
+    minimised. `MetricLearner` lists the parameters and attributes shared with `LEML`.
+
+    Parameters
+    ----------
+    n_regions : how many regions a named clusterer looks for.
+    clusterer : "kmeans", "cosine", "rskc", or any object with `fit_predict`.
+    search : a query's neighbours come from "all" training rows, or from its own "region".
+    refit_regions : between rounds, cluster again under the learnt feature weights.
+    lambda_global, lambda_local, floor, cone, norm : as in `SCLMProblem`. "auto" gives a margin,
+        floor and lambda_local of 1, 0.1 and 25, or of 0.25, 1 and 100 if X is over 90% zeros.
+
+    Attributes
+    ----------
+    regions_ : each training row's region.
+    region_centers_, region_weights_ : a query joins the nearest centre under these feature
+        weights, or the nearest training row if the centres are None.
+    """
 
     n_neighbors: int = 3
     _: KW_ONLY
@@ -86,15 +105,10 @@ class SCLM(MetricLearner):
         _checks.choice(self.search, "search", ("all", "region"))
         options = {name: getattr(self, name) for name in SCLMProblem.option_names}
         # An atom of a term matrix reaches few pairs, so a wide margin is met only by overfitting.
-        options["margin"] = self._setting("margin", 1.0, 0.15)
+        options["margin"] = self._setting("margin", 1.0, 0.25)
         options["floor"] = self._setting("floor", 0.1, 1.0)
         options["lambda_local"] = self._setting("lambda_local", 25.0, 100.0)
         return options
-
-    def _setting(self, name: str, for_tables: float, for_terms: float) -> Any:
-        if name == "n_rounds" and self.refit_regions:  # regions move only between rounds
-            for_terms = for_tables
-        return super()._setting(name, for_tables, for_terms)
 
     def _problem(self, X: Matrix, triplets: Any, options: dict[str, Any]) -> SCLMProblem:
         return SCLMProblem(X, triplets, self.regions_, **options)

@@ -45,7 +45,7 @@ class PathSearch(MetricLearner):
         folds = np.array([list(self._path(models, *fold)) for fold in self._folds(seed)])
         scores, certified = folds[..., 0].T, folds[..., 1].T.astype(bool)
         best = int(np.argmax(scores.mean(axis=1)))
-        vars(self).update(models[best]._fit(X, y, None)._fitted())
+        self.__dict__.update(models[best]._fit(X, y, None)._fitted())
         self.best_params_, self.best_score_ = candidates[best], float(scores[best].mean())
         self.cv_results_ = {
             **{name: [candidate[name] for candidate in candidates] for name in self._searched},
