@@ -4,7 +4,7 @@ from workbench.experiments import accuracy
 
 
 def test_high_order_beats_every_mahalanobis_metric():
-    scores = accuracy.high_order_case()
+    scores = accuracy.high_order_case(n_constraints=500)
     high = ["LEML, order 3", "LEML, order 8, coverage"]
     assert scores[high].min() > scores.drop([*high, "LEML, order 2"]).max() + 3
 

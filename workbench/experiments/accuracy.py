@@ -88,11 +88,16 @@ def regional_data(
     return np.column_stack([X, 20.0 * group]), y
 
 
-def high_order_case(random_state: int = 0) -> pd.Series:
-    """Accuracy on `high_order_data`: LEML by order, and every Mahalanobis learner."""
+def high_order_case(random_state: int = 0, n_constraints: int | None = None) -> pd.Series:
+    """Accuracy on `high_order_data`: LEML by order, and every Mahalanobis learner.
+
+    `n_constraints` goes to ITML and LSML, whose default for 32 classes is slow.
+    """
     models = {f"LEML, order {order}": LEML(3, order=order, scaling="none") for order in (1, 2, 3)}
     models["LEML, order 8, coverage"] = LEML(3, order=8, family="coverage", scaling="none")
-    return _contest(models | _single_metrics(3), *high_order_data(random_state=random_state))
+    return _contest(
+        models | _single_metrics(3, n_constraints), *high_order_data(random_state=random_state)
+    )
 
 
 def regions_case(random_state: int = 0) -> pd.Series:
@@ -101,11 +106,11 @@ def regions_case(random_state: int = 0) -> pd.Series:
     return _contest(models | _single_metrics(3), *regional_data(random_state=random_state))
 
 
-def _single_metrics(k: int) -> dict[str, Any]:
+def _single_metrics(k: int, n_constraints: int | None = None) -> dict[str, Any]:
     learners = {
         "LMNN": LMNN(),
-        "ITML": ITML(random_state=0),
-        "LSML": LSML(random_state=0),
+        "ITML": ITML(n_constraints=n_constraints, random_state=0),
+        "LSML": LSML(n_constraints=n_constraints, random_state=0),
         "LFDA": LFDA(),
         "GMML": GMML(),
         "NCA": NeighborhoodComponentsAnalysis(random_state=0),
