@@ -18,7 +18,7 @@ from workbench.plots.gaps import SMALLEST_GAP
 PROBLEMS = {"LEML": "LEML on wine: ξ = 2, hinge", "SCLM": "SCLM on wine: two regions, smooth hinge"}
 COSTS = {
     "variables": "variables",
-    "constraints": "constraint rows",
+    "constraints": "constraint rows, as modelled",
     "seconds": "time with HiGHS (s)",
 }
 SETS = {
@@ -53,7 +53,7 @@ def formulations(rows: pd.DataFrame) -> Figure:
     for ax, (column, label) in zip(axes, COSTS.items(), strict=True):
         for position, (name, own) in enumerate(groups):
             values, look = own.groupby("features")[column], style.nth_look(position)
-            ax.plot(values.median(), label=name, markersize=3, **look._asdict())
+            ax.plot(values.median(), label=name, markersize=5.4 - 0.9 * position, **look._asdict())
             ends = values.min(), values.max()
             ax.fill_between(ends[0].index, *ends, color=look.color, alpha=0.2, linewidth=0)
         ax.set(xscale="log", yscale="log", xlabel="features m", ylabel=label)
@@ -83,10 +83,13 @@ def feasible_sets(rows: pd.DataFrame) -> Figure:
             Poly3DCollection(np.array(faces), shade=True, lightsource=light, **solid)
         )
         ax.plot(*rims.get(("psd", "trace"), rim).T, color=style.GREY, lw=0.6, ls=":", zorder=5)
-        ax.set(xlim=(-2, 2), ylim=(-2, 2), zlim=(0, 2), title=SETS[key])
+        ax.set(xlim=(-2, 2), ylim=(-2, 2), zlim=(0, 2))
+        ax.set_title(SETS[key], y=0.92)
         ax.view_init(elev=18, azim=-62)
-        frame_3d(ax, ("M₁₁ − M₂₂", "2M₁₂", "tr M"), pad=-8, zoom=0.86)
-        ax.set(xticks=[-2, 0, 2], yticks=[-2, 0, 2], zticks=[0, 1, 2])
+        frame_3d(ax, ("M₁₁ − M₂₂", "2M₁₂", "tr M"), pad=-5, zoom=0.8)
+        ax.zaxis.set_rotate_label(False)
+        ax.zaxis.label.set_rotation(90)
+        ax.set(xticks=[-1, 1], yticks=[-1, 1], zticks=[1, 2], facecolor="none")
     return figure
 
 

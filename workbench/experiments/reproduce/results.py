@@ -94,8 +94,12 @@ def read_results(folder: str | os.PathLike[str] = PUBLISHED) -> dict[str, pd.Dat
     studies = [study for experiment in EXPERIMENTS for study in _studies(folder, experiment)]
     if not studies:
         raise FileNotFoundError(f"{folder} holds no results. 'workbench reproduce' makes them.")
-    options = {"converters": dict.fromkeys(_TEXT, str), "float_precision": "round_trip"}
-    return {study: pd.read_csv(folder / f"{study}.csv", **options) for study in studies}
+    return {study: _read_table(folder / f"{study}.csv") for study in studies}
+
+
+def _read_table(path: Path) -> pd.DataFrame:
+    table = pd.read_csv(path, dtype=dict.fromkeys(_TEXT, str), keep_default_na=False, na_values="")
+    return table.fillna(dict.fromkeys(_TEXT, ""))
 
 
 def _studies(folder: Path, experiment: str) -> list[str]:

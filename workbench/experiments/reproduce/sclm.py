@@ -45,16 +45,16 @@ SIZES = {
         n_folds=3,
         inner=InnerFolds(3, 1),
         paper=_equal_lambdas(_powers(2, 3)),
-        ours={"n_regions": 1, "lambda_local": (5.0, 25.0)},
+        ours={"n_regions": 1, "lambda_local": (25.0, 100.0)},
         hdsl_scales=_powers(2, 3),
         hdsl_iterations=20,
         svm_costs=_powers(-1, 1),
     ),
     "stated": Size(
         n_folds=5,
-        inner=InnerFolds(3, 1, 2000),
+        inner=InnerFolds(3, 2, 2000),
         paper=_equal_lambdas(_powers(1, 4)),
-        ours={"n_regions": (1, 3), "lambda_local": (5.0, 25.0)},
+        ours={"n_regions": (1, 3), "lambda_local": (25.0, 100.0)},
         hdsl_scales=_powers(1, 4),
         hdsl_iterations=20,
         svm_costs=_powers(-3, 3),
@@ -75,7 +75,7 @@ def trials(name: str, n_features: int, grid: str, added: dict[str, Method]) -> I
     """The work on one data set, with the `added` methods last."""
     size = SIZES[grid]
     clusterer = "cosine" if name in COSINE_REGIONS else "rskc"
-    paper = SCLM.paper(n_neighbors=NEIGHBOURS, n_friends=3, n_impostors=8, clusterer=clusterer)
+    paper = SCLM.paper(n_neighbors=NEIGHBOURS, clusterer=clusterer)
     hdsl = HDSL(NEIGHBOURS, max_iter=size.hdsl_iterations, warm_start=True)
     methods = {
         "Euclidean": Method(KNeighborsClassifier(NEIGHBOURS)),
