@@ -81,7 +81,9 @@ class SharedBlock(Block):
         rows = [differences.squares(vectors, scales) for _, differences in self.parts]
         if len(rows) == 1:
             return rows[0]
-        return sparse.hstack(rows, format="csr") if sparse.issparse(rows[0]) else np.hstack(rows)
+        if any(map(sparse.issparse, rows)):
+            return sparse.hstack([sparse.csr_array(part) for part in rows], format="csr")
+        return np.hstack(rows)
 
 
 class SCLMDomain(Domain):
