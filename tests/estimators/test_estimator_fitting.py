@@ -105,3 +105,13 @@ def test_cross_validation_refuses_what_it_cannot_split():
         wb.SCLMCV().fit(X, y, regions=y)
     with pytest.raises(ValueError, match="order must be a value or a non-empty"):
         wb.LEMLCV(order=[]).fit(X, y)
+
+
+def test_first_problem_is_the_one_that_a_single_round_solves():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(40, 3)), np.arange(40) % 2
+    model = wb.SCLM(n_rounds=1, n_regions=2, random_state=0)
+    problem = model.first_problem(X, y)
+    assert not hasattr(model, "X_")
+    solution = model.fit(X, y).solution_
+    assert problem.objective(solution.metric) == pytest.approx(solution.objective)

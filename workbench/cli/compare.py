@@ -9,7 +9,7 @@ rows. The exit status is 1 if no solver succeeds or their intervals do not overl
 
 import argparse
 import dataclasses
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 import workbench as wb
 from workbench.cli import inputs, results, training
@@ -55,7 +55,7 @@ def run(args: argparse.Namespace) -> Report:
     data = _sample(inputs.read(args), args)
     weighting = training.build_weighting(args, data)
     X = weighting.transform(data.X) if weighting else data.X
-    problem = _first_problem(training.build_model(args, data), X, data.y)
+    problem = training.build_model(args, data).first_problem(X, data.y)
     solvers = {name: _Announced(name, problem, args) for name in args.solvers or _usual(problem)}
     comparison = wb.compare(problem, solvers, args.tol)
     errors = {name: in_flags(text, args.parser) for name, text in comparison.errors.items()}
@@ -106,23 +106,3 @@ class _Announced:
     def solve(self, problem: Any, tol: float, warm_start: Any = None) -> Any:
         progress(self._args, f"Solving with {self.name}")
         return self._solver.solve(problem, tol, warm_start)
-
-
-class _Posed(Exception):
-    """Carries a problem out of `fit`."""
-
-
-def _first_problem(model: Any, X: Any, y: Any) -> Any:
-    """The problem that fitting the model starts with, unsolved."""
-
-    class Interceptor:
-        name = "none"
-
-        def solve(self, problem: Any, tol: float, warm_start: Any = None) -> NoReturn:
-            raise _Posed(problem)
-
-    try:
-        model.set_params(solver=Interceptor(), solver_options=None).fit(X, y)
-    except _Posed as posed:
-        return posed.args[0]
-    raise RuntimeError(f"{type(model).__name__} posed no problem to solve.")

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
@@ -99,6 +100,19 @@ class MetricLearner(MetricClassifier, ABC):
 
     def _fit(self, X: Any, y: Any, triplets: Any, regions: Any = None, start: Any = None) -> Self:
         """Fit, with the first solve starting from the metric `start`."""
+        X, n_rounds, seed = self._pose(X, y, triplets, regions)
+        self._run_rounds(X, n_rounds, self._usable(start), seed)
+        self._warn_if_uncertified()
+        return self
+
+    def first_problem(self, X: Any, y: Any) -> TripletProblem:
+        """The problem that `fit(X, y)` would solve first. The model itself is left as it is."""
+        model = clone(self)
+        model._pose(X, y, None, None)
+        return model._current_problem()
+
+    def _pose(self, X: Any, y: Any, triplets: Any, regions: Any) -> tuple[Matrix, int, int]:
+        """Set up the first round. Returns the scaled rows, the number of rounds and the seed."""
         self._forget()
         _checks.count(self.n_neighbors, "n_neighbors")
         _checks.choice(self.weights, "weights", ("uniform", "distance"))
@@ -118,9 +132,7 @@ class MetricLearner(MetricClassifier, ABC):
         self.scale_ = 1.0
         if self.calibrate:
             self.scale_ = scaling.typical_distance(self._unit_metric(), X, self.triplets_)
-        self._run_rounds(X, n_rounds, self._usable(start), seed)
-        self._warn_if_uncertified()
-        return self
+        return X, n_rounds, seed
 
     def _fitted(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name.endswith("_")}

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NoReturn, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -61,6 +61,9 @@ class PathSearch(MetricLearner):
                 stacklevel=3,
             )
         return self
+
+    def first_problem(self, X: Any, y: Any) -> NoReturn:
+        raise ValueError(f"{type(self).__name__} has many problems. Ask {self._plain.__name__}.")
 
     def _candidates(self) -> list[dict[str, Any]]:
         columns = [np.array(getattr(self, name), object, ndmin=1) for name in self._searched]
