@@ -13,7 +13,7 @@ _HARMLESS = re.compile(r"[-+]+|[-+](\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 
 def checked_output(name: str, inputs: Iterable[Path]) -> Path:
     """The path to write, once it is known to be writable and none of the `inputs`."""
-    from workbench.estimators.storage.atomic import check_writable
+    from workbench._atomic import check_writable
 
     path = Path(name).expanduser()
     check_writable(path)
@@ -51,7 +51,7 @@ def to_csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
 
 def write_csv(path: Path, text: str) -> None:
     """Excel reads UTF-8 only after a byte-order mark, so one is added where it is needed."""
-    from workbench.estimators.storage.atomic import replacing
+    from workbench._atomic import replacing
 
     with replacing(path) as file:
         file.write(f"{text}\n".encode("ascii" if text.isascii() else "utf-8-sig"))

@@ -11,9 +11,9 @@ from typing import Any, BinaryIO
 import numpy as np
 
 import workbench
+from workbench._atomic import replacing
 from workbench._checks import TooLargeError
 from workbench._typing import Array
-from workbench.estimators.storage.atomic import replacing
 
 FORMAT = "metric-workbench"
 FORMAT_VERSION = 1

@@ -2,9 +2,10 @@
 
 import json
 import os
-import uuid
 from pathlib import Path
 from typing import Any
+
+from workbench._atomic import replacing
 
 
 class RunFolder:
@@ -25,12 +26,5 @@ class RunFolder:
 
     def save(self, record: dict[str, Any]) -> None:
         """Write a record so that a kill leaves either all of it or the previous state."""
-        draft = self.cells / f".{uuid.uuid4().hex}.tmp"
-        try:
-            with draft.open("w", encoding="utf-8") as file:
-                json.dump(record, file, indent=1)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(self.cells / f"{record['key']}.json")
-        finally:
-            draft.unlink(missing_ok=True)
+        with replacing(self.cells / f"{record['key']}.json") as file:
+            file.write(json.dumps(record, indent=1).encode())
