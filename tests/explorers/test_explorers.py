@@ -138,5 +138,5 @@ def test_bad_input_names_its_cause():
 
 def test_a_missing_ipywidgets_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "ipywidgets", None)
-    with pytest.raises(ImportError, match=r"metric-workbench\[jupyter\]"):
+    with pytest.raises(ImportError, match="jupyter extra"):
         SetFunctionExplorer()

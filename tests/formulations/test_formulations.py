@@ -54,7 +54,7 @@ def test_the_formulations_differ_in_their_submodularity_rows():
 def test_low_orders_have_polynomial_size(order, m):
     model = wb.formulate(instances.leml(n_features=m, order=order))
     assert model.mu.size == len(slow_twins.subsets_up_to(m, order))
-    assert model.size()["constraints"] < m**2 + 200
+    assert model.size()["constraints"] < m**order / (order - 1) + 200
     assert "mobius" in repr(model)
 
 

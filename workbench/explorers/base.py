@@ -36,7 +36,7 @@ class Explorer(ABC):
         except ImportError as error:
             raise ImportError(
                 "The explorers need ipywidgets, which comes with the jupyter extra: "
-                "pip install 'metric-workbench[jupyter]'"
+                "pip install jupyterlab ipywidgets"
             ) from error
         self._widgets = ipywidgets
         self.feature_names = names

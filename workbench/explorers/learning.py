@@ -12,7 +12,7 @@ from workbench.problems import LEMLProblem, SCLMProblem, TripletProblem
 from workbench.solvers import CollapsedMetricWarning, Solution, solve
 
 METHODS = ("LEML", "SCLM")
-MAX_ORDER = 3  # above it an oracle call is a linear program, which no slider can wait for
+MAX_ORDER = 3  # higher orders need a table of 2^m values, which no slider can wait for
 TOLERANCE = 1e-5
 
 
@@ -86,6 +86,7 @@ class LearningExplorer(Explorer):
         metric = self.solution.metric
         self._draw_ball(metric, color=look(method).color)
         plot_importances(metric, self.axes[1], feature_names=self.feature_names, top=10)
+        self.axes[1].locator_params(axis="x", nbins=4)
         accuracy = (
             f"{self.sample.accuracy(metric):.1%} by {N_NEIGHBORS}-NN on "
             f"{len(self.sample.y_test)} held-out rows (Euclidean: {self._euclidean:.1%})"

@@ -155,7 +155,9 @@ class MobiusFormulation(_LinearFormulation):
         if order == 3:  # μ(ij) + Σ_k max(0, μ(ijk)) ≤ 0
             (pairs, mu_pairs), (triples, mu_triples) = self._of_size(2), self._of_size(3)
             within = matrices.containment(pairs, triples)
-            self.constraints.append(mu_pairs + within @ cp.pos(mu_triples) <= 0)
+            positive = cp.Variable(len(triples), name="positive")
+            self.constraints += [positive >= 0, positive >= mu_triples]
+            self.constraints.append(mu_pairs + within @ positive <= 0)
 
     def _require_coverage(self, order: int) -> None:
         for size in range(2, order + 1):  # a(T) = (−1)^(|T|+1)·Σ_{U ⊇ T} μ(U)

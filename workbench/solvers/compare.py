@@ -144,7 +144,8 @@ class Comparison:
 
     def _repr_html_(self) -> str:
         notes = "".join(f"<p>{_display.text(note)}</p>" for note in self._footnotes())
-        return self._formatted().rename(index=_display.text).to_html(border=0, escape=False) + notes
+        table = self._formatted().rename(index=_display.text).to_html(border=0, escape=False)
+        return table.replace("<td>", '<td style="white-space:nowrap">') + notes
 
 
 def compare(

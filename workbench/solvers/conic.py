@@ -12,6 +12,7 @@ from workbench import _checks
 from workbench.problems import TripletProblem, losses
 from workbench.solvers.certificate import Outcome, certify, dual_value
 from workbench.solvers.domains import domain_of
+from workbench.solvers.frank_wolfe import FrankWolfe
 from workbench.solvers.solution import Solution, SolverError, Status
 
 if TYPE_CHECKING:
@@ -142,7 +143,7 @@ class Conic:
             if is_hasty:
                 settings |= backend.shortcuts
             try:
-                outcome = self._run(model, settings, started)
+                outcome = self._run(model, settings, tol, started)
             except SolverError:
                 if is_hasty:
                     continue
@@ -158,7 +159,9 @@ class Conic:
         best = min(found, key=lambda solution: solution.gap)
         return replace(best, time=time.perf_counter() - started)
 
-    def _run(self, model: "Formulation", settings: dict[str, Any], started: float) -> Outcome:
+    def _run(
+        self, model: "Formulation", settings: dict[str, Any], tol: float, started: float
+    ) -> Outcome:
         iterations = 0
         while True:
             solved, raw = self._call(model, self._options(model, settings, started))
@@ -175,6 +178,11 @@ class Conic:
             candidates.append(losses.multipliers(residuals, problem.smoothing))
         minimum = domain_of(problem).minimum if problem.has_atoms else model.dual_minimum
         bounds = [dual_value(problem, u, minimum(u)) for u in candidates]
+        if model.is_extended and not stopped_by:
+            # These duals belong to another problem, so they prove little about the original.
+            original = (FrankWolfe() if problem.has_atoms else self).solve(problem, tol / 2)
+            candidates.append(original.multipliers)
+            bounds.append(original.lower_bound)
         return Outcome(
             metric=metric,
             bound=max(bounds),
@@ -233,7 +241,7 @@ def _notes(model: "Formulation", solved: Any) -> tuple[str, ...]:
     worst = max((np.max(c.violation()) for c in model.added_constraints), default=0.0)
     return (
         "The model was extended. The objective and bound are those of the original problem, so "
-        "the gap includes what the additions cost.",
-        f"Not certified: the back end's extended objective is {solved.value:.8g} "
+        "the gap shows what the additions cost.",
+        f"By the back end's own account, the extended objective is {solved.value:.8g} "
         f"({solved.status}), and it met the added constraints to {worst:.1e} before repair.",
     )

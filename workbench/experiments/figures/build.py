@@ -64,7 +64,7 @@ def draw_figure(
     """One of `FIGURES`, to change and save yourself. `style` holds rcParams."""
     _checks.choice(name, "name", FIGURES)
     with _styled(style):
-        return _draw(name, _read(results))
+        return _draw(name, _read(results) if FIGURES[name][1] else {})
 
 
 def build_figures(
