@@ -8,7 +8,10 @@ import workbench
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-LAYERS = "data metrics problems formulations solvers estimators baselines plots explorers experiments cli"
+LAYERS = (
+    "data metrics problems formulations solvers estimators baselines "
+    "plots explorers experiments cli"
+)
 
 
 def test_the_conda_environment_matches_pyproject():

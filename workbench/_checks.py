@@ -37,7 +37,7 @@ def _as_floats(X: Any) -> Matrix:
     if np.iscomplexobj(X):
         raise ValueError("it holds complex ones, and features must be real.")
     if np.ma.isMaskedArray(X):
-        X = X.astype(np.float64).filled(np.nan)
+        X = np.ma.filled(X.astype(np.float64), np.nan)
     if not sparse.issparse(X):
         return np.asarray(X, dtype=np.float64, order="C")
     X = sparse.csr_array(X, dtype=np.float64)

@@ -12,7 +12,7 @@ CHUNK = 64
 def chain_masks(z: Array, masks: Array) -> None:
     """masks[i] = the features that come before i when z is sorted downwards, ties by index."""
     for i in range(z.size):
-        before = 0
+        before = np.int64(0)
         for j in range(i):  # counting needs no branch, so it beats a sort at these sizes
             before |= np.int64(z[j] >= z[i]) << j
         for j in range(i + 1, z.size):

@@ -90,7 +90,7 @@ class LovaszMetric(Metric):
         weights = np.maximum(shapley, 0.0)
         if self.f.is_tabulated:
             below = subsets.modular_table(weights)
-            factor = np.min(self.f.values()[below > 0] / below[below > 0], initial=1.0)
+            factor = float(np.min(self.f.values()[below > 0] / below[below > 0], initial=1.0))
         else:
             try:
                 factor = float(shapley.min() >= 0 and bool(self.f.is_submodular(tol=1e-14)))

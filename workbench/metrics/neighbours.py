@@ -106,7 +106,7 @@ def csr_parts(X: Matrix) -> tuple[Array, Array, Array]:
     """(indptr, indices, data) with sorted indices, in the types the kernels are compiled for."""
     X.sort_indices()
     return (
-        np.require(X.indptr, np.int64, "CW"),
-        np.require(X.indices, np.int32, "CW"),
-        np.require(X.data, np.float64, "CW"),
+        np.require(X.indptr, np.int64, ["C", "W"]),
+        np.require(X.indices, np.int32, ["C", "W"]),
+        np.require(X.data, np.float64, ["C", "W"]),
     )

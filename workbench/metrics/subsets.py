@@ -48,7 +48,7 @@ def mask_of(subset: Iterable[int]) -> int:
     return sum(1 << int(i) for i in subset)
 
 
-def subset_of(mask: int) -> Subset:
+def subset_of(mask: int | np.integer) -> Subset:
     mask = int(mask)
     return tuple(i for i in range(mask.bit_length()) if mask >> i & 1)
 

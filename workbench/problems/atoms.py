@@ -106,7 +106,10 @@ def dominant_atoms(M: Matrix) -> LocalAtoms:
     upper = sparse.triu(M, k=1, format="coo")
     spare = M.diagonal() - abs(upper).sum(axis=0) - abs(upper).sum(axis=1)
     kept = np.flatnonzero(spare > 0)
-    atoms = [*map(RankOne.pair, upper.row, upper.col, upper.data), *map(RankOne.diagonal, kept)]
+    atoms = [
+        *map(RankOne.pair, upper.row, upper.col, upper.data),
+        *map(RankOne.diagonal, kept.tolist()),
+    ]
     return LocalAtoms(stack(atoms, M.shape[0]), np.concatenate([abs(upper.data), spare[kept]]))
 
 
