@@ -1,11 +1,15 @@
 """cvxpy models that read like the papers' equations."""
 
+import numpy as np
+
 from workbench.formulations.base import Formulation
 from workbench.formulations.leml import MobiusFormulation, ValueFormulation
 from workbench.formulations.sclm import SCLMFormulation
 from workbench.problems import LEMLProblem, SCLMProblem, TripletProblem
 
 
+# cvxpy 1.9.2 finds a sum's shape by adding up uninitialised memory, which may overflow.
+@np.errstate(over="ignore", invalid="ignore")
 def formulate(problem: TripletProblem, constraints: str | None = None) -> Formulation:
     """The cvxpy model of a problem, to read, extend or solve.
 

@@ -214,7 +214,7 @@ class Conic:
 
         solved = model.cvxpy_problem()
         try:
-            with warnings.catch_warnings():
+            with warnings.catch_warnings(), np.errstate(over="ignore", invalid="ignore"):
                 warnings.filterwarnings("ignore", "Solution may be inaccurate")  # we measure that
                 data, chain, inverse = solved.get_problem_data(self.backend.upper(), solver_opts={})
                 raw = chain.solve_via_data(solved, data, solver_opts=options)
