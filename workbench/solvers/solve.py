@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from workbench import _checks
 from workbench.problems import TripletProblem
-from workbench.solvers.auto import auto_route, with_second_opinion
+from workbench.solvers.auto import auto_route, solve_automatically
 from workbench.solvers.conic import BACKENDS, Conic
 from workbench.solvers.frank_wolfe import FrankWolfe
 from workbench.solvers.solution import CollapsedMetricWarning, Solution, Status
@@ -61,9 +61,11 @@ def solve(
     if isinstance(warm_start, Solution):
         warm_start = warm_start.metric
     if isinstance(problem, TripletProblem):
-        solution = make_solver(problem, solver, **options).solve(problem, tol, warm_start)
+        chosen = make_solver(problem, solver, **options)
         if solver == "auto" and options.keys() <= {"progress"}:
-            solution = with_second_opinion(problem, solution)
+            solution = solve_automatically(problem, chosen, tol, warm_start)
+        else:
+            solution = chosen.solve(problem, tol, warm_start)
     else:
         solution = _solve_formulation(problem, solver, tol, options)
         problem = problem.problem
