@@ -13,6 +13,7 @@ from workbench.plots import style
 # Variants share a plot with what they vary, so each has a look of its own throughout.
 VARIANTS = {
     "LEML (normalised)": style.Look(style.INDIGO, "D", style.DASHES[1]),
+    "LEML (unscaled)": style.Look(style.BLACK, "d", style.DASHES[2]),
     "SCLM (paper)": style.look("paper-fw"),
 }
 

@@ -107,6 +107,9 @@ def _paper_methods(m: int, n_candidates: int) -> dict[str, Method]:
     printed = LEML.paper(n_neighbors=NEIGHBOURS, n_random_triplets=PAPER_TRIPLETS)
     orders = list(range(1, min(m, n_candidates) + 1))
     own = {"LEML": Method(printed), "LEML-ξ": Method(printed, {"order": orders})}
+    # Raw features differ in scale by orders of magnitude, which suits an interior point best.
+    unscaled = LEML.paper(n_neighbors=NEIGHBOURS, scaling="none", solver="highs", tol=1e-4)
+    own["LEML (unscaled)"] = Method(unscaled)
     return _tuned_baselines(PAPER_TRIPLETS, n_candidates) | own
 
 

@@ -95,10 +95,17 @@ def _scores(rows: pd.DataFrame, title: str) -> Table:
     return Table(caption, ["data set", *means.columns], body)
 
 
+def _methods(parts: Mapping[str, pd.DataFrame]) -> list[str]:
+    """The methods that were run under any protocol."""
+    return list(dict.fromkeys(m for name, part in parts.items() if name != "printed" for m in part))
+
+
 def _stacked(caption: str, heading: str, parts: Mapping[str, pd.DataFrame], spec: str) -> Table:
     """Each data set's row from every part in turn. Empty rows and columns are left out."""
     own = list(parts.values())[-1]
-    methods = [m for m in own if any(m in p and p[m].notna().any() for p in parts.values())]
+    methods = [
+        m for m in _methods(parts) if any(m in p and p[m].notna().any() for p in parts.values())
+    ]
     body = [
         [dataset, name, *(_text(part.loc[dataset].get(method), spec) for method in methods)]
         for dataset in own.index
@@ -109,7 +116,7 @@ def _stacked(caption: str, heading: str, parts: Mapping[str, pd.DataFrame], spec
 
 
 def _ranks(parts: Mapping[str, pd.DataFrame]) -> Table:
-    methods = list(list(parts.values())[-1].columns)
+    methods = _methods(parts)
     body = []
     for name, means in parts.items():
         if (scores := rankable(means.filter(methods))) is None:
