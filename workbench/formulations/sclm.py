@@ -31,10 +31,19 @@ class SCLMFormulation(Formulation):
         self._differences = problem.X[pairs.first] - problem.X[pairs.second]
         self._cones: list[Any] = []
 
-        # Each variable is a share of its budget, which frees the model of the data's units.
-        share = cp.Variable(p, name="shared")
-        self.shared = problem.lambda_global * share
-        self.constraints += [share >= 0, cp.sum(share) <= 1]
+        # Variables count in the weight that puts a typical pair one margin apart, or in their
+        # budget if that is less. This frees the model of the data's units.
+        spread = float((self._differences**2).sum()) / len(pairs)
+        typical = self._unit / spread if spread > 0 else np.inf
+        unit = min(typical, problem.lambda_global)
+        self._local_unit = min(typical, problem.radius)
+
+        scaled = cp.Variable(p, name="shared")
+        self.shared = unit * scaled
+        self.constraints += [
+            scaled >= 0,
+            cp.sum(scaled) <= (problem.lambda_global / unit if unit else 1),
+        ]
         self.local: list[Any] = []
         if problem.lambda_local == 0:
             squared = self._differences**2 @ (self.shared + problem.floor)
@@ -50,8 +59,8 @@ class SCLMFormulation(Formulation):
                 cone = _row_sums(p) @ cp.abs(S[upper]) <= _diagonal(S) if p > 1 else S >= 0
             size = cp.trace(S) if problem.norm == "trace" else cp.sum(cp.abs(S))
             self._cones.append(cone)
-            self.constraints += [cone, size <= 1]
-            M = problem.radius * S
+            self.constraints += [cone, size <= problem.radius / self._local_unit]
+            M = self._local_unit * S
             self.local.append(M)
 
             span = pairs.span(region)
@@ -91,7 +100,7 @@ class SCLMFormulation(Formulation):
             span = problem.pairs.span(region)
             delta = self._differences[span]
             G = _checks.dense(delta.T @ (delta * weights[span, None]))
-            dual = dual_of(cone) / problem.radius if problem.cone == "psd" else G
+            dual = dual_of(cone) / self._local_unit if problem.cone == "psd" else G
             rest = G - eigen_atoms((dual + dual.T) / 2).matrix().toarray()
             size = np.abs(rest).max() if problem.norm == "l1" else np.linalg.norm(rest, 2)
             minimum -= problem.radius * size
