@@ -14,6 +14,7 @@ from workbench.experiments.figures import FIGURES, build_figures, draw_figure
 from workbench.experiments.reproduce import PUBLISHED, read_results, summarise
 from workbench.experiments.reproduce.printed import printed_accuracy
 from workbench.experiments.reproduce.sclm import DATASETS
+from workbench.experiments.reproduce.tables import write_tables
 from workbench.plots import look
 
 OWN = r"$\mine_"  # not a valid formula
@@ -107,3 +108,10 @@ def test_the_share_that_unshuffled_folds_explain():
 def test_published_results_are_complete_and_small():
     assert all((rows["status"] == "ok").all() for rows in read_results().values())
     assert max(path.stat().st_size for path in PUBLISHED.iterdir()) < 2**20
+
+
+def test_the_committed_tables_come_from_the_committed_results(tmp_path, request):
+    write_tables(summarise(read_results(PUBLISHED)), tmp_path)
+    committed = request.config.rootpath / "figures" / "tables"
+    rebuilt, kept = ({p.name: p.read_bytes() for p in d.iterdir()} for d in (tmp_path, committed))
+    assert rebuilt == kept
