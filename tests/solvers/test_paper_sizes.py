@@ -51,3 +51,12 @@ def test_auto_asks_clarabel_when_its_first_route_stalls(monkeypatch):
     assert (solution.status, solution.solver) == ("optimal", "clarabel")
     assert "auto also ran corrective-fw" in solution.notes[-1]
     assert np.isclose(solution.objective, problem.objective(solution.metric))
+
+
+def test_a_path_over_the_order_takes_fewer_splitting_steps_than_fresh_solves():
+    X, y = inputs.table("wine")
+    problem = inputs.neighbour_leml(X[:, :7], y, loss="smooth_hinge")
+    path = wb.solve_path(problem, tol=1e-4, order=[4, 5, 6, 7])[1:]
+    fresh = [assert_certified(problem.replace(order=order), "splitting") for order in (5, 6, 7)]
+    assert [solution.status for solution in path] == ["optimal"] * 3
+    assert sum(s.iterations for s in path) < 0.7 * sum(s.iterations for s in fresh)

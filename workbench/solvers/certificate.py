@@ -46,6 +46,7 @@ class Outcome:
     violation: float = 0.0  # of constraints that the metric's own form cannot show
     history: History = field(default_factory=History)
     notes: tuple[str, ...] = ()
+    duals: Any = None
 
 
 def certify(
@@ -97,4 +98,5 @@ def certify(
         multipliers=multipliers,
         history=history,
         notes=notes,
+        duals=outcome.duals,
     )

@@ -80,6 +80,7 @@ class Solution:
     violation : how far the solver's point broke a constraint before repair.
     multipliers : u in [0, 1], one per triplet, behind the bound.
     notes : anything that qualifies the result.
+    duals : the solver's own dual state, if a warm start can use it. It is not saved to files.
     """
 
     metric: Any
@@ -96,6 +97,7 @@ class Solution:
     multipliers: Array
     history: History = field(default_factory=History)
     notes: tuple[str, ...] = ()
+    duals: Any = None
 
     @property
     def gap(self) -> float:

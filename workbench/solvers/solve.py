@@ -58,10 +58,13 @@ def solve(
     'optimal'
     """
     tol = _checks.number(tol, "tol")
+    duals = None
     if isinstance(warm_start, Solution):
-        warm_start = warm_start.metric
+        warm_start, duals = warm_start.metric, warm_start.duals
     if isinstance(problem, TripletProblem):
         chosen = make_solver(problem, solver, **options)
+        if isinstance(chosen, Splitting) and duals is not None:
+            chosen = dataclasses.replace(chosen, duals=duals)
         if solver == "auto" and options.keys() <= {"progress"}:
             solution = solve_automatically(problem, chosen, tol, warm_start)
         else:

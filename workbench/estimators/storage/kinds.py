@@ -47,8 +47,11 @@ class Kind(NamedTuple):
 
 
 def _by_attributes(cls: type, *names: str) -> Kind:
-    """A class whose constructor takes its attributes, by default a dataclass's fields."""
-    names = names or tuple(field.name for field in dataclasses.fields(cls))
+    """A class whose constructor takes its attributes, by default a dataclass's fields.
+
+    A solver's `duals` are left out: they are large, and only speed up a warm start.
+    """
+    names = names or tuple(f.name for f in dataclasses.fields(cls) if f.name != "duals")
     return Kind(cls, lambda one: {n: getattr(one, n) for n in names}, lambda parts: cls(**parts))
 
 

@@ -29,7 +29,8 @@ CHECK_EVERY = 50
 class Splitting:
     """The solver for LEML from order 4 up, or without monotonicity. Options are as `FrankWolfe`'s.
 
-    The history, the callback and the limits see every 50th iteration.
+    The history, the callback and the limits see every 50th iteration. `duals` are an earlier
+    solution's multipliers and ρ, which `solve` passes on from a warm start.
     """
 
     max_iter: int | None = None
@@ -37,6 +38,7 @@ class Splitting:
     callback: Callback | None = None
     progress: bool | None = None
     label: str | None = None
+    duals: tuple[Array, float] | None = None
 
     def __post_init__(self) -> None:
         _checks.limits(self.max_iter, self.max_time)
@@ -63,7 +65,7 @@ class Splitting:
         with serial_blas():
             run = _Run(SplitOperator(problem), start.values(), monitor)
             with monitor:
-                run.loop(0.999 * tol * problem.zero_loss, max_iter)
+                run.loop(0.999 * tol * problem.zero_loss, max_iter, self.duals)
         outcome = Outcome(
             metric=run.metric(),
             bound=run.bound,
@@ -72,6 +74,7 @@ class Splitting:
             iterations=monitor.history[-1].iteration,
             claimed_gap=monitor.history[-1].claimed_gap,
             history=monitor.history,
+            duals=run.duals,
         )
         return certify(problem, outcome, solver=self.name, tol=tol, started=monitor.started)
 
@@ -80,6 +83,7 @@ class _Run:
     def __init__(self, operator: SplitOperator, start: Array, monitor: Monitor) -> None:
         self.operator, self.problem, self.monitor = operator, operator.problem, monitor
         self.start = start
+        self.duals: tuple[Array, float] | None = None
         self.objective, self.values = np.inf, start
         self.bound, self.multipliers = 0.0, np.zeros_like(self.problem.margins)
         # The least feasible f is optimal whenever the problem collapses, and then exactly so.
@@ -101,6 +105,7 @@ class _Run:
 
     def _check(self, iteration: int, point: Point) -> None:
         self._offer(point.f)
+        self.duals = point.y, self.operator.penalty
         u, minimum = self.operator.bound(point)
         if (bound := dual_value(self.problem, u, minimum)) > self.bound:
             self.bound, self.multipliers = bound, u
@@ -108,9 +113,9 @@ class _Run:
         record = Record(iteration, elapsed, self.objective, self.bound, np.nan, 0, active)
         self.monitor.record(record, self.metric)
 
-    def loop(self, target: float, max_iter: int) -> None:
+    def loop(self, target: float, max_iter: int, duals: tuple[Array, float] | None) -> None:
         operator = self.operator
-        origin = operator.point_at(self.start)
+        origin = operator.point_at(self.start, duals)
         operator.restart(origin)
         point, iteration = origin, 0
         first_move = last_move = np.inf

@@ -79,8 +79,13 @@ class SplitOperator:
     def residuals(self, values: Array) -> Array:
         return self.problem.margins + self.problem.pairs.contrast(self._design @ values)
 
-    def point_at(self, values: Array) -> Point:
-        return Point(values, *self._split(self._apply(values)))
+    def point_at(self, values: Array, duals: tuple[Array, float] | None) -> Point:
+        """The point of a function, near earlier multipliers and at their ρ if they fit."""
+        state = self._apply(values)
+        if duals is not None and duals[0].shape == state.shape:
+            self.penalty = duals[1]
+            state += duals[0] / self.penalty
+        return Point(values, *self._split(state))
 
     def _apply(self, f: Array) -> Array:
         return np.concatenate([self._squares @ f, BOX_WEIGHT * f, self._extra @ f])
