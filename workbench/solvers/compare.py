@@ -10,7 +10,7 @@ from workbench import _checks, _display
 from workbench.problems import TripletProblem
 from workbench.solvers.conic import BACKENDS, Conic
 from workbench.solvers.solution import Solution, Status
-from workbench.solvers.solve import SOLVERS, Solver, solve
+from workbench.solvers.solve import SOLVERS, Solver, field_names, solve
 from workbench.solvers.splitting import Splitting
 
 if TYPE_CHECKING:
@@ -187,7 +187,7 @@ def compare(
 def _option_names(solver: Any) -> set[str]:
     if isinstance(solver, str):
         solver = SOLVERS.get(solver.lower(), Splitting)()  # every route of "auto" has its limits
-    names = set(getattr(solver, "__dataclass_fields__", ()))
+    names = set(field_names(solver))
     if isinstance(solver, Conic) and BACKENDS[solver.backend].max_time is None:
         names.remove("max_time")
     return names

@@ -199,7 +199,7 @@ class Conic:
     ) -> dict[str, Any]:
         backend = BACKENDS[self.backend]
         options = dict(settings)
-        if self.backend == "highs" and model.cvxpy_problem().objective.expr.is_pwl():
+        if self.backend == "highs" and model.objective.is_pwl():
             options["solver"] = "ipm"
         if self.max_iter is not None:
             options |= dict.fromkeys(backend.max_iter, self.max_iter)

@@ -92,12 +92,17 @@ def make_solver(problem: TripletProblem, solver: str | Solver, **options: Any) -
         options.pop("progress", None)
     if not options:
         return solver
-    known = [name for name in getattr(solver, "__dataclass_fields__", ()) if name != "_"]
+    known = field_names(solver)
     if unknown := sorted(set(options) - set(known)):
         raise ValueError(
             f"{solver.name} has no option {unknown[0]!r}. Its options are: {', '.join(known)}."
         )
     return dataclasses.replace(solver, **options)  # type: ignore[type-var]
+
+
+def field_names(solver: Any) -> list[str]:
+    """The options that `make_solver` can set on a solver object."""
+    return [name for name in getattr(solver, "__dataclass_fields__", ()) if name != "_"]
 
 
 def _solve_formulation(

@@ -23,11 +23,7 @@ def certified(*solutions: Solution) -> Report:
 
 def solving(build: Callable[[], TripletProblem], tol: float, solver: str = "auto") -> Work:
     problem = build()
-    return lambda: certified(solve(problem, solver, tol, **_quiet(solver)))
-
-
-def _quiet(solver: str) -> dict[str, Any]:
-    return {"progress": False} if solver == "auto" else {}
+    return lambda: certified(solve(problem, solver, tol, progress=False))
 
 
 def _mine_and_solve(build: Callable[[], TripletProblem]) -> Work:
