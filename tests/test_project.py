@@ -9,7 +9,7 @@ import workbench
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 LAYERS = (
-    "data metrics problems formulations solvers estimators baselines "
+    "data metrics problems domains certificates formulations solvers exchange estimators baselines "
     "plots explorers experiments cli"
 )
 

@@ -15,13 +15,17 @@ _EXPORTS = {
     "problems": (
         "Coverage",
         "LEMLProblem",
+        "Loss",
         "RankOne",
         "SCLMProblem",
         "neighbor_triplets",
+        "pair_terms",
         "random_triplets",
     ),
+    "certificates": ("Certificate",),
     "estimators": ("LEML", "LEMLCV", "SCLM", "SCLMCV"),
     "estimators.storage": ("StorageError", "load", "save"),
+    "exchange": ("ProofError", "check_proof", "write_proof"),
     "formulations": ("formulate",),
     "solvers": (
         "CollapsedMetricWarning",
@@ -35,13 +39,17 @@ _EXPORTS = {
         "lower_bound",
         "solve",
         "solve_path",
+        "verify",
     ),
 }
 _HOMES = {name: package for package, names in _EXPORTS.items() for name in names}
 _PACKAGES = (
     "baselines",
+    "certificates",
     "data",
+    "domains",
     "estimators",
+    "exchange",
     "experiments",
     "explorers",
     "formulations",

@@ -61,6 +61,18 @@ def _check_finite(X: Matrix, name: str) -> None:
     raise ValueError(f"{name} holds {value} at row {row}, column {column}. {remedy} first.")
 
 
+def finite(values: Any, name: str) -> Array:
+    """An array of finite floats, of any shape."""
+    try:
+        values = dense(_as_floats(values))
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold numbers: {error}") from None
+    if not (is_finite := np.abs(values) < LARGEST_VALUE).all():
+        at = int(np.argmin(is_finite))
+        raise ValueError(f"{name} must hold finite numbers; entry {at} is {values.flat[at]:g}.")
+    return values
+
+
 def dense(X: Matrix) -> Array:
     return X.toarray() if sparse.issparse(X) else X
 
@@ -96,6 +108,43 @@ def number(value: Any, name: str, *, positive: bool = False) -> float:
         kind = "above 0" if positive else "of at least 0"
         raise ValueError(f"{name} must be a finite number {kind}; got {value!r}.")
     return float(value)
+
+
+def size(value: Any, name: str, *, positive: bool = False) -> float:
+    """A `number` that enters an objective, and so must be small enough to multiply."""
+    if number(value, name, positive=positive) >= LARGEST_VALUE:
+        raise ValueError(f"{name} must be below {LARGEST_VALUE:g}; got {value!r}. Rescale it.")
+    return float(value)
+
+
+def numbers(value: Any, length: int, name: str, each: str, *, positive: bool = False) -> Array:
+    """One `size` for each of so many things, from one for all or from a list."""
+    if np.ndim(value) == 0:
+        return np.full(length, size(value, name, positive=positive))
+    try:
+        values = np.array(value, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold numbers: {error}") from None
+    if values.shape != (length,):
+        raise ValueError(
+            f"{name} must be one number, or one for each of the {length} {each}s; "
+            f"its shape is {values.shape}."
+        )
+    valid = (values < LARGEST_VALUE) & (values > 0 if positive else values >= 0)
+    if not valid.all():
+        at, kind = int(np.argmin(valid)), "above 0" if positive else "at least 0"
+        raise ValueError(
+            f"{name} must be finite and {kind}, and below {LARGEST_VALUE:g}; "
+            f"{each} {at} has {values[at]}."
+        )
+    return values
+
+
+def flag(value: Any, name: str) -> bool:
+    """True or False, also as 1 or 0. Text is refused, since bool("False") is true."""
+    if not isinstance(value, np.bool_ | Real) or value not in (0, 1):
+        raise ValueError(f"{name} must be True or False; got {value!r}.")
+    return bool(value)
 
 
 def count(value: Any, name: str, minimum: int = 1) -> int:

@@ -6,7 +6,7 @@ only through their attributes, so that every layer can import this module.
 
 import html
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -14,11 +14,15 @@ import numpy as np
 from workbench._checks import TooLargeError
 
 MAX_ROWS = 16
-LOSSES = {
-    "hinge": r"\ell(r) = \max(r, 0)",
-    "smooth_hinge": r"\ell(r) = \max_{0 \le u \le 1} \left(u r - u^2 / 2\right)",
+# Options that are left out of a summary while they have these values.
+UNUSED = {"weights": None, "pull": 0.0, "power": 2.0, "cost": None}
+PER = {"lambda_local": "region", "cost": "set"}
+# For each kind of term: what the sum runs over, the residual less the margin, and the near pair.
+TERMS = {
+    "triplet": ("(i,j,k)", r"d^2(x_i, x_j) - d^2(x_i, x_k)", "x_i, x_j"),
+    "quadruplet": ("(a,b,c,d)", r"d^2(x_a, x_b) - d^2(x_c, x_d)", "x_a, x_b"),
+    "labelled pair": ("(i,j)", r"y_{ij} \left(d^2(x_i, x_j) - \text{threshold}\right)", "x_i, x_j"),
 }
-TRIPLET_LOSS = r"\sum_{(i,j,k)} \ell\left(\text{margin} + d^2(x_i, x_j) - d^2(x_i, x_k)\right)"
 
 
 def text(value: Any) -> str:
@@ -42,9 +46,28 @@ def _card(title: str, *parts: str, notes: Iterable[str] = ()) -> str:
 
 
 def _number(value: Any) -> str:
-    if np.ndim(value):
-        return "per triplet"
     return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
+def options_text(problem: Any, show: Callable[[Any], str] = _number) -> str:
+    """A problem's options on one line, with each array named by what it runs over."""
+    parts = []
+    for name, value in problem.options.items():
+        if np.ndim(value):
+            parts.append(f"{name}=per {PER.get(name, problem.terms.kind)}")
+        elif name not in UNUSED or value != UNUSED[name]:
+            parts.append(f"{name}={show(value)}")
+    return ", ".join(parts)
+
+
+def _loss_latex(problem: Any, factor: str = "") -> str:
+    over, residual, near = TERMS[problem.terms.kind]
+    weight = "" if problem.weights is None else "w \\, "
+    formula = rf"{factor}\sum_{{{over}}} {weight}\ell\left(\text{{margin}} + {residual}\right)"
+    if problem.pull:
+        over = r"y_{ij} = 1" if problem.terms.kind == "labelled pair" else over
+        formula += rf" + \text{{pull}} \sum_{{{over}}} {weight}d^2({near})"
+    return formula
 
 
 def problem_html(
@@ -55,16 +78,19 @@ def problem_html(
     latex = html.escape(rf"$\displaystyle \begin{{aligned}} {lines} \end{{aligned}}$")
     rows = [
         ("data", f"{problem.X.shape[0]:,} rows × {problem.n_features:,} features"),
-        ("triplets", f"{len(problem.triplets):,}, over {len(problem.pairs):,} pairs"),
+        (f"{problem.terms.kind}s", f"{len(problem.terms):,}, over {len(problem.pairs):,} pairs"),
         *sizes,
-        ("options", ", ".join(f"{name}={_number(v)}" for name, v in problem.options.items())),
+        ("options", options_text(problem)),
     ]
     maths = f'<div style="margin:0.6em 0.4em">{latex}</div>' if lines else ""
     return _card(type(problem).__name__, maths, table(rows), notes=problem.notes)
 
 
 def leml_html(problem: Any) -> str:
-    penalty = r"\text{reg} \sum_S f(S) + " if problem.reg else ""
+    cost = "" if problem.cost is None else r"\text{cost}_S \, "
+    penalty = rf"\text{{reg}} \sum_S {cost}f(S) + " if problem.reg else ""
+    power = f"^{{{problem.power:g}}}"
+    distance = rf"d{power}(x, y) = L_f\left(|x - y|{power}\right)"
     kind = "submodular" if problem.family == "submodular" else "a coverage function"
     rules = [rf"f \text{{ {kind}}}, \quad f(\emptyset) = 0, \quad 0 \le f \le 1"]
     if problem.normalized:
@@ -77,9 +103,9 @@ def leml_html(problem: Any) -> str:
             rf"\text{{Möbius coefficients }} \mu(T) = 0 \text{{ for }} |T| > {problem.order}"
         )
     formulas = [
-        ("minimise", rf"{penalty}\alpha {TRIPLET_LOSS}"),
+        ("minimise", penalty + _loss_latex(problem, r"\alpha ").replace("d^2", f"d{power}")),
         *(("" if k else "subject to", rule) for k, rule in enumerate(rules)),
-        ("where", rf"d^2(x, y) = L_f\left((x - y)^2\right), \quad {LOSSES[problem.loss]}"),
+        ("where", rf"{distance}, \quad {problem.loss_function.latex}"),
     ]
     return problem_html(problem, formulas, [("parameters", f"{problem.n_parameters:,}")])
 
@@ -89,21 +115,17 @@ def sclm_html(problem: Any) -> str:
     size = r"\operatorname{tr} M_l \le 2" if problem.norm == "trace" else r"\|M_l\|_1 \le "
     matrix = "M_G + M_l" + (r" + \text{floor} \cdot I" if problem.floor else "")
     formulas = [
-        ("minimise", TRIPLET_LOSS),
+        ("minimise", _loss_latex(problem)),
         (
             "subject to",
             r"M_G \ge 0 \text{ diagonal}, \quad \operatorname{tr} M_G \le \lambda_\text{global}",
         ),
         ("", rf"{cone}, \quad {size}\lambda_\text{{local}} \text{{ for each region }} l"),
         ("where", rf"d^2(x, y) = (x - y)^\top ({matrix}) (x - y) \text{{ in the region of }} x"),
-        ("", LOSSES[problem.loss]),
+        ("", problem.loss_function.latex),
     ]
-    p = problem.n_features
-    local = problem.n_regions * p * (p + 1) // 2 if problem.lambda_local else 0
-    count = local + (p if problem.lambda_global else 0)
-    return problem_html(
-        problem, formulas, [("regions", problem.n_regions), ("parameters", f"{count:,}")]
-    )
+    sizes = [("regions", problem.n_regions), ("parameters", f"{problem.n_parameters:,}")]
+    return problem_html(problem, formulas, sizes)
 
 
 def certificate_rows(solution: Any) -> list[tuple[str, str]]:

@@ -17,7 +17,7 @@ GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 
 SAME = {
     "clean": CLEAN,
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "crlf": CLEAN.replace("\n", "\r\n"),
@@ -117,7 +117,7 @@ def test_ambiguity_is_named_and_an_option_settles_it(write, content, message, op
         (CLEAN + CLEAN, "row 6, column 'größe'"),
         ("a;b;k\n1,5;2.5;x\n", "one decimal mark"),
         (bytes(range(256)), "not text"),
-        (gzip.compress(CLEAN.encode())[:-9], "gzip"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "gzip"),
     ],
 )
 def test_refusals_name_the_cause(write, content, message):
@@ -144,7 +144,7 @@ def test_wrong_options_are_named(write, option):
 def test_size_limits(write, monkeypatch):
     monkeypatch.setattr(limits, "MAX_BYTES", 1000)
     with pytest.raises(DataError, match="limit of 1,000 bytes"):
-        read_dataset(write(gzip.compress(b"1,2\n" * 1000)))
+        read_dataset(write(gzip.compress(b"1,2\n" * 1000, mtime=0)))
     monkeypatch.setattr(limits, "MAX_CELLS", 10)
     with pytest.raises(DataError, match="limit of 10 cells"):
         read_dataset(write(CLEAN))

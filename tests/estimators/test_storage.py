@@ -143,7 +143,7 @@ def test_a_solution_keeps_its_certificate_and_history(kind, solver, reloaded):
     solution = dataclasses.replace(wb.solve(problem, solver, 1e-3), claimed_gap=float("nan"))
     loaded = reloaded(solution)
     assert_same(loaded, solution)
-    assert problem.objective(loaded.metric) == solution.objective
+    assert 0 <= solution.objective - problem.objective(loaded.metric) < 1e-12  # it is rounded up
     pd.testing.assert_frame_equal(loaded.history.to_frame(), solution.history.to_frame())
 
 

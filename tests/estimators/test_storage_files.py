@@ -93,8 +93,8 @@ def test_foreign_files(tmp_path):
 
 
 def test_a_newer_version(altered):
-    with pytest.raises(wb.StorageError, match=r"version 2.*Upgrade"):
-        wb.load(altered(lambda manifest, members: manifest.update(version=2, content=None)))
+    with pytest.raises(wb.StorageError, match=r"version 3.*Upgrade"):
+        wb.load(altered(lambda manifest, members: manifest.update(version=3, content=None)))
 
 
 def test_an_unlisted_class_is_not_built(altered):

@@ -6,7 +6,7 @@ import slow_twins
 from scipy import sparse
 
 import workbench as wb
-from workbench.problems.pairs import Pairs
+from workbench.problems import Terms
 
 RNG = np.random.default_rng(0)
 GRID = RNG.integers(0, 3, size=(60, 3))
@@ -58,12 +58,12 @@ def test_mining_uses_the_anchors_own_metric(within):
 
 def test_triplets_share_their_pairs():
     triplets = np.array([[0, j, k] for j in range(1, 4) for k in range(4, 12)])
-    assert len(Pairs.of(triplets, 12)) == 11
+    assert len(Terms(triplets, 12).pairs) == 11
 
 
 def test_pair_weights_sum_the_multipliers():
     triplets = np.random.default_rng(1).integers(0, 5, size=(50, 3))
-    pairs, u = Pairs.of(triplets, 5), np.arange(50) % 3 / 2
+    pairs, u = Terms(triplets, 5).pairs, np.arange(50) % 3 / 2
     expected = np.zeros((5, 5))
     for (i, j, k), weight in zip(triplets, u, strict=True):
         expected[min(i, j), max(i, j)] += weight

@@ -66,18 +66,13 @@ def certified(problem, bound, **claims):
     return certify(problem, outcome, solver="mine", tol=1e-6, started=time.perf_counter())
 
 
-@pytest.mark.parametrize("bound", [0.0, -5.0, np.nan])
+@pytest.mark.parametrize("bound", [0.0, -5.0, np.nan, 10.0, 1e6])
 def test_a_solvers_own_claims_earn_nothing(bound):
     problem = instances.sclm()
     solution = certified(problem, bound, stopped_by=Status.OPTIMAL, claimed_gap=-49.0)
     literal.assert_honest(problem, solution)
     assert (solution.status, solution.lower_bound, solution.claimed_gap) == ("inaccurate", 0, -49)
     assert solution.violation == pytest.approx(4 - problem.lambda_global)
-
-
-def test_a_bound_above_the_objective_is_an_error():
-    with pytest.raises(wb.SolverError, match="above the feasible objective"):
-        certified(instances.sclm(), 1e6)
 
 
 @pytest.mark.parametrize(

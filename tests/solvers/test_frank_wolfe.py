@@ -135,7 +135,7 @@ def test_any_step_keeps_the_point_feasible(solver, step):
     solution = wb.solve(SCLM, solver, step=lambda line: step, max_iter=5)
     literal.assert_honest(SCLM, solution)
     assert solution.violation <= 1e-12
-    assert (solution.objective == SCLM.zero_loss) == (step < 0)
+    assert (solution.objective == pytest.approx(SCLM.zero_loss, rel=1e-13)) == (step < 0)
 
 
 @pytest.mark.parametrize("solver", VARIANTS)

@@ -8,6 +8,7 @@ import slow_twins
 from problems import instances, literal
 
 import workbench as wb
+from workbench.domains.oracles import linear_program
 from workbench.solvers import oracles
 from workbench.solvers.domains import domain_of
 
@@ -86,7 +87,7 @@ def test_pair_oracle_skips_rows_that_cannot_win():
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize("p", [1, 6, 70])
+@pytest.mark.parametrize("p", [1, 6, 70, 210])
 def test_gradients_and_the_diagonal_and_eigenvector_oracles(layout, p):
     problem = one_region(p, layout, cone="psd")
     u = multipliers(problem, 0)
@@ -97,8 +98,10 @@ def test_gradients_and_the_diagonal_and_eigenvector_oracles(layout, p):
     answer = oracles.EigenvectorOracle().minimise(gradient, 3)
     least = pytest.approx(min(2 * 0.7 * np.linalg.eigvalsh(G)[0], 0), abs=1e-7)
     values = [value_of(problem, G, atom) for atom in answer.atoms]
-    assert min(answer.minimum, 0) == least
     assert min(values[0], 0) == least
+    # The proof pays, once per feature, for the rounding of sums that have not yet cancelled.
+    uncancelled = sum(u @ side**2 for side in literal.differences(problem)).max()
+    assert 0 <= least.expected - answer.minimum <= 1e-12 * p * (1 + uncancelled - least.expected)
     assert gradient.values(answer.atoms) == pytest.approx(values, abs=1e-7)
 
     answer = oracles.DiagonalOracle().minimise(gradient_of(problem, u, block=-1), 3)
@@ -151,7 +154,7 @@ def test_leml_oracles_equal_a_linear_program(options):
 
 
 def test_the_linear_program_oracle_with_lazy_rows(monkeypatch):
-    monkeypatch.setattr(oracles.linear_program, "ALL_ROWS_UP_TO", 0)
+    monkeypatch.setattr(linear_program, "ALL_ROWS_UP_TO", 0)
     problem = instances.leml(reg=0.02, monotone=False)
     u = multipliers(problem, 0)
     assert domain_of(problem).minimum(u) == pytest.approx(literal.linear_minimum(problem, u))

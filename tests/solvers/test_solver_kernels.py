@@ -10,15 +10,17 @@ from problems import instances
 from scipy import sparse
 
 import workbench as wb
+from workbench.domains.differences import DenseDifferences, SparseDifferences
+from workbench.domains.oracles.coverage import extension_values
+from workbench.metrics.neighbours import csr_parts
+from workbench.metrics.walsh import walsh
 from workbench.problems.leml_matrices import elementary_corners, elementary_rows
 from workbench.solvers.domains import domain_of
 from workbench.solvers.frank_wolfe import AdaptiveStep, ExactStep, Line, OpenLoopStep
 from workbench.solvers.frank_wolfe.hessian import Hessian
 from workbench.solvers.frank_wolfe.iterate import Iterate
 from workbench.solvers.frank_wolfe.simplex_qp import solve_simplex_qp
-from workbench.solvers.oracles.coverage import extension_values
-from workbench.solvers.oracles.differences import DenseDifferences, SparseDifferences
-from workbench.solvers.splitting.lattice import sweep_squares, walsh
+from workbench.solvers.splitting.lattice import sweep_squares
 
 
 @pytest.mark.parametrize("is_sparse", [False, True])
@@ -37,7 +39,7 @@ def test_sums_over_differences(is_sparse):
         block = differences.submatrix(weights, np.array(chosen), np.array([5, 3, 0]))
         assert block == pytest.approx(G[chosen][:, [5, 3, 0]])
     vectors, scales = rng.integers(-1, 2, size=(3, 7)) * 1.0, np.array([1.0, 2.0, 3.0])
-    squares = slow_twins.dense(differences.squares(sparse.csr_array(vectors), scales))
+    squares = slow_twins.dense(differences.squares(csr_parts(sparse.csr_array(vectors)), scales))
     assert squares == pytest.approx(scales[:, None] * (vectors @ delta.T) ** 2)
 
 
@@ -56,8 +58,9 @@ def test_extension_values(size, top):
 
 @pytest.mark.parametrize("density", [None, 0.2])
 def test_hessian_follows_the_point(density):
-    problem = instances.sclm(n_features=6, density=density)
-    point = Iterate(domain_of(problem), 0.5)
+    problem = instances.sclm(n_features=6, density=density, loss="hinge")
+    point = Iterate(domain_of(problem))
+    point.smooth_by(0.5)
     for active in point.sets[:-1]:
         active.add([wb.RankOne.pair(i, j, i - j) for i in range(6) for j in range(6)])
     point.sets[-1].add([0, 3])

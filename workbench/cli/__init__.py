@@ -24,6 +24,7 @@ COMMANDS = (
     "reproduce",
     "figures",
     "bench",
+    "campaign",
 )
 
 

@@ -13,6 +13,17 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MAX_PAIRED_FEATURES = 200
+PROBLEM_OPTIONS = (
+    "order",
+    "margin",
+    "alpha",
+    "reg",
+    "loss",
+    "monotone",
+    "normalized",
+    "floor",
+    "family",
+)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -65,7 +76,7 @@ class LEML(MetricLearner):
         return explanations.interaction_table(names, self.solution_.metric.f, top)
 
     def _options(self) -> dict[str, Any]:
-        options = {name: getattr(self, name) for name in LEMLProblem.option_names}
+        options = {name: getattr(self, name) for name in PROBLEM_OPTIONS}
         if self.order == "auto":
             options["order"] = 2 if self.n_features_in_ <= MAX_PAIRED_FEATURES else 1
         return options

@@ -16,6 +16,8 @@ from workbench.problems import SCLMProblem
 if TYPE_CHECKING:
     import pandas as pd
 
+PROBLEM_OPTIONS = ("lambda_global", "lambda_local", "margin", "loss", "cone", "norm", "floor")
+
 
 @dataclass(repr=False, eq=False)
 class SCLM(MetricLearner):
@@ -103,7 +105,7 @@ class SCLM(MetricLearner):
 
     def _options(self) -> dict[str, Any]:
         _checks.choice(self.search, "search", ("all", "region"))
-        options = {name: getattr(self, name) for name in SCLMProblem.option_names}
+        options = {name: getattr(self, name) for name in PROBLEM_OPTIONS}
         # An atom of a term matrix reaches few pairs, so a wide margin is met only by overfitting.
         options["margin"] = self._setting("margin", 1.0, 0.25)
         options["floor"] = self._setting("floor", 0.1, 1.0)

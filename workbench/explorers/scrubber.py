@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from workbench.domains import domain_of
 from workbench.explorers.base import Explorer, Rows
 from workbench.explorers.recording import record_run
 from workbench.explorers.sample import Sample
@@ -11,7 +12,6 @@ from workbench.plots._inputs import names_of
 from workbench.plots.gaps import certified_gaps
 from workbench.problems import Coverage, LEMLProblem, RankOne, SCLMProblem
 from workbench.solvers import Solver
-from workbench.solvers.domains import domain_of
 
 MAX_BARS = 8
 MAX_LABEL = 30

@@ -1,9 +1,12 @@
 """cvxpy models that read like the papers' equations."""
 
+from functools import singledispatch
+
 import numpy as np
 
 from workbench.formulations.base import Formulation
-from workbench.formulations.leml import MobiusFormulation, ValueFormulation
+from workbench.formulations.leml import ValueFormulation
+from workbench.formulations.mobius import MobiusFormulation
 from workbench.formulations.sclm import SCLMFormulation
 from workbench.problems import LEMLProblem, SCLMProblem, TripletProblem
 
@@ -16,12 +19,24 @@ def formulate(problem: TripletProblem, constraints: str | None = None) -> Formul
     For LEML, `constraints` is "full", "elementary" or "mobius". By default it is "mobius" where
     that has a short form, and "elementary" otherwise.
     """
-    if isinstance(problem, LEMLProblem):
-        if constraints == "mobius" or (constraints is None and problem.has_atoms):
-            return MobiusFormulation(problem)
-        return ValueFormulation(problem, "elementary" if constraints is None else constraints)
-    if not isinstance(problem, SCLMProblem):
-        raise ValueError(f"{type(problem).__name__} has no cvxpy model. Use Frank-Wolfe.")
+    return formulation_of(problem, constraints)
+
+
+@singledispatch
+def formulation_of(problem: TripletProblem, constraints: str | None) -> Formulation:
+    """`formulate`, for a new kind of problem to register with."""
+    raise ValueError(f"{type(problem).__name__} has no cvxpy model. Use Frank-Wolfe.")
+
+
+@formulation_of.register
+def _(problem: LEMLProblem, constraints: str | None) -> Formulation:
+    if constraints == "mobius" or (constraints is None and problem.has_atoms):
+        return MobiusFormulation(problem)
+    return ValueFormulation(problem, "elementary" if constraints is None else constraints)
+
+
+@formulation_of.register
+def _(problem: SCLMProblem, constraints: str | None) -> Formulation:
     if constraints is not None:
         raise ValueError("constraints= picks one of LEML's formulations; SCLM has only one.")
     return SCLMFormulation(problem)

@@ -1,6 +1,8 @@
-"""What the formulations share: the triplet loss, and room for a researcher's additions."""
+"""What the formulations share: the loss, the units, and room for a researcher's additions."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import cvxpy as cp
@@ -8,9 +10,12 @@ import numpy as np
 
 from workbench import _checks
 from workbench._typing import Array
+from workbench.certificates import Verifier
+from workbench.formulations.losses import epigraph
 from workbench.problems import TripletProblem
 
 MAX_ENTRIES = 30_000_000
+BREACH = 1e-6  # of an added constraint, relative to its two sides
 
 
 class Formulation(ABC):
@@ -26,30 +31,43 @@ class Formulation(ABC):
 
     name: str
     needs_psd = False
+    objective: Any
 
     def __init__(self, problem: TripletProblem) -> None:
         self.problem: Any = problem
+        self.constraints: list[Any] = []
         self.added_constraints: list[Any] = []
         self.added_penalties: list[Any] = []
+        # Back ends need numbers near 1, so distances and residuals count in typical margins.
+        self._unit = problem.terms.unit
+        self.distance = self._in_margins(len(problem.pairs), "distance")
 
-        pairs, n_triplets = problem.pairs, len(problem.triplets)
-        # Back ends need numbers near 1, so variables and rows count in units of the mean margin.
-        self._unit = unit = float(problem.margins.mean())
-        self.distance = unit * cp.Variable(len(pairs), name="distance")
-        slack = unit * cp.Variable(n_triplets, name="slack")
-        residuals = problem.margins + self.distance[pairs.near] - self.distance[pairs.far]
-        if problem.loss == "hinge":
-            loss = cp.sum(slack)  # LEML's Eq. 17
-            self._margin = (residuals - slack) / unit <= 0
-        else:
-            curved = cp.Variable(n_triplets, name="curved")
-            loss = cp.sum(slack) + cp.sum_squares(curved) / 2  # SCLM's Eq. 5
-            self._margin = (residuals - slack - curved) / unit <= 0
-        self.objective: Any = problem.alpha * loss
-        self.constraints: list[Any] = [self._margin, slack / unit >= 0]
+    def _in_margins(self, size: int, name: str) -> Any:
+        return self._unit * cp.Variable(size, name=name)
 
-    def _define_distances(self, span: slice, squared: Any) -> None:
-        self.constraints.append((self.distance[span] - squared) / self._unit == 0)
+    def _require_in_margins(self, constraint: Any) -> Any:
+        scaled = type(constraint)(constraint.expr / self._unit, cp.Constant(0))
+        self.constraints.append(scaled)
+        return scaled
+
+    def _define_distances(self, squared: Any, span: slice = slice(None)) -> None:
+        self._require_in_margins(self.distance[span] == squared)
+
+    def _loss(self, residuals: Any) -> Any:
+        """Σ_t w_t·ℓ(r_t). For the hinge it is sum(slack), with slack ≥ residuals and slack ≥ 0."""
+        terms = self.problem.terms
+        total, ceiling, constraints = epigraph(
+            self.problem.loss_function,
+            terms.weights,
+            lambda name: self._in_margins(len(terms), name),
+        )
+        self._margin = self._require_in_margins(residuals <= ceiling)
+        for constraint in constraints:
+            self._require_in_margins(constraint)
+        return total
+
+    def _pull(self) -> Any:
+        return self.problem.terms.pull @ self.distance if self.problem.terms.pull.any() else 0
 
     def add_constraint(self, *constraints: Any) -> None:
         for constraint in constraints:
@@ -71,7 +89,7 @@ class Formulation(ABC):
     @property
     def is_narrow(self) -> bool:
         """Whether the model has so few parameters and pairs that a plain factorisation wins."""
-        own = {self.distance, *self._margin.variables()}
+        own = set(self._margin.variables())
         parameters = {v for c in self.constraints for v in c.variables()} - own
         return len(self.problem.pairs) <= 5000 and sum(v.size for v in parameters) <= 400
 
@@ -86,18 +104,59 @@ class Formulation(ABC):
     def metric(self) -> Any:
         """The metric at the variables' values. `problem.repair` makes it exactly feasible."""
 
+    def _values_at(self, metric: Any) -> list[tuple[Any, Array]]:
+        """The inverse of `metric`: each variable of the parameters, with its value there."""
+        return []
+
+    @contextmanager
+    def at(self, metric: Any) -> Iterator[None]:
+        """Within this block, the model's expressions have their values at this metric."""
+        distances = self.problem.pair_distances(metric) / self._unit
+        changes = [*self._values_at(metric), (self.distance.variables()[0], distances)]
+        before = [variable.value for variable, _ in changes]
+        try:
+            for variable, value in changes:
+                variable.value = value
+            yield
+        finally:
+            for (variable, _), value in zip(changes, before, strict=True):
+                variable.value = value
+
+    def breach(self, metric: Any) -> float:
+        """The most by which a metric breaks an added constraint, or 0 if all hold to `BREACH`.
+
+        That is relative to the constraint's sides, or to the largest parameter if one side is 0.
+        """
+        largest = max(map(abs, metric.parameters().values()), default=0.0)
+        worst = 0.0
+        with self.at(metric):
+            for constraint in self.added_constraints:
+                sides = np.broadcast_arrays(*(np.abs(side.value) for side in constraint.args[:2]))
+                size = np.where(np.min(sides, axis=0) > 0, np.max(sides, axis=0), largest)
+                excess = np.nan_to_num(constraint.residual, nan=np.inf)
+                if np.shape(excess) != size.shape:
+                    size = np.maximum(size.max(), largest)
+                worst = max(worst, np.max(excess, where=excess > BREACH * size, initial=0.0))
+        return float(worst)
+
     def violation(self) -> float:
         """How far the variables break constraints that `metric()` already has to enforce."""
         return 0.0
 
     def multipliers(self) -> Array:
         """u, from the duals of the margin constraints."""
-        return np.clip(dual_of(self._margin) / (self.problem.alpha * self._unit), 0.0, 1.0)
+        problem = self.problem
+        costs = problem.alpha * self._unit * problem.terms.weights
+        u = np.divide(dual_of(self._margin), costs, out=np.zeros(len(costs)), where=costs > 0)
+        return np.clip(u, 0.0, problem.loss_function.max_slope)
 
-    @abstractmethod
+    def witness(self, u: Array) -> Any:
+        """The other duals as a `Certificate` takes them, where the feasible set needs them."""
+        return None
+
     def dual_minimum(self, u: Array) -> float:
-        """A lower bound on min over C of ⟨c + α·Aᵀu, θ⟩ from the other duals, for a set without
-        a cheap oracle. It holds whatever their values are."""
+        """The verifier's bound on min over C of R(θ) + ⟨g, d(θ)⟩, under this model's witness."""
+        return Verifier(self.problem).minimum(u, self.witness(u))[0]
 
     def size(self) -> dict[str, int]:
         """The numbers of scalar variables and of constraint rows, as modelled."""
@@ -119,10 +178,11 @@ def value_of(expression: Any) -> Array:
 
 
 def dual_of(constraint: Any) -> Array:
-    """A constraint's multipliers, with 0 wherever the solver gave no number."""
-    dual = constraint.dual_value
-    dual = np.zeros(constraint.shape) if dual is None else np.reshape(dual, constraint.shape)
-    return np.nan_to_num(dual, posinf=0.0, neginf=0.0)
+    """A constraint's multipliers, with 0 wherever the solver gave no usable number."""
+    if constraint.dual_value is None:
+        return np.zeros(constraint.shape)
+    dual = np.reshape(constraint.dual_value, constraint.shape)
+    return np.where(np.abs(dual) < 1e150, dual, 0.0)
 
 
 def check_entries(entries: float, what: str, remedy: str) -> None:

@@ -11,10 +11,19 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from workbench import _checks
+from workbench import _checks, _rounding
+from workbench._readonly import locked
+from workbench._threads import map_blocks
 from workbench._typing import Array, Matrix
+from workbench.metrics import quadratic_forms
 from workbench.metrics.base import Metric
-from workbench.metrics.neighbours import Bounds, Measure, euclidean_bounds, squared_euclidean
+from workbench.metrics.neighbours import (
+    Bounds,
+    Measure,
+    csr_parts,
+    euclidean_bounds,
+    squared_euclidean,
+)
 
 MAX_MATRIX_ENTRIES = 100_000_000
 
@@ -27,9 +36,10 @@ class LocalAtoms:
     weights: Array
 
     def __post_init__(self) -> None:
-        object.__setattr__(
-            self, "vectors", sparse.csr_array(_checks.as_matrix(self.vectors, "vectors"))
-        )
+        vectors = _checks.as_matrix(self.vectors, "vectors")
+        if not sparse.issparse(vectors):
+            vectors = sparse.csr_array(vectors)
+        object.__setattr__(self, "vectors", vectors)
         object.__setattr__(self, "weights", _non_negative(self.weights, "weights"))
         if self.vectors.shape[0] != len(self.weights):
             raise ValueError(f"{len(self.weights)} weights for {self.vectors.shape[0]} atoms.")
@@ -114,6 +124,37 @@ class CompositionalMetric(Metric):
             found.update({(label, i, j): value for i, j, value in entries if value})
         return found
 
+    def enclose(self, X: Matrix, first: Array, second: Array, region: Any) -> tuple[Array, Array]:
+        """d² between rows of a checked X in the region with this label, and each one's error.
+
+        The rows are subtracted before anything else, so that an offset costs no digits.
+        """
+        atoms, diagonal = self.local[self._position(region)], self.diagonal + self.floor
+        longest = int(np.diff(atoms.vectors.indptr).max(initial=0))
+        doubt = _rounding.gamma(longest + 2)  # of a projection, against its absolute values
+        rows: Any
+        if sparse.issparse(X):
+            measure, rows, vectors = (
+                quadratic_forms.of_sparse,
+                csr_parts(X),
+                atoms.vectors.T.tocsr(),
+            )
+            filled = 2 * int(np.diff(X.indptr).max())
+        else:
+            measure, rows, vectors = quadratic_forms.of_dense, locked(X), atoms.vectors
+            filled = self.n_features
+        vectors = csr_parts(vectors)
+        values, errors = np.empty(len(first)), np.empty(len(first))
+
+        def fill(part: slice) -> None:
+            ends = locked(first[part]), locked(second[part])
+            values[part], errors[part] = measure(
+                rows, *ends, diagonal, vectors, atoms.weights, doubt
+            )
+
+        map_blocks(fill, len(first), 8192)
+        return values, 1.01 * errors + _rounding.gamma(filled + len(atoms) + 6) * values
+
     def _position(self, region: Any) -> int:
         labels = self.region_labels.tolist()
         if region is None and len(labels) == 1:
@@ -132,11 +173,8 @@ class CompositionalMetric(Metric):
 
     def _centred(self, A: Matrix, B: Matrix) -> tuple[Matrix, Matrix]:
         """Scaling rounds each row, which would lose the digits of rows with a large offset."""
-        if (
-            sparse.issparse(B)
-            or not len(B)
-            or not (self.diagonal.any() or any(map(len, self.local)))
-        ):
+        is_plain = self.floor == 1 and not self.diagonal.any() and not any(map(len, self.local))
+        if is_plain or sparse.issparse(B) or not len(B):
             return A, B
         centre = np.quantile(B, 0.5, axis=0, method="lower")
         return A - centre, B - centre

@@ -70,6 +70,11 @@ class SetFunction:
         """Whether the function is kept as 2^m values, not as terms."""
         return self._table is not None
 
+    @property
+    def size(self) -> int:
+        """How many values or terms are kept."""
+        return len(self._description)
+
     def __call__(self, subset: Iterable[int]) -> float:
         indicator = np.zeros(self.n_features)
         indicator[list(subsets.as_subset(subset, self.n_features))] = 1.0
@@ -179,7 +184,7 @@ class SetFunction:
         return _display.set_function_html(self)
 
     def __repr__(self) -> str:
-        kept = f"{len(self._description)} {'values' if self.is_tabulated else 'terms'}"
+        kept = f"{self.size} {'values' if self.is_tabulated else 'terms'}"
         whole = self(range(self.n_features))
         return f"SetFunction({self.n_features} features, {kept}, f(V)={whole:.4g})"
 

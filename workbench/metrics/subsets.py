@@ -73,8 +73,13 @@ def count_subsets(n_features: int, order: int) -> int:
     return sum(comb(n_features, size) for size in range(1, order + 1))
 
 
-def _accumulate(table: Array, sign: float) -> Array:
-    result = np.array(table, dtype=np.float64)
+def _like(table: Array) -> type:
+    """Tables of int64 stay whole, and so exact. Any other is of floats."""
+    return np.int64 if np.asarray(table).dtype == np.int64 else np.float64
+
+
+def _accumulate(table: Array, sign: int) -> Array:
+    result: Array = np.array(table, dtype=_like(table))
     for i in range(table_features(result)):
         halves = result.reshape(-1, 2, 1 << i)
         halves[:, 1] += sign * halves[:, 0]
@@ -87,17 +92,17 @@ def zeta_transform(coefficients: Array) -> Array:
     >>> zeta_transform(np.array([0, 0.5, 0.5, -0.25])).tolist()
     [0.0, 0.5, 0.5, 0.75]
     """
-    return _accumulate(coefficients, 1.0)
+    return _accumulate(coefficients, 1)
 
 
 def mobius_transform(values: Array) -> Array:
     """μ(T) = Σ_{S ⊆ T} (−1)^|T∖S| f(S), the inverse of `zeta_transform` (LEML's Eq. 19)."""
-    return _accumulate(values, -1.0)
+    return _accumulate(values, -1)
 
 
 def modular_table(weights: Array) -> Array:
     """w(S) = Σ_{i ∈ S} w_i."""
-    table = np.zeros(table_size(len(weights)))
+    table: Array = np.zeros(table_size(len(weights)), _like(weights))
     table[1 << np.arange(len(weights))] = weights
     return zeta_transform(table)
 

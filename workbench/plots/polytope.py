@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from workbench._typing import Array
-from workbench.metrics import LocalAtoms, LovaszMetric, SetFunction
+from workbench.metrics import LocalAtoms, SetFunction
 from workbench.metrics.subsets import format_subset, subsets_up_to
 from workbench.plots import style
-from workbench.problems import Coverage, LEMLProblem, SCLMProblem, TripletProblem, losses
+from workbench.problems import Coverage, LEMLProblem, SCLMProblem, TripletProblem
 from workbench.problems.atoms import coverage_terms
 
 CORNERS = np.array([[0.0, 0.0], [1.0, 0.0], [0.5, np.sqrt(3) / 2]])
@@ -37,8 +37,11 @@ def plot_frank_wolfe_path(problem: TripletProblem, paths: Any, ax: Axes | None =
     )
     # Residuals and penalty are affine in the atoms' shares, so the corners determine them.
     residuals = np.array([problem.residuals(atom) for atom in atoms.values()])
-    values = grid @ [problem.penalty(atom) for atom in atoms.values()]
-    values += [problem.alpha * losses.total(w @ residuals, problem.smoothing) for w in grid]
+    values = grid @ [
+        problem.penalty(atom) + problem.terms.pull @ problem.pair_distances(atom)
+        for atom in atoms.values()
+    ]
+    values += [problem.total_loss(w @ residuals) for w in grid]
     levels = np.unique(np.quantile(values, np.linspace(0.08, 0.95, 9) ** 2))
 
     with style.drawing(ax, height=3.4) as axes:
@@ -73,7 +76,7 @@ def _atoms(problem: TripletProblem) -> dict[str, Any]:
             corners[f"cover {format_subset(T)}"] = {Coverage(T): 1 - problem.floor}
         for name, weights in corners.items():
             terms = coverage_terms(weights, m, problem.floor)
-            found[name] = LovaszMetric(SetFunction.from_coverage(terms, m))
+            found[name] = problem.metric(SetFunction.from_coverage(terms, m))
     elif (
         isinstance(problem, SCLMProblem)
         and m == 2

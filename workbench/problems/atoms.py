@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from workbench._typing import Array, Matrix
+from workbench._typing import CSR, Array, Matrix
 from workbench.metrics import LocalAtoms
 from workbench.metrics.subsets import Subset, Terms
 
@@ -86,12 +86,22 @@ class RankOne(NamedTuple):
         return len(self.features) <= 2 and abs(self.coefficients[0]) == abs(self.coefficients[-1])
 
 
+def stacked_parts(atoms: Sequence[RankOne]) -> CSR:
+    """The atoms' vectors as rows, in the form that kernels take."""
+    starts = np.cumsum([0, *(len(atom.features) for atom in atoms)], dtype=np.int64)
+    features = np.array([i for atom in atoms for i in atom.features], dtype=np.int32)
+    return starts, features, np.array([v for atom in atoms for v in atom.coefficients], np.float64)
+
+
 def stack(atoms: Sequence[RankOne], n_features: int) -> Matrix:
     """The atoms' vectors as the rows of a CSR array."""
-    starts = np.cumsum([0, *(len(atom.features) for atom in atoms)], dtype=np.int32)
-    features = np.array([i for atom in atoms for i in atom.features], dtype=np.int32)
-    values = np.array([v for atom in atoms for v in atom.coefficients], dtype=np.float64)
-    return sparse.csr_array((values, features, starts), shape=(len(atoms), n_features))
+    return from_parts(stacked_parts(atoms), n_features)
+
+
+def from_parts(parts: CSR, n_columns: int) -> Matrix:
+    starts, columns, values = parts
+    shape = len(starts) - 1, n_columns
+    return sparse.csr_array((values, columns, starts.astype(np.int32)), shape=shape)
 
 
 def unstack(vectors: Matrix) -> list[RankOne]:
@@ -113,7 +123,24 @@ def dominant_atoms(M: Matrix) -> LocalAtoms:
     return LocalAtoms(stack(atoms, M.shape[0]), np.concatenate([abs(upper.data), spare[kept]]))
 
 
-def eigen_atoms(M: Array) -> LocalAtoms:
-    """The positive part of a symmetric matrix, as eigenvectors."""
-    values, vectors = np.linalg.eigh(M)
-    return LocalAtoms(vectors.T[values > 0], values[values > 0])
+def eigen_atoms(M: Array, units: Array | None = None) -> LocalAtoms:
+    """The positive part of a symmetric matrix, as eigenvectors.
+
+    An eigensolver resolves only what is within 1e-16 of the largest entry. With `units`, it works
+    on M_ij / (units_i·units_j), so that a small weight on a large feature survives.
+    """
+    units = np.ones(len(M)) if units is None else units
+    values, vectors = np.linalg.eigh(M / np.outer(units, units))
+    vectors = vectors.T[values > 0] * units
+    lengths = np.linalg.norm(vectors, axis=1)
+    return LocalAtoms(vectors / lengths[:, None], values[values > 0] * lengths**2)
+
+
+def cross_products(delta: Matrix) -> Matrix:
+    """δ_i·δ_j for i < j, one row per pair."""
+    p = delta.shape[1]
+    if not sparse.issparse(delta) or p == 1:
+        i, j = np.triu_indices(p, 1)
+        return delta[:, i] * delta[:, j]
+    delta = delta.tocsc()
+    return sparse.hstack([delta[:, i + 1 :] * delta[:, [i]] for i in range(p - 1)], format="csr")

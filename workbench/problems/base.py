@@ -1,41 +1,60 @@
-"""The form that both problems take:
+"""The form that every problem takes:
 
-    minimise  F(θ) = penalty(θ) + α·Σ_t ℓ(margin_t + d²_θ(i, j) − d²_θ(i, k))   over θ in C
+    minimise  F(θ) = R(θ) + ⟨pull, d(θ)⟩ + α·Σ_t w_t·ℓ(b_t + (S·d(θ))_t)   over θ in C
 
-Both the penalty and d² are linear in θ, and C is convex and compact.
+d(θ) holds the distances of the distinct pairs and is linear in θ, and C is convex. A `Regulariser`
+holds R, a `Loss` holds ℓ, and `Terms` hold the rest.
 """
 
-import copy
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from workbench import _checks, _display
+from workbench._readonly import ReadOnly, frozen_matrix
 from workbench._typing import Array, Matrix
-from workbench.problems import losses
+from workbench.problems.losses import Hinge, Loss, as_loss
 from workbench.problems.pairs import Pairs
+from workbench.problems.regularisers import NoRegulariser, Regulariser
+from workbench.problems.terms import Terms
 
 
-class TripletProblem(ABC):
-    """A triplet loss over a feasible set of metrics. Treat a problem as read-only."""
+class TripletProblem(ReadOnly, ABC):
+    """A loss on comparisons of rows, over a feasible set of metrics.
+
+    A problem is read-only, and keeps its own copy of the data. `replace` gives a changed one.
+
+    Attributes
+    ----------
+    X, triplets : the rows, and the comparisons between them.
+    terms, loss_function, regulariser : the parts of the objective.
+    zero_loss : α·Σ_t w_t·ℓ(b_t), the zero metric's loss. Gaps are relative to it.
+    """
 
     option_names: ClassVar[tuple[str, ...]]
-    X: Matrix
-    triplets: Array
-    pairs: Pairs
     alpha: float = 1.0
+    regulariser: Regulariser = NoRegulariser()
 
     def _set_data(self, X: Any, triplets: Any, region_codes: Array | None = None) -> None:
-        self.X = X.copy()  # a later change to the caller's array must not void a certificate
-        self.triplets = _as_triplets(triplets, X.shape[0])
-        self.pairs = Pairs.of(self.triplets, X.shape[0], region_codes)
+        self.X = X
+        self.terms = Terms(triplets, X.shape[0], region_codes)
 
-    def _set_loss(self, margin: Any, loss: str) -> None:
-        self.loss = _checks.choice(loss, "loss", losses.SMOOTHING)
-        self.smoothing = losses.SMOOTHING[loss]
-        self.margins = _as_margins(margin, len(self.triplets))
-        self.margin = float(self.margins[0]) if np.ndim(margin) == 0 else self.margins
+    def _set_loss(self, margin: Any, loss: Any, weights: Any = None, pull: float = 0.0) -> None:
+        self.loss_function = function = as_loss(loss)
+        self.loss = function if isinstance(loss, Loss) else loss
+        self.pull = _checks.size(pull, "pull")
+        # Without a margin, the zero metric would meet every triplet at no loss.
+        zero_margin = function.value(np.zeros(1))[0] > 0 or self.terms.kind == "labelled pair"
+        self.terms = terms = self.terms.weighted(margin, weights, pull, zero_margin=zero_margin)
+        self.margin = float(terms.margins[0]) if np.ndim(margin) == 0 else terms.margins
+        self.weights = None if weights is None else terms.weights
+        self._unit_zero_loss = float(terms.weights @ function.value(terms.offsets))
+        if not 0 < self._unit_zero_loss < np.inf:
+            raise ValueError(
+                f"The zero metric's loss is {self._unit_zero_loss:g}, so gaps have no scale. "
+                "Change the margin, or give labelled pairs of both kinds."
+            )
 
     @abstractmethod
     def _set_options(self, *args: Any, **options: Any) -> None:
@@ -53,8 +72,21 @@ class TripletProblem(ABC):
     def violation(self, metric: Any) -> float:
         """The largest amount by which the metric breaks a constraint."""
 
+    def read(self, answer: Any) -> tuple[Any, float]:
+        """The metric of an answer in any form, and how far it broke what a metric cannot."""
+        return answer, 0.0
+
+    def violation_scale(self, metric: Any) -> float:
+        """The size against which a violation counts as small."""
+        return 1.0
+
+    def least_metric(self) -> Any:
+        """The feasible metric that is nearest to zero."""
+        raise NotImplementedError
+
     def penalty(self, metric: Any) -> float:
-        return 0.0
+        """R at a metric."""
+        return self.regulariser.value(metric)
 
     def collapse_reason(self, metric: Any) -> str | None:
         """If the metric is zero for all purposes, why that happens and what to change."""
@@ -66,8 +98,38 @@ class TripletProblem(ABC):
         return ()
 
     @property
+    def X(self) -> Matrix:
+        return frozen_matrix(self._X)  # a new wrapper, since SciPy's own can be changed
+
+    @X.setter
+    def X(self, rows: Matrix) -> None:
+        self._X = frozen_matrix(rows)
+
+    @property
     def n_features(self) -> int:
-        return int(self.X.shape[1])
+        return int(self._X.shape[1])
+
+    @property
+    def triplets(self) -> Any:
+        return self.terms.comparisons
+
+    @property
+    def pairs(self) -> Pairs:
+        return self.terms.pairs
+
+    @property
+    def margins(self) -> Array:
+        return self.terms.margins
+
+    @property
+    def smoothing(self) -> float | Loss:
+        """The loss, as `losses.multipliers` takes it: a hinge's width, or else the object."""
+        loss = self.loss_function
+        return loss.width if type(loss) is Hinge and loss.cap == 1 else loss
+
+    @property
+    def zero_loss(self) -> float:
+        return self.alpha * self._unit_zero_loss
 
     @property
     def options(self) -> dict[str, Any]:
@@ -77,72 +139,43 @@ class TripletProblem(ABC):
         """The same data and triplets under other options."""
         if unknown := sorted(set(changes) - set(self.option_names)):
             raise ValueError(f"{unknown[0]!r} is not an option; choose from {self.option_names}.")
-        other = copy.copy(self)
+        other = self._draft()
         other._set_options(**(self.options | changes))
-        return other
+        return other._seal()
 
-    @property
-    def zero_loss(self) -> float:
-        """α·Σ_t ℓ(margin_t), the zero metric's loss. Gaps are relative to it."""
-        return self.alpha * losses.total(self.margins, self.smoothing)
+    def with_slopes(self, u: Array, margin: float) -> Self:
+        """The problem with the loss u_t·max(r_t, 0) for each term, at this margin."""
+        other = self.replace(loss="hinge", margin=margin, weights=self.terms.weights * u)._draft()
+        terms = other.terms._draft()
+        terms.pull = self.terms.pull
+        other.terms = terms._seal()
+        return other._seal()
 
     def residuals(self, metric: Any) -> Array:
-        """margin + d²(anchor, friend) − d²(anchor, impostor), for each triplet."""
-        return self.margins + self.pairs.contrast(self.pair_distances(metric))
+        """margin + d²(anchor, friend) − d²(anchor, impostor) for each triplet, or its like."""
+        return self.terms.residuals(self.pair_distances(metric))
+
+    def total_loss(self, residuals: Array) -> float:
+        """α·Σ_t w_t·ℓ(r_t)."""
+        return self.alpha * float(self.terms.weights @ self.loss_function.value(residuals))
 
     def objective(self, metric: Any) -> float:
         """F at a metric, from the metric's own distances. Feasibility is not checked."""
-        loss = losses.total(self.residuals(metric), self.smoothing)
-        return self.penalty(metric) + self.alpha * loss
+        distances = self.pair_distances(metric)
+        linear = self.penalty(metric) + float(self.terms.pull @ distances)
+        return linear + self.total_loss(self.terms.residuals(distances))
 
     def _is_negligible(self, metric: Any) -> bool:
-        return bool(self.pair_distances(metric).max() <= 1e-4 * self.margins.min())
+        scale = self.margins.min() or self.terms.unit
+        return bool(self.pair_distances(metric).max() <= 1e-4 * scale)
+
+    def _refusal(self, name: str) -> str:
+        way_out = f"problem.replace({name}=...)" if name in self.option_names else "a new problem"
+        return f"A problem is read-only, so {name} cannot change. Use {way_out}."
 
     def _repr_html_(self) -> str:
         return _display.problem_html(self)
 
     def __repr__(self) -> str:
-        shown = ", ".join(
-            f"{name}={'per triplet' if np.ndim(value) else repr(value)}"
-            for name, value in self.options.items()
-        )
-        size = f"{self.X.shape[0]} × {self.n_features}, {len(self.triplets)} triplets"
-        return f"{type(self).__name__}({size}, {shown})"
-
-
-def _as_triplets(triplets: Any, n_rows: int) -> Array:
-    triplets = np.asarray(triplets)
-    if triplets.size == 0:
-        raise ValueError(
-            "There are no triplets. Each needs two rows of one class and a row of another, and "
-            "neighbor_triplets looks for all three within one region."
-        )
-    if triplets.ndim != 2 or triplets.shape[1] != 3:
-        raise ValueError(
-            f"triplets must have shape (T, 3): anchor, friend, impostor. Got {triplets.shape}."
-        )
-    if triplets.dtype.kind not in "iuf" or (triplets != np.round(triplets)).any():
-        raise ValueError("triplets must hold row indices, which are whole numbers.")
-    outside = ((triplets < 0) | (triplets >= n_rows)).any(axis=1)
-    if outside.any():
-        t = int(np.argmax(outside))
-        raise ValueError(
-            f"Triplet {t}, {triplets[t].tolist()}, has an index out of range: "
-            f"X has rows 0 to {n_rows - 1}."
-        )
-    return triplets.astype(np.int64)
-
-
-def _as_margins(margin: Any, n_triplets: int) -> Array:
-    if np.ndim(margin) == 0:
-        return np.full(n_triplets, _checks.number(margin, "margin", positive=True))
-    margins = np.array(margin, dtype=np.float64)
-    if margins.shape != (n_triplets,):
-        raise ValueError(
-            f"margin must be one number, or one for each of the {n_triplets} triplets; "
-            f"its shape is {margins.shape}."
-        )
-    if not (valid := np.isfinite(margins) & (margins > 0)).all():
-        t = int(np.argmin(valid))
-        raise ValueError(f"margin must be finite and above 0; triplet {t} has {margins[t]}.")
-    return margins
+        size = f"{self._X.shape[0]} × {self.n_features}, {len(self.terms)} {self.terms.kind}s"
+        return f"{type(self).__name__}({size}, {_display.options_text(self, repr)})"

@@ -1,87 +1,140 @@
-"""How far a set function is from LEML's feasible set, and a nearby function inside it."""
+"""LEML's feasible set: how far a function is from it, and a nearby function inside it.
 
+No float is exactly 1/3, so a function that is feasible in exact arithmetic is kept in parts:
+
+    f(S) = floor·|S|/m + scale·h(S),     with a rational scale and h in the cone.
+
+h is a combination of atoms with weights of at least 0, or else a table of whole numbers.
+"""
+
+from dataclasses import dataclass
+from fractions import Fraction
 from itertools import combinations
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from workbench._rounding import UNDERFLOW
 from workbench._typing import Array
 from workbench.metrics import SetFunction, subsets
 from workbench.problems.atoms import Coverage, coverage_atoms, coverage_terms
 
-if TYPE_CHECKING:
-    from workbench.problems.leml import LEMLProblem
+TABLE_BITS = 58  # of the largest whole number, which leaves room in int64 for second differences
 
 
-def atom_weights(problem: "LEMLProblem", f: SetFunction) -> dict[Coverage, float]:
-    """f, less the floor and any terms above the order, as weights on atoms."""
-    terms = {T: a for T, a in f.coverage().items() if len(T) <= problem.effective_order}
-    for i in range(problem.n_features):
-        terms[i,] = terms.get((i,), 0.0) - problem.floor / problem.n_features
-    return coverage_atoms(terms, rank_two=problem.family == "submodular")
+@dataclass(frozen=True)
+class ExactFunction:
+    """A feasible function in the parts above. `rounded` has each value or weight within 8 ulps."""
+
+    shape: dict[Coverage, float] | Array
+    scale: Fraction
+    rounded: SetFunction
 
 
-def violation(problem: "LEMLProblem", f: SetFunction) -> float:
-    m, order = problem.n_features, problem.effective_order
-    whole = f(range(m))
-    excess = [0.0, abs(whole - 1) if problem.normalized else whole - 1]
-    if order < m:
-        excess += [abs(weight) for subset, weight in f.coverage().items() if len(subset) > order]
-    if problem.has_atoms:
-        excess += [-weight for weight in atom_weights(problem, f).values()]
-    else:
-        values = f.values()
-        excess += [-values.min(), values.max() - 1, *_pair_excess(values).values()]
-        if problem.is_monotone:
-            excess.append(problem.floor / m - _last_gains(values).min())
-    return float(max(excess))
+@dataclass(frozen=True)
+class FunctionSet:
+    """The submodular functions from 0 to 1 with these properties. See `LEMLProblem`."""
 
+    n_features: int
+    order: int
+    is_monotone: bool
+    normalized: bool
+    floor: float
+    family: str
 
-def repair(problem: "LEMLProblem", f: SetFunction) -> SetFunction:
-    if problem.has_atoms:
-        return _repair_atoms(problem, f)
-    return SetFunction.from_values(repair_values(problem, f.values()))
+    @property
+    def has_atoms(self) -> bool:
+        return self.family == "coverage" or (self.is_monotone and self.order <= 3)
 
+    def euclidean(self, scale: float = 1.0) -> SetFunction:
+        m = self.n_features
+        return SetFunction.from_coverage({(i,): scale / m for i in range(m)}, m)
 
-def _repair_atoms(problem: "LEMLProblem", f: SetFunction) -> SetFunction:
-    """Drop the atoms of negative weight, and rescale the rest."""
-    m = problem.n_features
-    atoms = {atom: weight for atom, weight in atom_weights(problem, f).items() if weight > 0}
-    if problem.normalized and not atoms:
-        return problem.euclidean_function()
-    scale = _scale(problem, sum(atoms.values()))
-    terms = coverage_terms({atom: scale * w for atom, w in atoms.items()}, m, problem.floor)
-    return SetFunction.from_coverage(terms, m)
+    def atom_weights(self, f: SetFunction) -> dict[Coverage, float]:
+        """f, less the floor and any terms above the order, as weights on atoms."""
+        terms = {T: a for T, a in f.coverage().items() if len(T) <= self.order}
+        for i in range(self.n_features):
+            terms[i,] = terms.get((i,), 0.0) - self.floor / self.n_features
+        return coverage_atoms(terms, rank_two=self.family == "submodular")
 
+    def violation(self, f: SetFunction) -> float:
+        m = self.n_features
+        whole = f(range(m))
+        excess = [0.0, abs(whole - 1) if self.normalized else whole - 1]
+        if self.order < m:
+            excess += [abs(a) for subset, a in f.coverage().items() if len(subset) > self.order]
+        if self.has_atoms:
+            excess += [-weight for weight in self.atom_weights(f).values()]
+        else:
+            values = f.values()
+            excess += [-values.min(), values.max() - 1, *_pair_excess(values).values()]
+            if self.is_monotone:
+                excess.append(self.floor / m - _last_gains(values).min())
+        return float(max(excess))
 
-def repair_values(problem: "LEMLProblem", values: Array) -> Array:
-    """Cut the order, add just enough of each pair's and feature's coverage, and rescale."""
-    m = problem.n_features
-    sizes = subsets.sizes(m)
-    least = problem.floor / m * sizes
-    values = values - values[0] - least
-    if problem.effective_order < m:
-        kept = sizes <= problem.effective_order
-        values = subsets.zeta_transform(subsets.mobius_transform(values) * kept)
+    def repair(self, f: SetFunction) -> SetFunction:
+        """A nearby function that is feasible up to rounding."""
+        if self.has_atoms:
+            return self.exact(f).rounded
+        return SetFunction.from_values(self.repair_values(f.values()))
 
-    # Covering {i, j} lowers that pair's second differences by 1 and leaves all others alone.
-    added = np.zeros(1 << m)
-    for (i, j), excess in _pair_excess(values).items():
-        added[[1 << i, 1 << j, 1 << i | 1 << j]] += max(excess, 0.0) * np.array([1, 1, -1])
-    values += subsets.zeta_transform(added)
+    def repair_values(self, values: Array) -> Array:
+        """`repair` on a table. It takes any family but "coverage"."""
+        sizes = subsets.sizes(self.n_features)
+        least = self.floor / self.n_features * sizes
+        shape = self._into_cone(values - values[0] - least)
+        if self.normalized and shape.max() < 1e-4:
+            return sizes / self.n_features
+        return least + float(self._scale(Fraction(shape.max()))) * np.maximum(shape, 0.0)
 
-    if problem.is_monotone:
-        values += subsets.modular_table(np.maximum(-_last_gains(values), 0.0))
-    else:
-        values += sizes * np.max(-values[1:] / sizes[1:], initial=0.0)
-    if problem.normalized and values.max() < 1e-4:
-        return sizes / m
-    return least + _scale(problem, values.max()) * np.maximum(values, 0.0)
+    def exact(self, f: SetFunction) -> ExactFunction:
+        """A nearby function that is feasible in exact arithmetic."""
+        return self._exact_atoms(f) if self.has_atoms else self._exact_table(f)
 
+    def _exact_atoms(self, f: SetFunction) -> ExactFunction:
+        """Drop the atoms of negative weight, and rescale the rest."""
+        m = self.n_features
+        atoms = {atom: weight for atom, weight in self.atom_weights(f).items() if weight > 0}
+        if self.normalized and sum(atoms.values()) < UNDERFLOW:
+            atoms = {Coverage((i,)): 1.0 for i in range(m)}
+        scale = self._scale(sum(map(Fraction, atoms.values()), Fraction(0)))
+        factor = float(scale)
+        terms = coverage_terms({atom: factor * w for atom, w in atoms.items()}, m, self.floor)
+        return ExactFunction(atoms, scale, SetFunction.from_coverage(terms, m))
 
-def _scale(problem: "LEMLProblem", size: float) -> float:
-    room = 1 - problem.floor
-    return room / size if problem.normalized or size > room else 1.0
+    def _exact_table(self, f: SetFunction) -> ExactFunction:
+        """Repair in floats, and then once more in whole numbers, where nothing is rounded."""
+        sizes = subsets.sizes(self.n_features)
+        least = self.floor / self.n_features * sizes
+        shape = self.repair_values(f.values()) - least
+        shift = TABLE_BITS - max(int(np.frexp(np.abs(shape).max())[1]), -900)
+        whole = self._into_cone(np.rint(np.ldexp(shape, shift)).astype(np.int64))
+        if self.normalized and not whole.any():
+            whole = sizes
+        step = Fraction(2) ** -shift
+        scale = step * self._scale(step * int(whole.max()))
+        return ExactFunction(whole, scale, SetFunction.from_values(least + float(scale) * whole))
+
+    def _into_cone(self, values: Array) -> Array:
+        """Cut the order, and add just enough of each pair's and each feature's coverage."""
+        sizes = subsets.sizes(self.n_features)
+        if self.order < self.n_features:
+            values = subsets.zeta_transform(
+                subsets.mobius_transform(values) * (sizes <= self.order)
+            )
+        # Covering {i, j} lowers that pair's second differences by 1 and leaves all others alone.
+        added = np.zeros_like(values)
+        for (i, j), excess in _pair_excess(values).items():
+            if excess > 0:
+                added[[1 << i, 1 << j, 1 << i | 1 << j]] += excess * np.array([1, 1, -1])
+        values = values + subsets.zeta_transform(added)
+        if self.is_monotone:
+            return values + subsets.modular_table(np.maximum(-_last_gains(values), 0))
+        divide = np.floor_divide if values.dtype.kind == "i" else np.divide
+        return values - sizes * divide(values[1:], sizes[1:]).min(initial=0)
+
+    def _scale(self, size: Fraction) -> Fraction:
+        room = 1 - Fraction(self.floor)
+        return room / size if self.normalized or size > room else Fraction(1)
 
 
 def _pair_excess(values: Array) -> dict[tuple[int, int], float]:

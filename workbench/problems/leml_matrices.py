@@ -1,9 +1,7 @@
 """LEML's distances and constraints as matrices, over f's values or its Möbius coefficients."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -11,29 +9,6 @@ from scipy import sparse
 from workbench._typing import Array, Matrix
 from workbench.metrics import subsets
 from workbench.metrics.subsets import Subset
-
-
-@dataclass(frozen=True, eq=False)
-class Rows:
-    """The constraints matrix @ x ≤ limit, or = limit."""
-
-    matrix: Matrix
-    limit: Any = 0.0
-    equality: bool = False
-
-
-def box_minimum(cost: Array, duals: Iterable[tuple[Rows, Array]], low: Any, high: Any) -> float:
-    """A lower bound on ⟨cost, x⟩ over the rows within a box, from any multipliers of the rows.
-
-    Adding y·(Bx − b) with y ≥ 0 can only lower the cost of a feasible x, and over the box alone
-    each coordinate then goes to one end.
-    """
-    constant = 0.0
-    for rows, multipliers in duals:
-        y = multipliers if rows.equality else np.maximum(multipliers, 0.0)
-        cost = cost + y @ rows.matrix
-        constant -= float(np.sum(y * rows.limit))
-    return constant + float(np.minimum(cost * low, cost * high).sum())
 
 
 def value_box(m: int, normalized: bool) -> tuple[Array, Array]:
@@ -69,11 +44,33 @@ def mobius_design(z: Array, sets: Sequence[Subset]) -> Array:
     return np.array([z[list(subset)].min(axis=0) for subset in sets]).T
 
 
+def _incomparable(m: int) -> tuple[Array, Array]:
+    a, b = np.triu_indices(1 << m, 1)
+    return a[a & b != a], b[a & b != a]
+
+
 def all_pairs_rows(m: int) -> Matrix:
     """f(A ∪ B) + f(A ∩ B) − f(A) − f(B) for all sets with neither inside the other (Table 3)."""
-    a, b = np.triu_indices(1 << m, 1)
-    columns = np.column_stack([a & b, a, b, a | b])[a & b != a]
-    return _signed_rows(columns, (1, -1, -1, 1), 1 << m)
+    a, b = _incomparable(m)
+    return _signed_rows(np.column_stack([a & b, a, b, a | b]), (1, -1, -1, 1), 1 << m)
+
+
+def as_elementary(m: int, multipliers: Array) -> Array:
+    """Multipliers of `all_pairs_rows` as multipliers of `elementary_rows`, to the same effect.
+
+    The row of A and B is the sum of a grid of squares, one for each i in A∖B and j in B∖A.
+    """
+    a, b = _incomparable(m)
+    only_a, only_b = a & ~b, b & ~a
+    parts = [np.empty(0)]
+    for pair in combinations(range(m), 2):
+        by_base = np.zeros(1 << m)
+        for i, j in (pair, pair[::-1]):
+            at = np.flatnonzero(only_a >> i & only_b >> j & 1)
+            base = a[at] & b[at] | only_a[at] & (1 << i) - 1 | only_b[at] & (1 << j) - 1
+            by_base += np.bincount(base, multipliers[at], 1 << m)
+        parts.append(by_base[subsets.masks_without(m, *pair)])
+    return np.concatenate(parts)
 
 
 def elementary_corners(m: int) -> Array:
@@ -108,6 +105,8 @@ def order_rows(m: int, order: int) -> Matrix:
     μ(T) plus coefficients of smaller sets above the order, in far fewer entries than μ(T) alone.
     """
     large = np.flatnonzero(subsets.sizes(m) > order)
+    if not len(large):
+        return sparse.csr_array((0, 1 << m))
     along = np.array([subsets.subset_of(mask)[: order + 1] for mask in large])
     picks = np.arange(2 << order)[:, None] >> np.arange(order + 1) & 1
     removed = (1 << along) @ picks.T

@@ -1,39 +1,31 @@
-"""The distinct pairs behind a list of triplets.
+"""The distinct pairs behind a list of comparisons.
 
 3 friends × 8 impostors make 24 triplets out of 11 pairs, so distances are computed per pair.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from workbench._readonly import ReadOnly
 from workbench._threads import kernel
 from workbench._typing import Array
 
 
-@dataclass(frozen=True, eq=False)
-class Pairs:
-    """Pair q joins rows first[q] and second[q]; triplet t compares pairs near[t] and far[t].
+class Pairs(ReadOnly):
+    """Pair q joins rows first[q] and second[q]; term t compares pairs near[t] and far[t].
 
-    Pairs are sorted by the region in which they are measured.
+    They come from quadruplets of rows, the near pair and then the far one. A pair is measured in
+    the region of the row that names it first, and pairs are sorted by that region.
     """
 
-    first: Array
-    second: Array
-    region: Array
-    near: Array
-    far: Array
-
-    @classmethod
-    def of(cls, triplets: Array, n_rows: int, region_codes: Array | None = None) -> "Pairs":
-        anchors, others = np.tile(triplets[:, 0], 2), triplets[:, 1:].T.ravel()
-        keys = np.minimum(anchors, others) * n_rows + np.maximum(anchors, others)
+    def __init__(self, quadruplets: Array, n_rows: int, region_codes: Array | None = None) -> None:
+        heads, tails = quadruplets[:, ::2].T.ravel(), quadruplets[:, 1::2].T.ravel()
+        keys = np.minimum(heads, tails) * n_rows + np.maximum(heads, tails)
         if region_codes is not None:
-            keys += region_codes[anchors] * n_rows**2
+            keys += region_codes[heads] * n_rows**2
         keys, inverse = np.unique(keys, return_inverse=True)
-        region, rows = np.divmod(keys, n_rows**2)
-        first, second = np.divmod(rows, n_rows)
-        return cls(first, second, region, inverse[: len(triplets)], inverse[len(triplets) :])
+        self.region, rows = np.divmod(keys, n_rows**2)
+        self.first, self.second = np.divmod(rows, n_rows)
+        self.near, self.far = np.split(inverse, 2)
 
     def __len__(self) -> int:
         return len(self.first)
@@ -44,19 +36,27 @@ class Pairs:
         return slice(start, stop)
 
     def contrast(self, distances: Array) -> Array:
-        """distance[near] − distance[far] for each triplet."""
+        """distance[near] − distance[far] for each term."""
         return distances.take(self.near) - distances.take(self.far)
 
     def weights(self, u: Array) -> Array:
         """The adjoint of `contrast`: Σ_t u_t·contrast(d)_t = ⟨weights(u), d⟩."""
-        return _scatter(u, self.near, self.far, len(self.first))
+        pulled, pushed = self.sides(u)
+        return pulled - pushed
+
+    def sides(self, u: Array) -> tuple[Array, Array]:
+        """Σ u_t over the terms in which each pair is near, and over those in which it is far.
+
+        A term that compares a pair with itself is constant, and counts on neither side.
+        """
+        return _scatter(np.require(u, np.float64, ["C", "W"]), self.near, self.far, len(self.first))
 
 
 @kernel
-def _scatter(u: Array, near: Array, far: Array, n_pairs: int) -> Array:
-    weights = np.zeros(n_pairs)
+def _scatter(u: Array, near: Array, far: Array, n_pairs: int) -> tuple[Array, Array]:
+    pulled, pushed = np.zeros(n_pairs), np.zeros(n_pairs)
     for t in range(u.size):
-        if u[t] != 0:
-            weights[near[t]] += u[t]
-            weights[far[t]] -= u[t]
-    return weights
+        if u[t] != 0 and near[t] != far[t]:
+            pulled[near[t]] += u[t]
+            pushed[far[t]] += u[t]
+    return pulled, pushed

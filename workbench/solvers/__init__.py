@@ -1,9 +1,12 @@
 """Solvers, and the certificate that every one of them returns."""
 
-from workbench.solvers.certificate import Outcome, certify, lower_bound
+from workbench.certificates import Certificate
+from workbench.solvers.base import Solver
+from workbench.solvers.certificate import certify, lower_bound
 from workbench.solvers.compare import Comparison, compare
 from workbench.solvers.conic import Conic
 from workbench.solvers.frank_wolfe import FrankWolfe
+from workbench.solvers.outcome import Outcome
 from workbench.solvers.path import solve_path
 from workbench.solvers.solution import (
     CollapsedMetricWarning,
@@ -13,11 +16,13 @@ from workbench.solvers.solution import (
     SolverError,
     Status,
 )
-from workbench.solvers.solve import SOLVERS, Solver, solve
+from workbench.solvers.solve import SOLVERS, solve
 from workbench.solvers.splitting import Splitting
+from workbench.solvers.verify import verify
 
 __all__ = [
     "SOLVERS",
+    "Certificate",
     "CollapsedMetricWarning",
     "Comparison",
     "Conic",
@@ -35,4 +40,5 @@ __all__ = [
     "lower_bound",
     "solve",
     "solve_path",
+    "verify",
 ]

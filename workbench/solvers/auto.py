@@ -1,60 +1,91 @@
-"""How `solve(problem, "auto")` chooses its route."""
+"""How `solve(problem, "auto")` chooses its route, and when it asks for a second opinion."""
 
+import time
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from functools import singledispatch
+from typing import Any, NamedTuple
 
 from workbench._checks import TooLargeError
+from workbench.certificates import Verifier
 from workbench.problems import LEMLProblem, SCLMProblem, TripletProblem
 from workbench.solvers.conic import Conic
-from workbench.solvers.solution import Solution, SolverError, Status
+from workbench.solvers.frank_wolfe import FrankWolfe
+from workbench.solvers.outcome import conclude
+from workbench.solvers.solution import Solution, Status
 from workbench.solvers.splitting import Splitting
 
 SPLITTING_FROM_FEATURES = 6  # below this, the linear programs of Frank-Wolfe's oracle are quicker
-SECOND_OPINION_ENTRIES = 1_000_000
 SPLITTING_PATIENCE = 20_000  # iterations; it needs about 1,000 unless features are badly scaled
+# The sizes that an interior point solves in seconds to a minute.
+SECOND_OPINION_ENTRIES = 1_000_000
+SECOND_OPINION_FEATURES, SECOND_OPINION_PAIRS = 11, 10_000
 
 
-def auto_route(problem: TripletProblem, options: dict[str, Any]) -> str:
-    """The name of the fastest certified solver for this problem that takes these options."""
-    if options.keys() & {"constraints", "settings"}:
-        return "clarabel"
-    if options.keys() & {"variant", "step", "oracle", "certify_every", "start"}:
-        return "corrective-fw"
-    if isinstance(problem, SCLMProblem) and not problem.has_atoms:
-        return "clarabel"
-    if isinstance(problem, LEMLProblem) and not problem.has_atoms:
-        return "splitting" if problem.n_features >= SPLITTING_FROM_FEATURES else "corrective-fw"
-    return "corrective-fw"
+class Route(NamedTuple):
+    """The fastest solver for a problem, and one to try if that stalls."""
+
+    first: Any
+    second: Conic | None = None
+
+
+@singledispatch
+def route_for(problem: TripletProblem) -> Route:
+    return Route(FrankWolfe())
+
+
+@route_for.register
+def _(problem: LEMLProblem) -> Route:
+    if problem.has_atoms:
+        return Route(FrankWolfe(), _if_narrow(problem))
+    first = Splitting() if problem.n_features >= SPLITTING_FROM_FEATURES else FrankWolfe()
+    if problem.n_features > SECOND_OPINION_FEATURES or len(problem.pairs) > SECOND_OPINION_PAIRS:
+        return Route(first)
+    return Route(first, Conic("highs" if problem.loss_function.is_piecewise_linear else "clarabel"))
+
+
+@route_for.register
+def _(problem: SCLMProblem) -> Route:
+    return Route(FrankWolfe(), _if_narrow(problem)) if problem.has_atoms else Route(Conic())
+
+
+def _if_narrow(problem: LEMLProblem | SCLMProblem) -> Conic | None:
+    width = problem.n_parameters
+    return Conic() if width * max(len(problem.pairs), width) <= SECOND_OPINION_ENTRIES else None
+
+
+def first_choice(problem: TripletProblem, options: Mapping[str, Any]) -> Any:
+    """The fastest certified solver for this problem that has these options."""
+    first = route_for(problem).first
+    candidates = [first, FrankWolfe(), Conic()]
+    needed = set(options) - {"progress"}
+    return next((one for one in candidates if needed <= vars(one).keys()), first)
 
 
 def solve_automatically(
-    problem: TripletProblem, first: Any, tol: float, warm_start: Any
+    problem: TripletProblem, tol: float, warm_start: Any = None, first: Any = None
 ) -> Solution:
-    """Run the chosen solver. If it stalls on a small problem, let an interior point try too."""
-    backend = _interior_point(problem)
-    if backend is None or isinstance(first, Conic):
-        return first.solve(problem, tol, warm_start)
-    if isinstance(first, Splitting):
+    """Run the first solver, by default the route's. If it stalls, let the second try too."""
+    started, verifier, route = time.perf_counter(), Verifier(problem), route_for(problem)
+    first, second = first or route.first, route.second
+    first.require(problem)
+    if second is not None and isinstance(first, Splitting):
         first = replace(first, max_iter=SPLITTING_PATIENCE)
-    found: Solution = first.solve(problem, tol, warm_start)
-    if found.status not in (Status.INACCURATE, Status.ITERATION_LIMIT):
+    outcome = first.propose(verifier, tol, warm_start, started)
+    found = conclude(verifier, outcome, first.name, tol, started)
+    has_stalled = found.status in (Status.INACCURATE, Status.ITERATION_LIMIT)
+    if not has_stalled or second is None or not second.supports(problem):
         return found
     try:
-        second = Conic(backend).solve(problem, tol)
-    except (SolverError, TooLargeError):
+        other = second.propose(verifier, tol, None, started)
+    except TooLargeError:
         return found
-    best, other = (second, found) if second.gap < found.gap else (found, second)
-    note = f"auto also ran {other.solver}, to a relative gap of {other.relative_gap:.1e}."
-    return replace(best, time=found.time + second.time, notes=(*best.notes, note))
-
-
-def _interior_point(problem: TripletProblem) -> str | None:
-    """The back end that solves this problem in seconds to a minute, if one does."""
-    n_pairs = len(problem.pairs)
-    if isinstance(problem, LEMLProblem) and not problem.has_atoms:
-        small = problem.n_features <= 11 and n_pairs <= 10_000
-        return ("clarabel" if problem.smoothing else "highs") if small else None
-    if not isinstance(problem, LEMLProblem | SCLMProblem):
-        return None
-    width = problem.n_parameters if isinstance(problem, LEMLProblem) else problem.n_features**2 // 2
-    return "clarabel" if width * max(n_pairs, width) <= SECOND_OPINION_ENTRIES else None
+    # The verifier now holds the better of the two certificates, for either point.
+    again = conclude(verifier, other, first.label or second.name, tol, started)
+    if again.objective <= found.objective:
+        loser, gap = replace(first, label=None).name, found.relative_gap
+    else:
+        loser, gap = second.name, again.relative_gap
+        again = conclude(verifier, outcome, first.name, tol, started)
+    note = f"auto also ran {loser}, to a relative gap of {gap:.1e}."
+    return replace(again, notes=(*again.notes, note))

@@ -1,17 +1,16 @@
 """Several solvers on one problem, side by side."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from workbench import _checks, _display
 from workbench.problems import TripletProblem
-from workbench.solvers.conic import BACKENDS, Conic
 from workbench.solvers.solution import Solution, Status
-from workbench.solvers.solve import SOLVERS, Solver, field_names, solve
-from workbench.solvers.splitting import Splitting
+from workbench.solvers.solve import field_names, is_auto, make_solver, solve
+from workbench.solvers.verify import verify
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,6 +30,7 @@ COLUMNS = {
     "induced_distance": ("Δ dists", ".0e"),
 }
 NEGLIGIBLE = 1e-5
+LIMITS = ("max_iter", "max_time")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,11 +67,11 @@ class Comparison:
 
     @property
     def intervals_overlap(self) -> bool:
-        """Whether one value lies in every solver's interval, up to rounding."""
+        """Whether one value lies in every solver's interval."""
         if not self.solutions:
             return False
         low, high = self.interval
-        return low <= high + 1e-10 * max(self.problem.zero_loss, high)
+        return low <= high
 
     @property
     def verdict(self) -> str:
@@ -82,7 +82,7 @@ class Comparison:
             return f"The intervals do NOT overlap: a bound of {low:.10g} is above {high:.10g}."
         return (
             f"All {len(self.solutions)} intervals overlap: the optimum lies in "
-            f"[{min(low, high):.8g}, {high:.8g}]. Optimal metrics need not be unique."
+            f"[{low:.8g}, {high:.8g}]. Optimal metrics need not be unique."
         )
 
     def to_frame(self) -> "pd.DataFrame":
@@ -150,33 +150,53 @@ class Comparison:
 
 def compare(
     problem: TripletProblem,
-    solvers: Iterable[str | Solver] | Mapping[str, str | Solver] = (
-        "clarabel",
-        "scs",
-        "corrective-fw",
-    ),
+    solvers: Iterable[Any] | Mapping[str, Any] = ("clarabel", "scs", "corrective-fw"),
     tol: float = 1e-6,
     **options: Any,
 ) -> Comparison:
     """Solve with each solver in turn. One that fails becomes a row with its error.
 
-    `solvers` holds names or solver objects, or maps labels to them. Each `option` goes to the
-    solvers that have it. Ctrl-C keeps the rows so far.
+    Ctrl-C keeps the rows so far.
+
+    Parameters
+    ----------
+    problem : TripletProblem
+    solvers : iterable or mapping
+        Names, solver objects, or outside answers in any form that `verify` takes. A mapping gives
+        each its label.
+    tol : float, default 1e-6
+    **options
+        As for `solve`. Each goes to the solvers that have it, and a row says so if its solver
+        could not take a limit.
+
+    Returns
+    -------
+    Comparison
     """
     if not isinstance(problem, TripletProblem):
         raise TypeError(f"compare takes a problem; got {type(problem).__name__}.")
     tol = _checks.number(tol, "tol")
-    labelled = _labelled([solvers] if isinstance(solvers, str) else solvers)
-    if unknown := sorted(set(options) - set().union(*map(_option_names, labelled.values()))):
-        raise ValueError(f"None of these solvers has the option {unknown[0]!r}.")
+    labelled = labelled_entries([solvers] if isinstance(solvers, str) else solvers)
+    shares = share_options(problem, labelled, options)
     solutions, errors, interrupted = {}, {}, False
-    for name, solver in labelled.items():
-        own = {key: value for key, value in options.items() if key in _option_names(solver)}
+    for name, entry in labelled.items():
         try:
             if interrupted:
                 raise KeyboardInterrupt
-            solutions[name] = solve(problem, solver, tol, **own)
-            interrupted = solutions[name].status == Status.INTERRUPTED
+            if is_solver(entry):
+                found = solve(problem, entry, tol, **shares[name])
+                missed = [
+                    limit for limit in LIMITS if limit in options.keys() - shares[name].keys()
+                ]
+                notes = [
+                    f"{name} has no {limit}, so it ran without that limit." for limit in missed
+                ]
+                solutions[name] = replace(found, notes=(*found.notes, *notes))
+            else:
+                found = verify(problem, entry, tol)
+                notes = [f"{name}: {note}" for note in found.notes if note not in problem.notes]
+                solutions[name] = replace(found, solver=name, notes=(*notes, *problem.notes))
+            interrupted = found.status == Status.INTERRUPTED
         except KeyboardInterrupt:
             errors[name], interrupted = "interrupted", True
         except Exception as error:
@@ -184,32 +204,59 @@ def compare(
     return Comparison(problem, tuple(labelled), solutions, errors)
 
 
-def _option_names(solver: Any) -> set[str]:
-    if isinstance(solver, str):
-        solver = SOLVERS.get(solver.lower(), Splitting)()  # every route of "auto" has its limits
-    names = set(field_names(solver))
-    if isinstance(solver, Conic) and BACKENDS[solver.backend].max_time is None:
-        names.remove("max_time")
-    return names
+def is_solver(entry: Any) -> bool:
+    return isinstance(entry, str) or hasattr(entry, "solve")
 
 
-def _labelled(solvers: Any) -> dict[str, Any]:
-    if isinstance(solvers, Mapping):
-        labelled = dict(solvers)
+def share_options(
+    problem: TripletProblem, labelled: Mapping[str, Any], options: Mapping[str, Any]
+) -> dict[str, dict[str, Any]]:
+    """Each solver's part of the options. "auto" also gets those that no other solver has."""
+    known = {name: _option_names(problem, one) for name, one in labelled.items() if is_solver(one)}
+    left = set(options).difference(*known.values())
+    if left and not any(map(is_auto, labelled.values())):
+        raise ValueError(f"None of these solvers has the option {min(left)!r}.")
+    for name in known:
+        if is_auto(labelled[name]):
+            known[name] |= left
+            if left:  # an option that no route has is the caller's mistake, and no failed row
+                make_solver(problem, "auto", **{key: options[key] for key in left})
+    return {name: {key: options[key] for key in own & set(options)} for name, own in known.items()}
+
+
+def _option_names(problem: TripletProblem, solver: Any) -> set[str]:
+    try:
+        solver = make_solver(problem, solver)
+    except (ValueError, TypeError):  # its row will say why
+        return {"warm_start", "progress", *LIMITS}
+    return {"warm_start", "progress"} | set(field_names(solver)) - getattr(
+        solver, "missing_options", set()
+    )
+
+
+def labelled_entries(entries: Any) -> dict[str, Any]:
+    if isinstance(entries, Mapping):
+        labelled = dict(entries)
     else:
         labelled = {}
-        for solver in solvers:
-            name = label = (
-                solver if isinstance(solver, str) else getattr(solver, "name", repr(solver))
-            )
+        for entry in entries:
+            name = label = _name_of(entry)
             copies = 1
             while label in labelled:
                 copies += 1
                 label = f"{name} ({copies})"
-            labelled[label] = solver
+            labelled[label] = entry
     if not labelled:
         raise ValueError("compare needs at least one solver.")
     return labelled
+
+
+def _name_of(entry: Any) -> str:
+    if isinstance(entry, Solution):
+        return entry.solver
+    if not is_solver(entry):
+        return "answer"
+    return entry if isinstance(entry, str) else getattr(entry, "name", repr(entry))
 
 
 def _relative(own: Any, best: Any) -> float:

@@ -1,103 +1,49 @@
-"""ECOS, SCS, Clarabel and HiGHS through cvxpy, with the workbench's certificate on top."""
+"""Any of cvxpy's solvers, with the workbench's certificate on top."""
 
 import time
-import warnings
-from collections.abc import Callable, Mapping
-from dataclasses import KW_ONLY, dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from workbench import _checks
-from workbench.problems import TripletProblem, losses
-from workbench.solvers.certificate import Outcome, certify, dual_value
-from workbench.solvers.domains import domain_of
+from workbench.certificates import Verifier
+from workbench.metrics import Verdict
+from workbench.problems import TripletProblem
+from workbench.solvers import backends
+from workbench.solvers.backends import BACKENDS, Backend
+from workbench.solvers.base import SUPPORTED, ProposingSolver
 from workbench.solvers.frank_wolfe import FrankWolfe
+from workbench.solvers.outcome import Outcome, conclude, slopes_at
 from workbench.solvers.solution import Solution, SolverError, Status
 
 if TYPE_CHECKING:
     from workbench.formulations import Formulation
 
-
-@dataclass(frozen=True)
-class Backend:
-    """How one solver names its settings, and where it keeps its own gap."""
-
-    tolerances: tuple[str, ...]
-    headroom: float  # the solver's tolerances start at this times the certificate's
-    tightest: float
-    max_iter: tuple[str, ...]
-    max_time: str | None
-    takes_psd: bool
-    own_gap: Callable[[Any], float]
-    defaults: Mapping[str, Any] = field(default_factory=dict)
-    # Tried first on a narrow model. They are quicker and less careful; the certificate judges.
-    shortcuts: Mapping[str, Any] = field(default_factory=dict)
-
-
-def _highs_gap(raw: Any) -> float:
-    """HiGHS reports |primal − dual| / (1 + |primal| + |dual|), or a negative number for none."""
-    error = getattr(raw["info"], "primal_dual_objective_error", -1.0)
-    primal = raw["info"].objective_function_value
-    return error * (1 + 2 * abs(primal)) if 0 <= error < np.inf else np.nan
-
-
-BACKENDS = {
-    "ecos": Backend(
-        tolerances=("abstol", "reltol", "feastol"),
-        headroom=1e-3,
-        tightest=1e-12,
-        max_iter=("max_iters",),
-        max_time=None,
-        takes_psd=False,
-        own_gap=lambda raw: raw["info"]["pcost"] - raw["info"]["dcost"],
-        defaults={"max_iters": 300},
-    ),
-    "scs": Backend(
-        tolerances=("eps_abs", "eps_rel"),
-        headroom=1e-1,
-        tightest=1e-11,
-        max_iter=("max_iters",),
-        max_time="time_limit_secs",
-        takes_psd=True,
-        own_gap=lambda raw: raw["info"]["pobj"] - raw["info"]["dobj"],
-    ),
-    "clarabel": Backend(
-        tolerances=("tol_gap_abs", "tol_gap_rel", "tol_feas"),
-        headroom=1e-2,
-        tightest=1e-12,
-        max_iter=("max_iter",),
-        max_time="time_limit",
-        takes_psd=True,
-        own_gap=lambda raw: raw.obj_val - raw.obj_val_dual,
-        shortcuts={"direct_solve_method": "qdldl", "iterative_refinement_enable": False},
-    ),
-    "highs": Backend(
-        tolerances=(
-            "primal_feasibility_tolerance",
-            "dual_feasibility_tolerance",
-            "ipm_optimality_tolerance",
-        ),
-        headroom=1e-2,
-        tightest=1e-10,
-        max_iter=("simplex_iteration_limit", "ipm_iteration_limit", "qp_iteration_limit"),
-        max_time="time_limit",
-        takes_psd=False,
-        own_gap=_highs_gap,
-        # Its default of 1e-7 biases the duals, and so the bound, by more than 1e-6.
-        defaults={"qp_regularization_value": 1e-12},
-    ),
-}
-ATTEMPTS = 3
+TIGHTENING = 100  # of the back end's tolerances, from one attempt to the next
 
 
 @dataclass(frozen=True)
-class Conic:
-    """A cvxpy back end: "ecos", "scs", "clarabel" or "highs".
+class Conic(ProposingSolver):
+    """A solver that cvxpy can call.
 
-    `constraints` picks LEML's formulation, and `settings` go to the back end as they are. Unless
-    they set a tolerance, the back end's tolerances follow `tol`, and are tightened if the
-    certificate falls short. `max_iter` counts the back end's own iterations.
+    Parameters
+    ----------
+    backend : str, default "clarabel"
+        "ecos", "scs", "clarabel", "highs", or any other that is installed, such as "osqp",
+        "piqp", "cvxopt", "mosek" or "gurobi".
+    constraints : {"full", "elementary", "mobius"}, optional
+        LEML's formulation.
+    max_iter : int, optional
+        In the back end's own iterations.
+    max_time : float, optional
+        In seconds, for a back end that has such a limit.
+    settings : mapping, optional
+        They go to the back end as they are, and `verbose` shows its log. Unless they set a
+        tolerance, its tolerances follow `tol`, and are tightened if the certificate falls short.
+    label : str, optional
+        The name in results.
     """
 
     backend: str = "clarabel"
@@ -109,87 +55,129 @@ class Conic:
     label: str | None = None
 
     def __post_init__(self) -> None:
-        _checks.choice(self.backend, "backend", BACKENDS)
+        name = self.backend.lower() if isinstance(self.backend, str) else self.backend
+        if not isinstance(name, str) or name not in BACKENDS:
+            _checks.choice(name, "backend", backends.installed())
+        object.__setattr__(self, "backend", name)
         _checks.limits(self.max_iter, self.max_time)
-        if self.max_time is not None and BACKENDS[self.backend].max_time is None:
-            raise ValueError(f"{self.backend} has no time limit. Use max_iter, or 'clarabel'.")
+        for limit, word in (("max_time", "time"), ("max_iter", "iteration")):
+            if getattr(self, limit) is not None and limit in self.missing_options:
+                raise ValueError(
+                    f"{name} has no {word} limit that {limit} could set. Use 'clarabel'."
+                )
 
     @property
     def name(self) -> str:
         return self.label or self.backend + (f"/{self.constraints}" if self.constraints else "")
 
-    def solve(self, problem: TripletProblem, tol: float, warm_start: Any = None) -> Solution:
+    @property
+    def missing_options(self) -> set[str]:
+        """The limits that this back end cannot take."""
+        return {name for name in ("max_iter", "max_time") if not getattr(self._backend, name)}
+
+    @property
+    def _backend(self) -> Backend:
+        return backends.backend_named(self.backend)
+
+    def supports(self, problem: TripletProblem) -> Verdict:
+        from workbench.formulations.needs import needs_of
+
+        if (needs := needs_of(problem)).refusal:
+            return Verdict(False, needs.refusal)
+        for cone, sample in needs.cones.items():
+            if not backends.takes(self.backend, sample):
+                others = ", or 'corrective-fw'" if FrankWolfe().supports(problem) else ""
+                way_out = f"Use 'clarabel' or 'scs'{others}."
+                return Verdict(False, f"{self.backend} has no {cone}. {way_out}")
+        return SUPPORTED
+
+    def propose(self, verifier: Verifier, tol: float, warm_start: Any, started: float) -> Outcome:
         """Solve afresh: these back ends make no use of `warm_start`."""
         from workbench.formulations import formulate
 
-        started = time.perf_counter()
-        return self.solve_formulation(formulate(problem, self.constraints), tol, started)
+        return self._attempts(formulate(verifier.problem, self.constraints), verifier, tol, started)
 
     def solve_formulation(
         self, model: "Formulation", tol: float, started: float | None = None
     ) -> Solution:
+        """Solve a model as it stands. The certificate is about its problem, without additions."""
         started = time.perf_counter() if started is None else started
-        backend = BACKENDS[self.backend]
-        if model.needs_psd and not backend.takes_psd:
-            others = ", or 'corrective-fw'" if model.problem.has_atoms else ""
-            raise ValueError(f"{self.backend} has no PSD cone. Use 'clarabel' or 'scs'{others}.")
-        is_fixed = model.is_extended or not set(self.settings).isdisjoint(backend.tolerances)
+        verifier = Verifier(model.problem)
+        self.require(model.problem)
+        outcome = self._attempts(model, verifier, tol, started)
+        if model.is_extended:
+            self._account_for_additions(model, verifier, outcome, tol)
+        return conclude(verifier, outcome, self.name, tol, started)
 
-        accuracy = max(min(tol, 1e-3) * backend.headroom, backend.tightest)
-        found: list[Solution] = []
-        for attempt in range(1 if is_fixed else ATTEMPTS):
-            settings = dict(backend.defaults) | dict.fromkeys(backend.tolerances, accuracy)
-            is_hasty = attempt == 0 and not is_fixed and model.is_narrow and backend.shortcuts
-            if is_hasty:
-                settings |= backend.shortcuts
-            try:
-                outcome = self._run(model, settings, tol, started)
-            except SolverError:
-                if is_hasty:
-                    continue
-                if not found:
-                    raise
-                break
-            found.append(
-                certify(model.problem, outcome, solver=self.name, tol=tol, started=started)
-            )
-            if found[-1].status != Status.INACCURATE or accuracy == backend.tightest:
-                break
-            accuracy = max(accuracy / 100, backend.tightest)
-        best = min(found, key=lambda solution: solution.gap)
-        return replace(best, time=time.perf_counter() - started)
+    def _account_for_additions(
+        self, model: "Formulation", verifier: Verifier, outcome: Outcome, tol: float
+    ) -> None:
+        problem = model.problem
+        if breach := model.breach(problem.repair(outcome.metric)):
+            outcome.veto, outcome.violation = outcome.stopped_by, max(outcome.violation, breach)
+            outcome.notes += (f"The metric breaks an added constraint by {breach:.1e}.",)
+        elif outcome.stopped_by == Status.INACCURATE:
+            outcome.stopped_by = Status.EXTENDED
+            # These duals belong to another problem, so they prove little about the original.
+            other = FrankWolfe() if problem.has_atoms else self
+            other.propose(verifier, tol / 2, None, time.perf_counter())
 
-    def _run(
-        self, model: "Formulation", settings: dict[str, Any], tol: float, started: float
+    def _attempts(
+        self, model: "Formulation", verifier: Verifier, tol: float, started: float
     ) -> Outcome:
+        """The best point of a few solves, each more careful than the last."""
+        problem, best, lowest, failure = model.problem, None, np.inf, None
+        for settings in self._plans(model, tol):
+            try:
+                outcome = self._run(model, settings, started)
+            except SolverError as error:
+                if model.is_extended:
+                    raise SolverError(f"{error} Check the added constraints.") from error
+                failure = error
+                if self._limit_met(None, 0, started):
+                    break
+                continue
+            _offer_evidence(model, verifier, outcome.metric)
+            if (objective := verifier.objective(problem.repair(outcome.metric))) <= lowest:
+                best, lowest = outcome, objective
+            is_certified = (lowest - verifier.bound) / problem.zero_loss <= tol
+            if is_certified or outcome.stopped_by != Status.INACCURATE:
+                break
+        if best is None:
+            note = f"{failure} This is only the least feasible metric. Rescale X, or try 'auto'."
+            stopped_by = self._limit_met(None, 0, started) or Status.INACCURATE
+            return Outcome(problem.least_metric(), stopped_by=stopped_by, notes=(note,))
+        return best
+
+    def _plans(self, model: "Formulation", tol: float) -> list[dict[str, Any]]:
+        """The settings of each attempt."""
+        backend = self._backend
+
+        def settings(tightening: float) -> dict[str, Any]:
+            accuracy = max(min(tol, 1e-3) * backend.headroom / tightening, backend.tightest)
+            return dict(backend.defaults) | dict.fromkeys(backend.tolerances, accuracy)
+
+        if model.is_extended or not set(self.settings).isdisjoint(backend.tolerances):
+            return [settings(1)]
+        plans = [settings(1), settings(TIGHTENING), settings(TIGHTENING**2)]
+        if backend.shortcuts and model.is_narrow:
+            plans[0] |= backend.shortcuts
+        return [plan for k, plan in enumerate(plans) if plan not in plans[:k]]
+
+    def _run(self, model: "Formulation", settings: dict[str, Any], started: float) -> Outcome:
         iterations = 0
         while True:
             solved, raw = self._call(model, self._options(model, settings, started))
             own_iterations = solved.solver_stats.num_iters or 0
             iterations += own_iterations
-            stopped_by = self._limit_met(solved, own_iterations, started)
+            stopped_by = self._limit_met(solved.status, own_iterations, started)
             if stopped_by or not model.add_violated_rows():
                 break
-
-        problem, metric = model.problem, model.metric()
-        candidates = [model.multipliers()]
-        if problem.smoothing:
-            residuals = problem.residuals(problem.repair(metric))
-            candidates.append(losses.multipliers(residuals, problem.smoothing))
-        minimum = domain_of(problem).minimum if problem.has_atoms else model.dual_minimum
-        bounds = [dual_value(problem, u, minimum(u)) for u in candidates]
-        if model.is_extended and not stopped_by:
-            # These duals belong to another problem, so they prove little about the original.
-            original = (FrankWolfe() if problem.has_atoms else self).solve(problem, tol / 2)
-            candidates.append(original.multipliers)
-            bounds.append(original.lower_bound)
         return Outcome(
-            metric=metric,
-            bound=max(bounds),
-            multipliers=candidates[int(np.argmax(bounds))],
-            stopped_by=stopped_by or (Status.EXTENDED if model.is_extended else Status.INACCURATE),
+            metric=model.metric(),
+            stopped_by=stopped_by or Status.INACCURATE,
             iterations=iterations,
-            claimed_gap=float(BACKENDS[self.backend].own_gap(raw)),
+            claimed_gap=float(self._backend.own_gap(raw)),
             violation=model.violation(),
             notes=_notes(model, solved),
         )
@@ -197,42 +185,36 @@ class Conic:
     def _options(
         self, model: "Formulation", settings: dict[str, Any], started: float
     ) -> dict[str, Any]:
-        backend = BACKENDS[self.backend]
-        options = dict(settings)
-        if self.backend == "highs" and model.objective.is_pwl():
-            options["solver"] = "ipm"
+        backend, options = self._backend, dict(settings)
+        if backend.for_linear and model.objective.is_pwl():
+            options |= backend.for_linear
         if self.max_iter is not None:
             options |= dict.fromkeys(backend.max_iter, self.max_iter)
         if self.max_time is not None and backend.max_time:
             options[backend.max_time] = max(self.max_time - (time.perf_counter() - started), 1e-3)
-        options |= self.settings
-        return {"highs_options": options} if self.backend == "highs" else options
+        return options | dict(self.settings)
 
     def _call(self, model: "Formulation", options: dict[str, Any]) -> tuple[Any, Any]:
-        """The solved cvxpy problem, and the back end's own result, which cvxpy does not keep."""
-        import cvxpy as cp
-
         solved = model.cvxpy_problem()
-        try:
-            with warnings.catch_warnings(), np.errstate(over="ignore", invalid="ignore"):
-                warnings.filterwarnings("ignore", "Solution may be inaccurate")  # we measure that
-                data, chain, inverse = solved.get_problem_data(self.backend.upper(), solver_opts={})
-                raw = chain.solve_via_data(solved, data, solver_opts=options)
-                solved.unpack_results(raw, chain, inverse)
-        except cp.SolverError as error:
-            raise SolverError(
-                f"{self.backend} failed: {error} Try 'clarabel' or 'auto'."
-            ) from error
-        if not all(v.value is not None and np.isfinite(v.value).all() for v in solved.variables()):
-            hint = "Check the added constraints." if model.is_extended else "Try 'auto'."
-            raise SolverError(f"{self.backend} gave no point (status {solved.status}). {hint}")
+        raw = backends.call(self.backend, solved, options)
+        for variable in solved.variables():
+            if variable.value is None or not (abs(variable.value) < _checks.LARGEST_VALUE).all():
+                raise SolverError(f"{self.backend} gave no point (status {solved.status}).")
         return solved, raw
 
-    def _limit_met(self, solved: Any, iterations: int, started: float) -> Status | None:
+    def _limit_met(self, status: str | None, iterations: int, started: float) -> Status | None:
         if self.max_time is not None and time.perf_counter() - started >= self.max_time:
             return Status.TIME_LIMIT
         at_limit = self.max_iter is not None and iterations >= self.max_iter
-        return Status.ITERATION_LIMIT if at_limit or solved.status == "user_limit" else None
+        return Status.ITERATION_LIMIT if at_limit or status == "user_limit" else None
+
+
+def _offer_evidence(model: "Formulation", verifier: Verifier, metric: Any) -> None:
+    candidates = [model.multipliers()]
+    if model.problem.loss_function.is_smooth:
+        candidates.append(slopes_at(model.problem, metric).multipliers)
+    for u in map(verifier.as_slopes, candidates):
+        verifier.offer(u, model.witness(u))
 
 
 def _notes(model: "Formulation", solved: Any) -> tuple[str, ...]:

@@ -42,8 +42,9 @@ class Monitor:
         max_time: float | None,
         callback: Callback | None,
         progress: bool | None,
+        started: float,
     ) -> None:
-        self.started = time.perf_counter()
+        self.started = started
         self.history = History()
         self.stopped_by: Status | None = None
         self._name, self._zero_loss, self._callback = name, zero_loss, callback

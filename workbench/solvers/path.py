@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from workbench.problems import TripletProblem
+from workbench.solvers.base import Solver
 from workbench.solvers.solution import Solution
-from workbench.solvers.solve import Solver, solve
+from workbench.solvers.solve import solve
 
 
 def solve_path(

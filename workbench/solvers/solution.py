@@ -1,13 +1,15 @@
 """What every solver returns."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
 from workbench import _display
 from workbench._typing import Array
+from workbench.certificates import Certificate
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,6 +25,7 @@ class Status(StrEnum):
     INTERRUPTED = "interrupted"  # by Ctrl-C
     STOPPED = "stopped"  # by a callback
     EXTENDED = "extended"  # additions to a formulation keep it from the original optimum
+    INFEASIBLE = "infeasible"  # the answer that was checked breaks a constraint
 
     __repr__ = str.__repr__
 
@@ -35,9 +38,7 @@ class SolverError(RuntimeError):
     """A solver ended without a point to certify."""
 
 
-class Record(NamedTuple):
-    """The state at one iteration. `bound` is the best certified one so far."""
-
+class _State(NamedTuple):
     iteration: int
     time: float
     objective: float
@@ -45,6 +46,34 @@ class Record(NamedTuple):
     claimed_gap: float
     atoms: int
     active_triplets: int
+
+
+class Record(_State):
+    """The state at one iteration. `bound` is the best certified one so far.
+
+    `oracle_calls` and `gradient_evaluations` count the work so far, and are 0 for solvers that do
+    neither. They are attributes only, so a record unpacks into its first seven fields.
+    """
+
+    oracle_calls: int
+    gradient_evaluations: int
+
+    def __new__(
+        cls, *state: Any, oracle_calls: int = 0, gradient_evaluations: int = 0, **named: Any
+    ) -> Self:
+        record = super().__new__(cls, *state, **named)
+        record.oracle_calls, record.gradient_evaluations = oracle_calls, gradient_evaluations
+        return record
+
+    @classmethod
+    def _make(cls, state: Iterable[Any]) -> Self:  # type: ignore[override]
+        return cls(*state)
+
+    def _replace(self, **changes: Any) -> Self:
+        return type(self)(**(self._asdict() | vars(self) | changes))
+
+
+COLUMNS = (*Record._fields, "oracle_calls", "gradient_evaluations")
 
 
 class History(list[Record]):
@@ -55,13 +84,25 @@ class History(list[Record]):
             return self.column("objective") - self.column("bound")
         return np.array([getattr(record, name) for record in self])
 
+    def within(self, bound: float, objective: float) -> "History":
+        """A copy in which no record claims more than these verified bounds."""
+        return History(
+            record
+            if record.bound <= bound and record.objective >= objective
+            else record._replace(
+                bound=min(bound, record.bound), objective=max(objective, record.objective)
+            )
+            for record in self
+        )
+
     def to_frame(self) -> "pd.DataFrame":
         import pandas as pd
 
-        return pd.DataFrame({name: self.column(name) for name in (*Record._fields, "gap")})
+        names = (*Record._fields, "gap", *COLUMNS[len(Record._fields) :])
+        return pd.DataFrame({name: self.column(name) for name in names})
 
     def __repr__(self) -> str:
-        return f"History({len(self)} records of {', '.join(Record._fields)})"
+        return f"History({len(self)} records of {', '.join(COLUMNS)})"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,14 +112,14 @@ class Solution:
     Attributes
     ----------
     metric : the solver's point, repaired into the feasible set.
-    objective : recomputed from that metric's own distances.
-    lower_bound : computed by the workbench from `multipliers`, never taken from the solver.
+    objective : recomputed from that metric's own distances, and rounded up.
+    lower_bound : computed by the verifier from `certificate`, and rounded down.
     zero_loss : the zero metric's loss, which `relative_gap` divides by.
     solver : the route that was taken, also when "auto" chose it.
     time : seconds, from building the model to the certificate.
     claimed_gap : the solver's own gap, NaN if it gives none. It is shown and never trusted.
     violation : how far the solver's point broke a constraint before repair.
-    multipliers : u in [0, 1], one per triplet, behind the bound.
+    multipliers, witness : the two parts of `certificate`.
     notes : anything that qualifies the result.
     duals : the solver's own dual state, if a warm start can use it. It is not saved to files.
     """
@@ -98,6 +139,17 @@ class Solution:
     history: History = field(default_factory=History)
     notes: tuple[str, ...] = ()
     duals: Any = None
+    witness: Any = None
+
+    @property
+    def certificate(self) -> Certificate:
+        """The evidence for `lower_bound`."""
+        return Certificate(self.multipliers, self.witness)
+
+    @property
+    def feasible(self) -> bool:
+        """False if `verify` found that the answer breaks a constraint; see `violation`."""
+        return self.status != Status.INFEASIBLE
 
     @property
     def gap(self) -> float:

@@ -2,27 +2,22 @@
 
 import dataclasses
 import functools
+import time
 import warnings
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any
 
 from workbench import _checks
 from workbench.problems import TripletProblem
-from workbench.solvers.auto import auto_route, solve_automatically
-from workbench.solvers.conic import BACKENDS, Conic
+from workbench.solvers import backends
+from workbench.solvers.auto import first_choice, solve_automatically
+from workbench.solvers.backends import BACKENDS
+from workbench.solvers.base import ProposingSolver, Solver
+from workbench.solvers.certificate import recertify
+from workbench.solvers.conic import Conic
 from workbench.solvers.frank_wolfe import FrankWolfe
 from workbench.solvers.solution import CollapsedMetricWarning, Solution, Status
 from workbench.solvers.splitting import Splitting
-
-
-class Solver(Protocol):
-    """Any object of this shape. It ends by passing its `Outcome` to `certify`."""
-
-    @property
-    def name(self) -> str: ...
-
-    def solve(self, problem: Any, tol: float, warm_start: Any = None) -> Solution: ...
-
 
 SOLVERS: dict[str, Callable[[], Solver]] = {
     **{name: functools.partial(Conic, name) for name in BACKENDS},
@@ -33,6 +28,7 @@ SOLVERS: dict[str, Callable[[], Solver]] = {
     "paper-fw": FrankWolfe.paper,
     "splitting": Splitting,
 }
+WATCHING = {"progress", "callback", "label"}  # options that leave "auto" its second opinion
 
 
 def solve(
@@ -47,28 +43,30 @@ def solve(
 
     Parameters
     ----------
-    solver : "auto", a name in `SOLVERS`, or a solver object.
-    tol : the certified relative gap that counts as optimal.
-    warm_start : a solution or a metric to start from. It need not be feasible.
-    options : fields of the solver, such as `max_iter`, `max_time`, `callback` or `constraints`.
+    problem : TripletProblem or Formulation
+    solver : str or Solver, default "auto"
+        "auto", a name in `SOLVERS`, any installed cvxpy solver, or a solver object.
+    tol : float, default 1e-6
+        The certified relative gap that counts as optimal.
+    warm_start : Solution or metric, optional
+        A point to start from. It need not be feasible.
+    **options
+        Fields of the solver, such as `max_iter`, `max_time`, `callback` or `constraints`.
 
+    Returns
+    -------
+    Solution
+
+    Examples
+    --------
     >>> from workbench.problems import SCLMProblem
     >>> problem = SCLMProblem([[0, 0], [0, 1], [1, 0]], [[0, 1, 2]])
     >>> solve(problem).status
     'optimal'
     """
     tol = _checks.number(tol, "tol")
-    duals = None
-    if isinstance(warm_start, Solution):
-        warm_start, duals = warm_start.metric, warm_start.duals
     if isinstance(problem, TripletProblem):
-        chosen = make_solver(problem, solver, **options)
-        if isinstance(chosen, Splitting) and duals is not None:
-            chosen = dataclasses.replace(chosen, duals=duals)
-        if solver == "auto" and options.keys() <= {"progress"}:
-            solution = solve_automatically(problem, chosen, tol, warm_start)
-        else:
-            solution = chosen.solve(problem, tol, warm_start)
+        solution = solve_quietly(problem, solver, tol, warm_start, options)
     else:
         solution = _solve_formulation(problem, solver, tol, options)
         problem = problem.problem
@@ -81,18 +79,45 @@ def solve(
     return solution
 
 
+def solve_quietly(
+    problem: TripletProblem, solver: str | Solver, tol: float, start: Any, options: dict[str, Any]
+) -> Solution:
+    """`solve` for a problem, without the warning of a collapsed metric."""
+    chosen: Any = make_solver(problem, solver, **options)
+    if isinstance(start, Solution):
+        if start.duals is not None and isinstance(chosen, Splitting):
+            chosen = dataclasses.replace(chosen, duals=start.duals)
+        start = start.metric
+    given = {name for name, value in options.items() if value is not None}
+    if is_auto(solver) and given <= WATCHING:
+        return solve_automatically(problem, tol, start, chosen)
+    if getattr(type(chosen), "solve", None) is ProposingSolver.solve:
+        return ProposingSolver.solve(chosen, problem, tol, start)
+    started, name = time.perf_counter(), getattr(chosen, "name", type(chosen).__name__)
+    if hasattr(chosen, "supports") and not (verdict := chosen.supports(problem)):
+        raise ValueError(f"{name} does not take this problem: {verdict}")
+    return recertify(problem, chosen.solve(problem, tol, start), name, tol, started)
+
+
+def is_auto(solver: Any) -> bool:
+    return isinstance(solver, str) and solver.lower() == "auto"
+
+
 def make_solver(problem: TripletProblem, solver: str | Solver, **options: Any) -> Solver:
     """The solver object for a name, with these options."""
-    if isinstance(solver, str):
-        name = _checks.choice(solver.lower(), "solver", ("auto", *SOLVERS))
-        solver = SOLVERS[auto_route(problem, options) if name == "auto" else name]()
+    if is_auto(solver):
+        solver = first_choice(problem, options)
+    elif isinstance(solver, str):
+        if (name := solver.lower()) not in SOLVERS:
+            _checks.choice(name, "solver", dict.fromkeys(["auto", *SOLVERS, *backends.installed()]))
+        solver = SOLVERS[name]() if name in SOLVERS else Conic(name)
     if isinstance(solver, type) or not hasattr(solver, "solve"):
         raise TypeError(f"solver must be a name or a solver object; got {solver!r}.")
-    if isinstance(solver, Conic):  # it has no bar to show or hide
+    known = field_names(solver)
+    if "progress" not in known:  # it has no bar to show or hide
         options.pop("progress", None)
     if not options:
         return solver
-    known = field_names(solver)
     if unknown := sorted(set(options) - set(known)):
         raise ValueError(
             f"{solver.name} has no option {unknown[0]!r}. Its options are: {', '.join(known)}."
@@ -110,7 +135,7 @@ def _solve_formulation(
 ) -> Solution:
     if not hasattr(model, "cvxpy_problem"):
         raise TypeError(f"solve takes a problem or a formulation; got {type(model).__name__}.")
-    chosen = make_solver(model.problem, "clarabel" if solver == "auto" else solver, **options)
+    chosen = make_solver(model.problem, "clarabel" if is_auto(solver) else solver, **options)
     if not isinstance(chosen, Conic) or chosen.constraints not in (None, model.name):
         raise ValueError(f"A formulation is solved as it stands, by one of {', '.join(BACKENDS)}.")
     return chosen.solve_formulation(model, tol)

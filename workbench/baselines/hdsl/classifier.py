@@ -15,10 +15,10 @@ from workbench import _checks
 from workbench._threads import blocks
 from workbench._typing import Array, Matrix
 from workbench.baselines.hdsl.problem import HDSLProblem
+from workbench.domains.oracles.base import lowest
 from workbench.metrics.neighbours import BLOCK_ENTRIES
 from workbench.problems import neighbor_triplets, random_triplets
 from workbench.solvers import Status, solve
-from workbench.solvers.oracles.base import lowest
 
 
 @dataclass(repr=False, eq=False)

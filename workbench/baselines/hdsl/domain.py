@@ -1,4 +1,4 @@
-"""HDSL's feasible set, as the Frank-Wolfe engine sees it: one hull, without the zero atom."""
+"""HDSL's feasible set, for Frank-Wolfe and the verifier: one hull, without the zero atom."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from workbench import _checks
+from workbench import _checks, _rounding
 from workbench._typing import Array, Matrix
 from workbench.baselines.hdsl.oracle import SimilarityOracle
 from workbench.baselines.hdsl.problem import BilinearSimilarity, HDSLProblem
+from workbench.certificates import FeasibleSet, feasible_set_of
+from workbench.domains.base import Block, Combination, Domain, domain_of
 from workbench.metrics import LocalAtoms
 from workbench.problems import RankOne
 from workbench.problems.atoms import stack, unstack
-from workbench.solvers.domains.base import Block, Combination, Domain, domain_of
 from workbench.solvers.oracles import Gradient
 
 
@@ -54,6 +55,10 @@ class HDSLDomain(Domain):
         self.problem = problem
         self.blocks = [SimilarityBlock(problem)]
         self.offset = np.zeros(len(problem.pairs))
+        lengths = np.sqrt((problem.X * problem.X).sum(axis=1))  # M has the trace 2λ
+        self.depth = (
+            2 * problem.scale * lengths[problem.pairs.first] * lengths[problem.pairs.second]
+        )
 
     def metric(self, combinations: Sequence[Combination]) -> BilinearSimilarity:
         (combination,) = combinations
@@ -68,4 +73,12 @@ class HDSLDomain(Domain):
         return [dict(combination)]
 
 
+class HDSLSet(FeasibleSet):
+    def enclose(self, metric: BilinearSimilarity) -> tuple[Array, Array]:
+        """A similarity can cancel, so its error is relative to the largest that it could be."""
+        doubt = _rounding.gamma(2 * len(metric.atoms) + 16)
+        return self.problem.pair_distances(metric), doubt * self.domain.depth
+
+
 domain_of.register(HDSLProblem, HDSLDomain)
+feasible_set_of.register(HDSLProblem, HDSLSet)

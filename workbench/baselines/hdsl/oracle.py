@@ -9,22 +9,22 @@ few rows of G at a time, and the search ends where that bound rules out all that
 import numpy as np
 from scipy import sparse
 
-from workbench import _checks
+from workbench import _checks, _rounding
 from workbench._threads import blocks
 from workbench._typing import Array, Matrix
+from workbench.domains.differences import row_totals, selected_product
+from workbench.domains.oracles.base import lowest
+from workbench.domains.oracles.pairs import ROWS_PER_BLOCK, offer_pairs
 from workbench.metrics.neighbours import csr_parts
 from workbench.problems import RankOne
 from workbench.solvers.oracles import Answer, ExactOracle, Gradient
-from workbench.solvers.oracles.base import lowest
-from workbench.solvers.oracles.differences import selected_product
-from workbench.solvers.oracles.pairs import ROWS_PER_BLOCK, offer_pairs
 
 
 class SimilarityOracle(ExactOracle):
     """Offers each feature with its best partner. `Xt` is features × rows, dense or CSR."""
 
     def __init__(self, Xt: Matrix) -> None:
-        self._Xt, self._sizes = Xt, abs(Xt)
+        self._Xt, self._sizes, self._squared = Xt, abs(Xt), Xt * Xt
         self._parts = csr_parts(Xt) if sparse.issparse(Xt) else None
         self._largest = _column_maxima(self._sizes)
 
@@ -32,7 +32,10 @@ class SimilarityOracle(ExactOracle):
         pairs, (p, n) = gradient.problem.pairs, self._Xt.shape
         half = sparse.csr_array((-gradient.weights / 2, (pairs.first, pairs.second)), shape=(n, n))
         Yt = self._Xt @ (half + half.T)
-        diagonal = (self._Xt * Yt).sum(axis=1)
+        # Rounding moves a pair's score by at most γ·(H_i + H_j), with H_i = Σ_a degree_a·x_ai².
+        degrees = row_totals(pairs.first, pairs.second, abs(gradient.weights), n)
+        errors = _rounding.gamma(len(pairs) + n + 8) * (self._squared @ degrees)
+        diagonal = (self._Xt * Yt).sum(axis=1) - 2 * errors
         bounds = diagonal - self._row_bounds(Yt)
         order = np.argsort(bounds, kind="stable")
         bounds = bounds[order]

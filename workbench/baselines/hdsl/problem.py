@@ -66,6 +66,8 @@ class HDSLProblem(TripletProblem):
         loss: str = "smooth_hinge",
     ) -> None:
         self._set_data(_checks.as_matrix(X), triplets)
+        if self.terms.kind == "labelled pair":
+            raise ValueError("HDSL takes triplets or quadruplets: a similarity has no threshold.")
         if self.n_features < 2:
             raise ValueError("HDSL's atoms join two features, but X has 1 feature(s).")
         self._set_options(scale, margin, loss)

@@ -16,7 +16,7 @@ from workbench._checks import TooLargeError
 from workbench._typing import Array
 
 FORMAT = "metric-workbench"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "workbench.json"
 # A Python object takes many times the room of its JSON, so the manifest counts for more.
 MANIFEST_WEIGHT = 16

@@ -17,9 +17,11 @@ from sklearn.mixture import GaussianMixture
 from sklearn.pipeline import Pipeline
 
 from workbench._typing import Array, Matrix
+from workbench.certificates import FactorWitness, TableWitness
 from workbench.estimators import LEML, LEMLCV, RSKC, SCLM, SCLMCV
 from workbench.metrics import CompositionalMetric, LocalAtoms, LovaszMetric, SetFunction
 from workbench.solvers import Conic, FrankWolfe, History, Record, Solution, Splitting, Status
+from workbench.solvers.solution import COLUMNS
 
 MODELS = (LEML, LEMLCV, SCLM, SCLMCV)
 TRANSFORMERS = (
@@ -37,7 +39,7 @@ CLUSTERERS = (
     cluster.MiniBatchKMeans,
     cluster.SpectralClustering,
 )
-RECORDS = (Solution, LocalAtoms, Conic, FrankWolfe, Splitting)
+RECORDS = (Solution, FactorWitness, TableWitness, LocalAtoms, FrankWolfe, Splitting)
 
 
 class Kind(NamedTuple):
@@ -110,8 +112,17 @@ def _set_function(parts: dict[str, Any]) -> SetFunction:
 
 
 def _history(columns: dict[str, Array]) -> History:
-    rows = zip(*(columns[name].tolist() for name in Record._fields), strict=True)
-    return History(Record(*row) for row in rows)
+    """Version 1 has no columns for the counts of work."""
+    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+    return History(Record(**dict(zip(columns, row, strict=True))) for row in rows)
+
+
+def _conic(parts: dict[str, Any]) -> Conic:
+    """A model must load where the back end that fitted it is not installed."""
+    backend = str(parts.pop("backend"))
+    solver = Conic(**parts)
+    object.__setattr__(solver, "backend", backend)
+    return solver
 
 
 def _random_state(state: dict[str, Any]) -> np.random.RandomState:
@@ -133,12 +144,13 @@ KINDS: dict[str, Kind] = {
     "csr_matrix": _sparse(sparse.csr_matrix),
     "RandomState": Kind(np.random.RandomState, lambda r: r.get_state(legacy=False), _random_state),
     "Status": Kind(Status, str, Status),
-    "History": Kind(History, lambda h: {name: h.column(name) for name in Record._fields}, _history),
+    "History": Kind(History, lambda h: {name: h.column(name) for name in COLUMNS}, _history),
     "SetFunction": Kind(SetFunction, _set_function_parts, _set_function),
     "LovaszMetric": _by_attributes(LovaszMetric, "f", "power"),
     "CompositionalMetric": _by_attributes(
         CompositionalMetric, "diagonal", "local", "floor", "region_labels"
     ),
+    "Conic": _by_attributes(Conic)._replace(build=_conic),
     "Pipeline": Kind(
         Pipeline, lambda pipeline: dict(pipeline.steps), lambda s: Pipeline([*s.items()])
     ),

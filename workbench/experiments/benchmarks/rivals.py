@@ -6,14 +6,13 @@ from collections.abc import Callable
 import numpy as np
 from sklearn.neighbors import NearestNeighbors, NeighborhoodComponentsAnalysis, kneighbors_graph
 
+from workbench.certificates import Verifier
 from workbench.experiments.benchmarks import inputs, ours
 from workbench.experiments.benchmarks.ours import Work
 from workbench.experiments.benchmarks.timing import Report
-from workbench.problems import LEMLProblem, SCLMProblem, losses
+from workbench.problems import LEMLProblem, SCLMProblem
 from workbench.solvers import FrankWolfe, solve
-from workbench.solvers.certificate import dual_value
-from workbench.solvers.conic import BACKENDS
-from workbench.solvers.domains import domain_of
+from workbench.solvers.backends import BACKENDS
 from workbench.solvers.monitor import State
 
 
@@ -45,21 +44,18 @@ def euclidean_search() -> Work:
 def paper_algorithm(build: Callable[[], SCLMProblem], tol: float, seconds: float) -> Work:
     """SCLM's algorithm without its iteration limit. It is certified every 50 steps, for free."""
     problem = build()
-    domain = domain_of(problem)
     solve(problem, FrankWolfe.paper(max_iter=1))
 
     def work() -> Report:
-        free = bound = 0.0
-        report = Report()
+        free, report, verifier = 0.0, Report(), Verifier(problem)
 
         def check(state: State) -> bool:
-            nonlocal free, bound, report
+            nonlocal free, report
             if state.record.iteration % 50:
                 return False
             started, spent = time.perf_counter(), state.record.time - free
-            u = losses.multipliers(problem.residuals(state.metric()), problem.smoothing)
-            bound = max(bound, dual_value(problem, u, domain.minimum(u)))
-            gap = (state.record.objective - bound) / problem.zero_loss
+            verifier.offer(problem.loss_function.derivative(problem.residuals(state.metric())))
+            gap = (state.record.objective - verifier.bound) / problem.zero_loss
             report = Report(
                 f"gap {gap:.0e} after {state.record.iteration} steps", gap <= tol, spent
             )

@@ -1,29 +1,33 @@
 """The Frank-Wolfe solver: its options, and the loop that every variant shares.
 
-Each iteration asks an oracle for atoms under the current gradient, records the bound that the
-answer proves, and lets the variant move. The hinge is solved by shrinking a smoothing μ; the
-multipliers of the smoothed loss bound the unsmoothed problem all along.
+Each iteration takes the gradient, asks an oracle for atoms if the variant wants that, and lets the
+variant move. The exact oracle is the verifier's, so each of its calls also proves a bound. A loss
+with a kink is smoothed less and less; the smoothed slopes bound the true problem all along.
 """
 
 import copy
 from dataclasses import KW_ONLY, dataclass, replace
+from itertools import count
 from typing import Any
 
 import numpy as np
 
 from workbench import _checks
-from workbench._threads import map_blocks, serial_blas
-from workbench._typing import Array
-from workbench.problems import TripletProblem, losses
-from workbench.solvers.certificate import Outcome, certify, dual_value
-from workbench.solvers.domains import domain_of
+from workbench._threads import serial_blas
+from workbench.certificates import Verifier
+from workbench.domains import domain_of
+from workbench.metrics import Verdict
+from workbench.problems import TripletProblem
+from workbench.solvers.base import HEADROOM, ProposingSolver
 from workbench.solvers.frank_wolfe.corrective import Corrective
-from workbench.solvers.frank_wolfe.iterate import ActiveSet, Iterate
+from workbench.solvers.frank_wolfe.run import Run
 from workbench.solvers.frank_wolfe.steps import STEPS, Step
+from workbench.solvers.frank_wolfe.support import has_oracle
 from workbench.solvers.frank_wolfe.variants import Away, Pairwise, Vanilla, Variant
 from workbench.solvers.monitor import Callback, Monitor
-from workbench.solvers.oracles import Answer, Oracle, RowColumnOracle, SampledOracle
-from workbench.solvers.solution import Record, Solution, Status
+from workbench.solvers.oracles import Oracle, RowColumnOracle, SampledOracle
+from workbench.solvers.outcome import Outcome
+from workbench.solvers.solution import Record, Status
 
 VARIANTS: dict[str, type[Variant]] = {
     "vanilla": Vanilla,
@@ -31,11 +35,14 @@ VARIANTS: dict[str, type[Variant]] = {
     "pairwise": Pairwise,
     "corrective": Corrective,
 }
-THREADED_FROM_FEATURES = 400
+SHARPENING = 3  # the factor by which a smoothing shrinks once it costs more than the oracle's gap
+REFRESH_EVERY = 100
+# A variant need not close its gap below these shares of the target and of the present gap.
+TARGET_SHARE, GAP_SHARE = 0.3, 0.03
 
 
 @dataclass(frozen=True)
-class FrankWolfe:
+class FrankWolfe(ProposingSolver):
     """A Frank-Wolfe solver.
 
     Parameters
@@ -96,152 +103,127 @@ class FrankWolfe:
 
     @property
     def name(self) -> str:
-        return self.label or ("fw" if self.variant == "vanilla" else f"{self.variant}-fw")
+        return self.label or VARIANTS[self.variant].name
 
-    def solve(self, problem: TripletProblem, tol: float, warm_start: Any = None) -> Solution:
-        max_iter = (
-            VARIANTS[self.variant].default_max_iter if self.max_iter is None else self.max_iter
-        )
-        monitor = Monitor(
-            self.name, problem.zero_loss, max_iter, self.max_time, self.callback, self.progress
-        )
+    def supports(self, problem: TripletProblem) -> Verdict:
+        return has_oracle(problem)
+
+    def propose(self, verifier: Verifier, tol: float, warm_start: Any, started: float) -> Outcome:
+        problem, variant = verifier.problem, VARIANTS[self.variant]()
+        max_iter = variant.default_max_iter if self.max_iter is None else self.max_iter
+        limits = max_iter, self.max_time, self.callback, self.progress
+        monitor = Monitor(self.name, problem.zero_loss, *limits, started)
+        step = STEPS[self.step]() if isinstance(self.step, str) else copy.deepcopy(self.step)
         with serial_blas():
-            run = _Run(self, problem, tol, monitor, warm_start)
+            # A user's code sees the blocks, so then the verifier keeps its own to itself.
+            domain = verifier.lend_domain() if self.oracle is None else domain_of(problem)
+            run = Run(domain, step, copy.deepcopy(self.oracle), monitor.should_stop)
+            run.start(warm_start, at_atom=self.start == "atom")
+            loop = _Loop(run, variant, verifier, monitor, tol, self.certify_every)
             with monitor:
-                run.loop()
-            return certify(
-                problem, run.outcome(), solver=self.name, tol=tol, started=monitor.started
-            )
+                loop.iterate()
+            return loop.outcome()
 
 
-class _Run:
-    """The state of one solve."""
+class _Loop:
+    """Drives a variant, keeps the best point, and offers the verifier its evidence."""
 
     def __init__(
         self,
-        options: FrankWolfe,
-        problem: TripletProblem,
-        tol: float,
+        run: Run,
+        variant: Variant,
+        verifier: Verifier,
         monitor: Monitor,
-        warm_start: Any,
+        tol: float,
+        certify_every: int | None,
     ) -> None:
-        self.options, self.problem, self.monitor = options, problem, monitor
-        self.target = 0.999 * tol * problem.zero_loss  # the rest allows for rounding in the repair
-        self.domain = domain_of(problem)
-        self.oracle = copy.deepcopy(options.oracle)
-        self.point = Iterate(self.domain, problem.smoothing or float(problem.margins.mean()))
-        step = (
-            STEPS[options.step]() if isinstance(options.step, str) else copy.deepcopy(options.step)
-        )
-        self.variant = VARIANTS[options.variant](self.point, step, monitor.should_stop)
-        self._start(warm_start)
-        self.bound, self.multipliers = 0.0, np.zeros_like(problem.margins)
-        self.best = (np.inf, self.point.snapshot(), self.point.residuals)
+        self.run, self.variant, self.verifier, self.monitor = run, variant, verifier, monitor
+        self.target = HEADROOM * tol * verifier.problem.zero_loss
+        self.certify_every, self.next_check = certify_every, 0
+        self.best = (np.inf, run.point.snapshot(), run.point.residuals)
+        self.is_best_offered = False
 
-    def _start(self, warm_start: Any) -> None:
-        if warm_start is not None:
-            combinations = self.domain.decompose(self.problem.repair(warm_start))
-            for active, combination in zip(self.point.sets, combinations, strict=True):
-                if combination := {a: w for a, w in combination.items() if w > 1e-9}:
-                    active.assign(combination)
-        for active in self.point.sets:
-            if not active.atoms or (warm_start is None and self.options.start == "atom"):
-                u = self.point.multipliers()
-                atoms = self._ask(active, u, self.domain.pair_weights(u), 1).atoms
-                if not atoms and not active.atoms:
-                    raise ValueError("The oracle returned no atom to start from.")
-                active.assign(dict.fromkeys(atoms[:1], 1.0))
-        self.point.refresh()
+    def iterate(self) -> None:
+        run, point, stalled, mark = self.run, self.run.point, 0, np.inf
+        noise = 1e-15 * point.problem.zero_loss
+        for run.iteration in count():
+            run.evaluate_gradient()
+            is_exact = self._find_atoms()
+            # Eq. 2 on the smoothed loss, as far as the known atoms show, and the smoothing's price.
+            known_gap, price, objective = run.gap, point.price(run.multipliers), point.objective()
+            claimed = known_gap + price
+            if not is_exact and self._is_check_due(claimed):
+                self._check(run.multipliers)
 
-    def _ask(self, active: ActiveSet, u: Array, weights: Array, count: int) -> Answer:
-        block = active.block
-        gradient = block.gradient(u, weights)
-        if self.oracle is None or block.is_shared:
-            return block.exact_oracle.minimise(gradient, count)
-        return Answer([block.admit(atom) for atom in self.oracle(gradient, count)], -np.inf)
-
-    def _ask_all(self, u: Array, weights: Array) -> float:
-        """Add each block's proposals to its set, and return the minimum that they prove."""
-
-        def ask(part: slice) -> float:
-            minimum = 0.0
-            for active in sets[part]:
-                answer = self._ask(active, u, weights, self.variant.atoms_wanted(active))
-                active.add(answer.atoms)
-                minimum += active.block.least(answer.minimum)
-            return minimum
-
-        sets = self.point.sets
-        threaded = self.oracle is None and self.problem.n_features >= THREADED_FROM_FEATURES
-        return sum(map_blocks(ask, len(sets), 1 if threaded else len(sets)))
-
-    def _offer_bound(self, u: Array, minimum: float) -> None:
-        if (bound := dual_value(self.problem, u, minimum)) > self.bound:
-            self.bound, self.multipliers = bound, u
-
-    def loop(self) -> None:
-        point, problem = self.point, self.problem
-        next_check = stalled = 0
-        lowest_gap = np.inf
-        for iteration in range(1 << 62):
-            u = point.multipliers()
-            weights = self.domain.pair_weights(u)
-            self._offer_bound(u, self.domain.offset_value(weights) + self._ask_all(u, weights))
-
-            # Eq. 2 on the smoothed loss, as far as the oracle can see, and the smoothing's price.
-            values = [active.values(weights) for active in point.sets]
-            levels = [a.weights @ v - v.min() for a, v in zip(point.sets, values, strict=True)]
-            smooth_gap, objective = float(sum(levels)), point.objective()
-            linear = losses.minorant(u, point.residuals, problem.smoothing)
-            price = max(objective - point.cost - problem.alpha * linear, 0.0)
-            claimed = smooth_gap + price
-
-            every = self.options.certify_every
-            if self.oracle is not None and (
-                (every and iteration % every == 0)
-                or (claimed <= self.target and iteration >= next_check)
-            ):
-                self._offer_bound(u, self.domain.minimum(u))
-                next_check = 2 * iteration + 1
-
-            improved = objective < self.best[0] - 1e-15 * problem.zero_loss
             if objective < self.best[0]:
                 self.best = (objective, point.snapshot(), point.residuals)
-            gap = self.best[0] - self.bound
-            stalled = 0 if improved or gap < lowest_gap else stalled + 1
-            lowest_gap = min(gap, lowest_gap)
-            self._record(iteration, objective, claimed, u)
+                self.is_best_offered = is_exact
+            gap = self.best[0] - self.verifier.bound
+            enough = max(self.variant.least_progress * min(gap, claimed), noise)
+            level = gap if gap < np.inf else self.best[0]
+            stalled, mark = (0, level) if level < mark - enough else (stalled + 1, mark)
+            self._record(objective, claimed)
             if gap <= self.target or self.monitor.should_stop() or stalled > self.variant.patience:
                 return
 
-            if problem.smoothing == 0 and smooth_gap < price and price > self.target / 4:
-                point.smoothing /= 3
-                weights = self.domain.pair_weights(point.multipliers())
-                values = [active.values(weights) for active in point.sets]
-            self.variant.update(iteration, values, max(0.3 * self.target, 0.03 * claimed))
-            if iteration % 100 == 99:
+            if run.has_asked and max(known_gap, self.target / 4) < price:
+                point.smooth_by(point.width / SHARPENING)
+                run.evaluate_gradient()
+            run.accuracy = max(TARGET_SHARE * self.target, GAP_SHARE * claimed)
+            self.variant.update(run)
+            if run.iteration % REFRESH_EVERY == REFRESH_EVERY - 1:
                 point.refresh()
 
-    def _record(self, iteration: int, objective: float, claimed: float, u: Array) -> None:
-        sets = self.point.sets
-        atoms = sum(
-            np.count_nonzero(active.weights[int(active.block.has_zero) :]) for active in sets
+    def _find_atoms(self) -> bool:
+        """Call the oracle if the variant wants to, and say whether that was an exact call."""
+        run = self.run
+        run.has_asked = run.iteration == 0 or bool(self.variant.wants_oracle(run))
+        if not run.has_asked:
+            return False
+        counts = [self.variant.atoms_wanted(active) for active in run.sets]
+        if run.oracle is None:
+            found = self.verifier.search(run.multipliers, counts)
+        else:
+            found = [run.ask(active, n) for active, n in zip(run.sets, counts, strict=True)]
+        run.oracle_calls += 1
+        for active, atoms in zip(run.sets, found, strict=True):
+            self.variant.receive(run, active, atoms)
+        run.oracle_gap = run.gap
+        return run.oracle is None
+
+    def _is_check_due(self, claimed: float) -> bool:
+        iteration, every = self.run.iteration, self.certify_every
+        if (every and iteration % every == 0) or (
+            claimed <= self.target and iteration >= self.next_check
+        ):
+            self.next_check = 2 * iteration + 1
+            return True
+        return False
+
+    def _check(self, multipliers: Any) -> None:
+        self.verifier.offer(multipliers)
+        self.run.oracle_calls += 1
+
+    def _record(self, objective: float, claimed: float) -> None:
+        run = self.run
+        atoms = sum(np.count_nonzero(one.weights[int(one.block.has_zero) :]) for one in run.sets)
+        record = Record(
+            *(run.iteration, self.monitor.elapsed, objective, self.verifier.bound, claimed),
+            *(int(atoms), int(np.count_nonzero(run.multipliers > 0))),
+            oracle_calls=run.oracle_calls,
+            gradient_evaluations=run.gradient_evaluations,
         )
-        elapsed, active = self.monitor.elapsed, int(np.count_nonzero(u))
-        record = Record(iteration, elapsed, objective, self.bound, claimed, int(atoms), active)
-        self.monitor.record(record, self.point.metric)
+        self.monitor.record(record, run.point.metric)
 
     def outcome(self) -> Outcome:
         objective, snapshot, residuals = self.best
-        history = self.monitor.history
-        if self.oracle is not None and objective - self.bound > self.target:
-            u = losses.multipliers(residuals, self.point.smoothing)
-            self._offer_bound(u, self.domain.minimum(u))
-            history[-1] = history[-1]._replace(bound=self.bound)
+        run, history = self.run, self.monitor.history
+        if not self.is_best_offered and objective - self.verifier.bound > self.target:
+            self._check(run.point.loss.derivative(residuals))
+            last = {"bound": self.verifier.bound, "oracle_calls": run.oracle_calls}
+            history[-1] = history[-1]._replace(**last)
         return Outcome(
-            metric=self.point.metric(snapshot),
-            bound=self.bound,
-            multipliers=self.multipliers,
+            metric=run.point.metric(snapshot),
             stopped_by=self.monitor.stopped_by or Status.INACCURATE,
             iterations=history[-1].iteration,
             claimed_gap=history[-1].claimed_gap,

@@ -1,7 +1,7 @@
 """The Hessian of the smoothed objective in the active weights.
 
-It is (α/μ)·Σ_t a_t a_tᵀ over the triplets on the quadratic piece of the loss, where a_t holds each
-atom's d²(near) − d²(far). Between Newton steps few triplets change piece, so only those are redone.
+It is α·Σ_t w_t·ℓ″(r_t)·a_t a_tᵀ, where a_t holds each atom's d²(near) − d²(far). Under a hinge few
+terms change their curvature between Newton steps, so only those are redone.
 """
 
 import numpy as np
@@ -13,6 +13,7 @@ from workbench.metrics.neighbours import csr_parts
 from workbench.solvers.frank_wolfe.iterate import Iterate
 
 WORK_PER_THREAD = 2e7
+FLAT = 1e-6  # a curvature below this share of the largest is left out
 
 
 class Hessian:
@@ -30,34 +31,40 @@ class Hessian:
         else:
             scales = np.einsum("qa,qa->a", self._by_pair, self._by_pair)
             self._work = self._size**2
-        self._scales = scales + 1e-12 * scales.max() + 1e-100
-        self._included = np.zeros(len(point.residuals), bool)
+        # An atom with no distances needs a scale too, and one that drowns no other atom's.
+        self._scales = scales + 1e-12 * scales.min(where=scales > 0, initial=1.0) + 1e-100
+        self._included = np.zeros(len(point.residuals))
         self._sum = np.zeros((self._size, self._size))
 
     def at_point(self, damping: float) -> Array:
         """The Hessian, with `damping` times each atom's own scale added to the diagonal."""
         point = self._point
-        wanted = (point.residuals > 0) & (point.residuals <= point.smoothing)
-        changed = wanted != self._included
-        if np.count_nonzero(changed) >= np.count_nonzero(wanted):
-            self._sum[:], changed = 0.0, wanted
-        self._add(np.flatnonzero(changed & wanted), 1.0)
-        self._add(np.flatnonzero(changed & ~wanted), -1.0)
+        wanted = point.terms.weights * point.loss.curvature(point.residuals)
+        wanted[wanted < FLAT * wanted.max()] = 0.0
+        change = wanted - self._included
+        if np.count_nonzero(change != 0) >= np.count_nonzero(wanted != 0):
+            self._sum[:], change = 0.0, wanted
+        for sign in (1.0, -1.0):
+            if len(terms := np.flatnonzero(sign * change > 0)):
+                self._add(terms, change[terms], sign)
         self._included = wanted
-        factor = point.problem.alpha / point.smoothing
-        return symmetrised(self._sum, damping * self._scales, factor)
+        damping *= point.terms.weights.mean() / point.width
+        return symmetrised(self._sum, damping * self._scales, point.problem.alpha)
 
-    def _add(self, triplets: Array, sign: float) -> None:
-        """Add ±a_t a_tᵀ for these triplets to the upper triangle of the sum."""
+    def _add(self, triplets: Array, factors: Array, sign: float) -> None:
+        """Add factors·a_t a_tᵀ for these terms to the upper triangle; all have this sign."""
         near, far = self._pairs.near[triplets], self._pairs.far[triplets]
+        roots = np.sqrt(sign * factors)
 
         def add(part: slice) -> Array:
             total = self._sum if part.start == 0 else np.zeros_like(self._sum)
             if self._is_sparse:
-                add_sparse_gram(self._by_pair, near[part], far[part], sign, total)
+                add_sparse_gram(self._by_pair, near[part], far[part], factors[part], total)
                 return total
             for tile in blocks(part.stop - part.start, 512):
-                A = row_differences(self._by_pair, near[part][tile], far[part][tile])
+                A = row_differences(
+                    self._by_pair, near[part][tile], far[part][tile], roots[part][tile]
+                )
                 total += sign * (A.T @ A)
             return total
 
@@ -84,12 +91,12 @@ def _by_pair(point: Iterate) -> Matrix:
 
 
 @vector_kernel
-def row_differences(A: Array, first: Array, second: Array) -> Array:
+def row_differences(A: Array, first: Array, second: Array, scales: Array) -> Array:
     result = np.empty((first.size, A.shape[1]))
     for t in range(first.size):
         a, b, line = A[first[t]], A[second[t]], result[t]
         for i in range(line.size):
-            line[i] = a[i] - b[i]
+            line[i] = scales[t] * (a[i] - b[i])
     return result
 
 
@@ -109,9 +116,9 @@ def symmetrised(upper: Array, diagonal: Array, factor: float) -> Array:
 
 @kernel
 def add_sparse_gram(
-    A: tuple[Array, Array, Array], first: Array, second: Array, sign: float, result: Array
+    A: tuple[Array, Array, Array], first: Array, second: Array, factors: Array, result: Array
 ) -> None:
-    """Add sign·Σ_t a_t a_tᵀ to an upper triangle; a_t = A[first[t]] − A[second[t]], A is CSR."""
+    """Add Σ_t factors[t]·a_t a_tᵀ to an upper triangle, with a_t = A[first[t]] − A[second[t]]."""
     (starts, index, data), size = A, len(result)
     where, value = np.empty(size, np.uint32), np.empty(size)
     for t in range(first.size):
@@ -127,6 +134,6 @@ def add_sparse_gram(
             a += i <= j
             b += j <= i
         for r in range(n):
-            line, factor = result[where[r]], sign * value[r]
+            line, factor = result[where[r]], factors[t] * value[r]
             for c in range(np.uint64(r), np.uint64(n)):
                 line[where[c]] += factor * value[c]

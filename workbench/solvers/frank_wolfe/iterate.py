@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from workbench._readonly import locked
 from workbench._typing import Array, Matrix
-from workbench.problems import losses
-from workbench.solvers.domains.base import Block, Combination, Domain
+from workbench.domains.base import Block, Combination, Domain
 from workbench.solvers.frank_wolfe.steps import Line
 
 
@@ -25,6 +25,7 @@ class ActiveSet:
         self.costs = np.zeros(len(self.atoms))
         self.idle = np.zeros(len(self.atoms), np.int64)  # prunings survived without weight
         self.rows: Matrix = np.zeros((len(self.atoms), block.span.stop - block.span.start))
+        self._priced: tuple[Array | None, Array] = None, np.empty(0)
 
     def add(self, atoms: Sequence[Any]) -> None:
         """Add those that are new, with no weight."""
@@ -49,6 +50,19 @@ class ActiveSet:
             self.weights[0] = max(0.0, 1 - self.weights.sum())
         self.weights /= self.weights.sum()
 
+    def towards(self, target: Any) -> Array:
+        """The change that puts all weight on the atom at this position, in a step of 1."""
+        change = -self.weights
+        change[target] += 1.0
+        return change
+
+    def between(self, source: Any, target: Any) -> Array:
+        """The change that moves weight from one atom to another, in a step of up to its weight."""
+        change = np.zeros(len(self.atoms))
+        change[source] -= 1.0
+        change[target] += 1.0
+        return change
+
     def keep(self, kept: Array) -> None:
         kept = kept.copy()
         kept[0] |= self.block.has_zero
@@ -57,10 +71,16 @@ class ActiveSet:
             self.atoms = [self.atoms[i] for i in at.tolist()]
             self.weights, self.costs, self.rows = self.weights[at], self.costs[at], self.rows[at]
             self.idle = self.idle[at]
+            under, values = self._priced
+            self._priced = (under, values[at]) if len(values) == len(kept) else (None, values)
 
     def values(self, pair_weights: Array) -> Array:
-        """⟨gradient, atom⟩ for each atom."""
-        return self.costs + self.rows @ pair_weights[self.block.span]
+        """⟨gradient, atom⟩ for each atom. They are remembered while both stay the same."""
+        under, values = self._priced
+        if under is not pair_weights or len(values) != len(self.atoms):
+            values = locked(self.costs + self.rows @ pair_weights[self.block.span])
+            self._priced = pair_weights, values
+        return values
 
     def distances(self, weights: Array) -> Array:
         """The pair distances of a combination, which is read row by row if it has only a few."""
@@ -74,38 +94,60 @@ Snapshot = list[tuple[list[Any], Array]]
 
 
 class Iterate:
-    """A point of a domain. The loss is smoothed by `smoothing`, which is never 0."""
+    """A point of a domain. `loss` is the problem's, smoothed by `width` if it has a kink."""
 
-    def __init__(self, domain: Domain, smoothing: float) -> None:
-        self.domain, self.problem, self.smoothing = domain, domain.problem, smoothing
+    def __init__(self, domain: Domain) -> None:
+        self.domain, self.problem, self.terms = domain, domain.problem, domain.problem.terms
         self.sets = [ActiveSet(block) for block in domain.blocks]
-        self.residuals = self.problem.margins + self.problem.pairs.contrast(domain.offset)
-        self.cost = domain.offset_cost
+        self.loss, self._has_pull = self.problem.loss_function, bool(self.terms.pull.any())
+        self.width = 1 / (self.loss.curvature(np.array([1e-3, 0.5])).max() or 1.0)
+        if not self.loss.is_smooth:
+            self.smooth_by(self.terms.unit)
+        self._place(domain.offset, domain.offset_cost)
+
+    def smooth_by(self, width: float) -> None:
+        self.loss, self.width = self.problem.loss_function.smoothed(width), width
 
     def refresh(self) -> None:
         """Recompute the residuals from the weights, which clears the drift of many steps."""
-        distances, self.cost = self.domain.offset.copy(), self.domain.offset_cost
-        for active in self.sets:
-            distances[active.block.span] += active.distances(active.weights)
-            self.cost += float(active.costs @ active.weights)
-        self.residuals = self.problem.margins + self.problem.pairs.contrast(distances)
+        distances, cost = self._change({active: active.weights for active in self.sets})
+        self._place(self.domain.offset + distances, self.domain.offset_cost + cost)
 
-    def multipliers(self) -> Array:
-        return losses.multipliers(self.residuals, self.smoothing)
+    def _place(self, distances: Array, cost: float) -> None:
+        self.residuals, self.cost = self.terms.residuals(distances), cost + self._pull(distances)
 
-    def objective(self) -> float:
-        """The problem's own objective, without the extra smoothing."""
-        return self.cost + self.problem.alpha * losses.total(self.residuals, self.problem.smoothing)
+    def _pull(self, distances: Array) -> float:
+        return float(self.terms.pull @ distances) if self._has_pull else 0.0
 
-    def line(self, moves: dict[ActiveSet, Array], max_step: float, iteration: int) -> Line:
-        """The objective along a change of each listed set's weights."""
-        distances, cost = np.zeros(len(self.problem.pairs)), 0.0
+    def _change(self, moves: dict[ActiveSet, Array]) -> tuple[Array, float]:
+        """What these weights on each listed set's atoms add to the distances and the penalty."""
+        distances, cost = np.zeros(len(self.terms.pairs)), 0.0
         for active, change in moves.items():
             distances[active.block.span] += active.distances(change)
             cost += float(active.costs @ change)
-        direction = self.problem.pairs.contrast(distances)
-        alpha = self.problem.alpha
-        return Line(iteration, max_step, self.residuals, direction, cost, alpha, self.smoothing)
+        return distances, cost
+
+    def multipliers(self) -> Array:
+        return self.loss.derivative(self.residuals)
+
+    def objective(self) -> float:
+        """The problem's own objective, without the extra smoothing."""
+        return self.cost + self.problem.total_loss(self.residuals)
+
+    def price(self, u: Array) -> float:
+        """What smoothing costs here: how far the tangents of slopes u lie below the true loss."""
+        loss, r = self.problem.loss_function, self.residuals
+        if loss.is_smooth:
+            return 0.0
+        below = loss.value(r) - u * r + loss.conjugate(u)
+        return max(self.problem.alpha * float(self.terms.weights @ below), 0.0)
+
+    def line(self, moves: dict[ActiveSet, Array], max_step: float, iteration: int) -> Line:
+        """The objective along a change of each listed set's weights."""
+        distances, cost = self._change(moves)
+        path = self.residuals, self.terms.pairs.contrast(distances), cost + self._pull(distances)
+        shape = {"loss": self.loss, "weights": self.terms.weights}
+        return Line(iteration, max_step, *path, self.problem.alpha, self.width, **shape)
 
     def move(self, moves: dict[ActiveSet, Array], line: Line, step: float) -> None:
         for active, change in moves.items():

@@ -1,18 +1,22 @@
 """Step rules. A rule is any callable that takes a `Line` and returns a step along it."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Protocol
 
-from workbench._threads import vector_kernel
+import numpy as np
+
 from workbench._typing import Array
-from workbench.problems import losses
+from workbench.problems.losses import Hinge, Loss
+
+MAX_BACKTRACKS = 200
 
 
 @dataclass(frozen=True)
 class Line:
-    """The smoothed objective φ(γ) along one direction, for γ from 0 to `max_step`.
+    """The smooth objective φ(γ) along one direction, for γ from 0 to `max_step`.
 
-    A unit step changes the residuals by `direction` and the penalty by `cost`.
+    A unit step changes the residuals by `direction` and the linear terms by `cost`. `smoothing`
+    is one over the loss's curvature near 0, and without a `loss` it is the width of a hinge.
     """
 
     iteration: int
@@ -22,15 +26,24 @@ class Line:
     cost: float
     alpha: float
     smoothing: float
+    _: KW_ONLY
+    loss: Loss = None  # type: ignore[assignment]
+    weights: Array = None  # type: ignore[assignment]
+
+    def __post_init__(self) -> None:
+        if self.loss is None:
+            object.__setattr__(self, "loss", Hinge(self.smoothing))
+        if self.weights is None:
+            object.__setattr__(self, "weights", np.ones(len(self.residuals)))
 
     def value(self, step: float) -> float:
         """φ(step), up to a constant."""
         moved = self.residuals + step * self.direction
-        return step * self.cost + self.alpha * losses.total(moved, self.smoothing)
+        return step * self.cost + self.alpha * float(self.weights @ self.loss.value(moved))
 
     def derivatives(self, step: float) -> tuple[float, float]:
         """φ′(step) and φ″(step)."""
-        slope, curvature = loss_derivatives(self.residuals, self.direction, step, self.smoothing)
+        slope, curvature = self.loss.along(self.residuals, self.direction, self.weights, step)
         return self.cost + self.alpha * slope, self.alpha * curvature
 
 
@@ -47,7 +60,7 @@ class OpenLoopStep:
 
 
 class ExactStep:
-    """The minimiser of φ. Its slope is piecewise linear, so a guarded Newton iteration ends."""
+    """The minimiser of φ. A guarded Newton iteration finds it, exactly for a hinge."""
 
     def __call__(self, line: Line) -> float:
         low, high = 0.0, line.max_step
@@ -73,23 +86,24 @@ class AdaptiveStep:
 
     def __init__(self, relax: float = 0.9, tighten: float = 2.0) -> None:
         self.relax, self.tighten = relax, tighten
-        self._share = 1.0  # of the global bound α·‖direction‖²/μ on the curvature
+        self._share = 1.0  # of the curvature α·‖direction‖²/μ, which no hinge exceeds
 
     def __call__(self, line: Line) -> float:
         slope = line.derivatives(0.0)[0]
-        bound = line.alpha * float(line.direction @ line.direction) / line.smoothing
+        bound = line.alpha * float(line.weights @ line.direction**2) / line.smoothing
         if slope >= 0 or bound == 0:
             return line.max_step if slope < 0 else 0.0
         start = line.value(0.0)
         self._share = max(self._share * self.relax, 1e-12)
-        while True:
+        for _ in range(MAX_BACKTRACKS):
             curvature = self._share * bound
             step = min(-slope / curvature, line.max_step)
-            if self._share >= 1 or line.value(step) <= start + step * (
-                slope + step * curvature / 2
-            ):
-                return step
-            self._share = min(1.0, self._share * self.tighten)
+            # A slope that is still downhill shows progress where rounding hides it in the values.
+            is_enough = line.value(step) <= start + step * (slope + step * curvature / 2)
+            if is_enough or (self._share >= 1 and line.derivatives(step)[0] <= 0):
+                break
+            self._share *= self.tighten
+        return step
 
 
 STEPS: dict[str, type[Step]] = {
@@ -97,17 +111,3 @@ STEPS: dict[str, type[Step]] = {
     "adaptive": AdaptiveStep,
     "2/(k+2)": OpenLoopStep,
 }
-
-
-@vector_kernel
-def loss_derivatives(
-    residuals: Array, direction: Array, step: float, smoothing: float
-) -> tuple[float, float]:
-    slope = curvature = 0.0
-    inverse = 1 / smoothing
-    for t in range(residuals.size):
-        u = (residuals[t] + step * direction[t]) * inverse
-        inside = (u > 0) & (u <= 1)
-        slope += direction[t] * (u if inside else (1.0 if u > 1 else 0.0))
-        curvature += direction[t] ** 2 if inside else 0.0
-    return slope, curvature * inverse

@@ -1,79 +1,84 @@
-"""The classic updates. Each moves weight towards the best atom that the oracle has offered."""
+"""The classic updates. Each moves weight towards the best atom that is known."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from workbench._typing import Array
-from workbench.solvers.frank_wolfe.iterate import ActiveSet, Iterate
-from workbench.solvers.frank_wolfe.steps import Line, Step
+from workbench.solvers.frank_wolfe.iterate import ActiveSet
+from workbench.solvers.frank_wolfe.run import Run
+
+MAX_IDLE_ATOMS = 16
 
 
 class Variant(ABC):
-    """How the point moves once the oracles' atoms have joined the active sets."""
+    """When the oracle is called, and how the point then moves. It is copied for each solve.
 
+    Attributes
+    ----------
+    name : the solver's name in results.
+    default_max_iter : the limit if the solver sets none.
+    patience, least_progress : a solve gives up when so many iterations have not closed this share
+        of the gap.
+    """
+
+    name = "own-fw"
     default_max_iter = 10_000
-    patience = 1000  # iterations without a better point or bound, after which a solve gives up
+    patience = 1000
+    least_progress = 0.0
 
-    def __init__(self, point: Iterate, step: Step, should_stop: Callable[[], bool]) -> None:
-        self.point, self.step, self.should_stop = point, step, should_stop
+    def wants_oracle(self, run: Run) -> bool:
+        """Whether to call the oracle at the present gradient. The first iteration always does."""
+        return True
 
     def atoms_wanted(self, active: ActiveSet) -> int:
+        """About how many atoms an oracle call should find for this set."""
         return 1
 
+    def receive(self, run: Run, active: ActiveSet, atoms: list[Any]) -> None:
+        """Take in the oracle's atoms for one set, best first. They join it with no weight."""
+        active.add(atoms)
+
     @abstractmethod
-    def update(self, iteration: int, values: list[Array], accuracy: float) -> None:
-        """`values` holds ⟨gradient, atom⟩ per set. A gap below `accuracy` need not be closed."""
-
-    def _step_along(self, line: Line) -> float:
-        step = float(self.step(line))
-        if np.isnan(step):
-            raise ValueError(f"The step rule returned NaN at iteration {line.iteration}.")
-        return min(max(step, 0.0), line.max_step)
-
-    def _advance(self, moves: dict[ActiveSet, Array], max_step: float, iteration: int) -> None:
-        line = self.point.line(moves, max_step, iteration)
-        self.point.move(moves, line, self._step_along(line))
-        for active in moves:
-            if np.count_nonzero(active.weights == 0) > 16:
-                active.keep(active.weights > 0)
+    def update(self, run: Run) -> None:
+        """Move the point, with `run.move`."""
 
 
 class Vanilla(Variant):
     """All blocks move together towards their best atoms."""
 
-    def update(self, iteration: int, values: list[Array], accuracy: float) -> None:
-        moves = {
-            active: _unit(len(scores), np.argmin(scores)) - active.weights
-            for active, scores in zip(self.point.sets, values, strict=True)
-        }
-        self._advance(moves, 1.0, iteration)
+    name = "fw"
+
+    def update(self, run: Run) -> None:
+        run.move({one: one.towards(np.argmin(run.values(one))) for one in run.sets}, 1.0)
+        for active in run.sets:
+            _drop_idle(active)
 
 
 class _Alternating(Variant):
     """One block at a time, as in SCLM's §3.4: the regions, and then the shared diagonal.
 
-    Regions do not affect each other. The shared block sees a fresh gradient after them.
+    Regions do not affect each other's triplets. The shared block sees a fresh gradient after them.
     """
 
-    def update(self, iteration: int, values: list[Array], accuracy: float) -> None:
-        for position, (active, scores) in enumerate(zip(self.point.sets, values, strict=True)):
-            block = active.block
-            if block.is_shared and position > 0:
-                u = self.point.multipliers()
-                weights = self.point.domain.pair_weights(u)
-                active.add(block.exact_oracle(block.gradient(u, weights), 1))
-                scores = active.values(weights)
-            best = int(np.argmin(scores))
-            worst = int(np.argmax(np.where(active.weights > 0, scores, -np.inf)))
-            if scores[best] < scores[worst]:
-                change, max_step = self._direction(active.weights, scores, best, worst)
-                self._advance({active: change}, max_step, iteration)
+    def update(self, run: Run) -> None:
+        for position, active in enumerate(run.sets):
+            if active.block.is_shared and position > 0:
+                run.evaluate_gradient()
+                if run.has_asked:
+                    active.add(run.ask(active, 1))
+            values = run.values(active)
+            best = int(np.argmin(values))
+            worst = int(np.argmax(np.where(active.weights > 0, values, -np.inf)))
+            if values[best] < values[worst]:
+                change, max_step = self._direction(active, values, best, worst)
+                run.move({active: change}, max_step)
+                _drop_idle(active)
 
     @abstractmethod
     def _direction(
-        self, weights: Array, scores: Array, best: int, worst: int
+        self, active: ActiveSet, values: Array, best: int, worst: int
     ) -> tuple[Array, float]:
         """The change of weights for a unit step, and the longest feasible step."""
 
@@ -81,13 +86,15 @@ class _Alternating(Variant):
 class Away(_Alternating):
     """Towards the best atom or away from the worst active one, whichever is steeper."""
 
+    name = "away-fw"
+
     def _direction(
-        self, weights: Array, scores: Array, best: int, worst: int
+        self, active: ActiveSet, values: Array, best: int, worst: int
     ) -> tuple[Array, float]:
-        level = weights @ scores
-        others = np.delete(weights, worst).sum()
-        if level - scores[best] >= scores[worst] - level or others <= 1e-12:
-            return _unit(len(weights), best) - weights, 1.0
+        weights = active.weights
+        level, others = weights @ values, np.delete(weights, worst).sum()
+        if level - values[best] >= values[worst] - level or others <= 1e-12:
+            return active.towards(best), 1.0
         change = weights.copy()
         change[worst] = -others
         return change, weights[worst] / others
@@ -96,13 +103,14 @@ class Away(_Alternating):
 class Pairwise(_Alternating):
     """From the worst active atom straight to the best one."""
 
+    name = "pairwise-fw"
+
     def _direction(
-        self, weights: Array, scores: Array, best: int, worst: int
+        self, active: ActiveSet, values: Array, best: int, worst: int
     ) -> tuple[Array, float]:
-        return _unit(len(weights), best) - _unit(len(weights), worst), weights[worst]
+        return active.between(worst, best), active.weights[worst]
 
 
-def _unit(size: int, at: int | np.integer) -> Array:
-    vector = np.zeros(size)
-    vector[at] = 1.0
-    return vector
+def _drop_idle(active: ActiveSet) -> None:
+    if np.count_nonzero(active.weights == 0) > MAX_IDLE_ATOMS:
+        active.keep(active.weights > 0)

@@ -1,12 +1,15 @@
-"""Linear minimisation oracles: given a gradient, which atoms lower the objective fastest?"""
+"""Linear minimisation oracles: given a gradient, which atoms lower the objective fastest?
 
-from workbench.solvers.oracles.base import Answer, ExactOracle, Gradient, Oracle
-from workbench.solvers.oracles.coverage import CoverageOracle
-from workbench.solvers.oracles.diagonal import DiagonalOracle
-from workbench.solvers.oracles.eigenvector import EigenvectorOracle
-from workbench.solvers.oracles.gradients import LovaszGradient, RegionGradient
-from workbench.solvers.oracles.linear_program import LinearProgramOracle
-from workbench.solvers.oracles.pairs import PairOracle
+The heuristic ones live here, and the exact ones with the verifier's domains.
+"""
+
+from workbench.domains.gradients import LovaszGradient, RegionGradient
+from workbench.domains.oracles.base import Answer, ExactOracle, Gradient, Oracle
+from workbench.domains.oracles.coverage import CoverageOracle
+from workbench.domains.oracles.diagonal import DiagonalOracle
+from workbench.domains.oracles.eigenvector import EigenvectorOracle
+from workbench.domains.oracles.linear_program import LinearProgramOracle
+from workbench.domains.oracles.pairs import PairOracle
 from workbench.solvers.oracles.row_column import RowColumnOracle
 from workbench.solvers.oracles.sampled import SampledOracle
 

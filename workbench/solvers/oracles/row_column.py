@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from workbench.domains.gradients import RegionGradient
 from workbench.problems import RankOne
-from workbench.solvers.oracles.gradients import RegionGradient
 
 
 class RowColumnOracle:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from workbench import _checks
-from workbench.solvers.oracles.base import Gradient, Oracle
+from workbench.domains.oracles.base import Gradient, Oracle
 
 
 class SampledOracle:
@@ -22,11 +22,12 @@ class SampledOracle:
 
     def __call__(self, gradient: Gradient, count: int) -> Iterable[Any]:
         block, problem, u = gradient.block, gradient.problem, gradient.multipliers
-        near = problem.pairs.near
-        active = np.flatnonzero((u > 0) & (near >= block.span.start) & (near < block.span.stop))
+        ends = np.stack([problem.pairs.near, problem.pairs.far])
+        in_block = ((ends >= block.span.start) & (ends < block.span.stop)).any(axis=0)
+        active = np.flatnonzero((u > 0) & in_block)
         if len(active) > self.size:
             chosen = self._rng.choice(active, self.size, replace=False)
             sample = np.zeros_like(u)
             sample[chosen] = u[chosen] * (len(active) / self.size)
-            gradient = block.gradient(sample, problem.alpha * problem.pairs.weights(sample))
+            gradient = block.gradient(sample, problem.terms.pair_weights(sample, problem.alpha))
         return (self.oracle or block.exact_oracle)(gradient, count)

@@ -2,7 +2,7 @@
 
 It runs Peaceman-Rachford splitting with Halpern's averaging and restarts, as HPR-LP does (Chen,
 Sun, Yuan, Zhang and Zhao, 2024), on the whole elementary formulation. An iteration costs about
-m²·2^m/8 steps. Its points are slightly infeasible, so each check repairs one and proves a bound.
+m²·2^m/8 steps. Its points are slightly infeasible, so each check repairs one and offers evidence.
 """
 
 from dataclasses import dataclass
@@ -13,20 +13,21 @@ import numpy as np
 from workbench import _checks
 from workbench._threads import serial_blas
 from workbench._typing import Array
-from workbench.metrics import LovaszMetric, SetFunction, subsets
-from workbench.problems import LEMLProblem, losses
-from workbench.problems.leml import MAX_TABULATED_FEATURES
-from workbench.problems.leml_feasibility import repair_values
-from workbench.solvers.certificate import Outcome, certify, dual_value
+from workbench.certificates import Verifier
+from workbench.metrics import LovaszMetric, SetFunction, Verdict, subsets
+from workbench.problems import TripletProblem
+from workbench.problems.leml import MAX_TABULATED_FEATURES as MAX_FEATURES
+from workbench.solvers.base import HEADROOM, SUPPORTED, ProposingSolver
 from workbench.solvers.monitor import Callback, Monitor
-from workbench.solvers.solution import Record, Solution, Status
+from workbench.solvers.outcome import Outcome
+from workbench.solvers.solution import Record, Status
 from workbench.solvers.splitting.operator import Point, SplitOperator
 
 CHECK_EVERY = 50
 
 
 @dataclass(frozen=True, kw_only=True)
-class Splitting:
+class Splitting(ProposingSolver):
     """The solver for LEML from order 4 up, or without monotonicity. Options are as `FrankWolfe`'s.
 
     The history, the callback and the limits see every 50th iteration. `duals` are an earlier
@@ -47,71 +48,61 @@ class Splitting:
     def name(self) -> str:
         return self.label or "splitting"
 
-    def solve(self, problem: LEMLProblem, tol: float, warm_start: Any = None) -> Solution:
-        if not (
-            isinstance(problem, LEMLProblem)
-            and problem.family == "submodular"
-            and problem.n_features <= MAX_TABULATED_FEATURES
-        ):
-            raise ValueError(
-                "splitting takes LEML over all submodular functions on at most "
-                f"{MAX_TABULATED_FEATURES} features. Use 'corrective-fw'."
-            )
-        max_iter = 200_000 if self.max_iter is None else self.max_iter
-        monitor = Monitor(
-            self.name, problem.zero_loss, max_iter, self.max_time, self.callback, self.progress
+    def supports(self, problem: TripletProblem) -> Verdict:
+        functions = getattr(problem, "functions", None)
+        if functions and functions.family == "submodular" and functions.n_features <= MAX_FEATURES:
+            return SUPPORTED
+        return Verdict(
+            False,
+            f"splitting takes LEML over all submodular functions on at most {MAX_FEATURES} "
+            "features. Use 'corrective-fw'.",
         )
+
+    def propose(self, verifier: Verifier, tol: float, warm_start: Any, started: float) -> Outcome:
+        problem: Any = verifier.problem
+        max_iter = 200_000 if self.max_iter is None else self.max_iter
+        limits = max_iter, self.max_time, self.callback, self.progress
+        monitor = Monitor(self.name, problem.zero_loss, *limits, started)
         start = problem.euclidean_function() if warm_start is None else problem.repair(warm_start).f
         with serial_blas():
-            run = _Run(SplitOperator(problem), start.values(), monitor)
+            run = _Run(SplitOperator(problem), verifier, start.values(), monitor)
             with monitor:
-                run.loop(0.999 * tol * problem.zero_loss, max_iter, self.duals)
-        outcome = Outcome(
+                run.loop(HEADROOM * tol * problem.zero_loss, max_iter, self.duals)
+        return Outcome(
             metric=run.metric(),
-            bound=run.bound,
-            multipliers=run.multipliers,
             stopped_by=monitor.stopped_by or Status.INACCURATE,
             iterations=monitor.history[-1].iteration,
-            claimed_gap=monitor.history[-1].claimed_gap,
             history=monitor.history,
             duals=run.duals,
         )
-        return certify(problem, outcome, solver=self.name, tol=tol, started=monitor.started)
 
 
 class _Run:
-    def __init__(self, operator: SplitOperator, start: Array, monitor: Monitor) -> None:
+    def __init__(
+        self, operator: SplitOperator, verifier: Verifier, start: Array, monitor: Monitor
+    ) -> None:
         self.operator, self.problem, self.monitor = operator, operator.problem, monitor
-        self.start = start
+        self.verifier, self.start = verifier, start
         self.duals: tuple[Array, float] | None = None
         self.objective, self.values = np.inf, start
-        self.bound, self.multipliers = 0.0, np.zeros_like(self.problem.margins)
         # The least feasible f is optimal whenever the problem collapses, and then exactly so.
         self._offer(self.problem.floor * subsets.sizes(operator.m) / operator.m)
 
     def metric(self) -> LovaszMetric:
-        return LovaszMetric(SetFunction.from_values(self.values))
+        return self.problem.metric(SetFunction.from_values(self.values))
 
     def _offer(self, values: Array) -> None:
-        values = repair_values(self.problem, values)
-        if (objective := self._objective(values)) < self.objective:
+        values = self.problem.functions.repair_values(values)
+        if (objective := self.operator.objective(values)) < self.objective:
             self.objective, self.values = objective, values
-
-    def _objective(self, values: Array) -> float:
-        problem, residuals = self.problem, self.operator.residuals(values)
-        return problem.reg * values.sum() + problem.alpha * losses.total(
-            residuals, problem.smoothing
-        )
 
     def _check(self, iteration: int, point: Point) -> None:
         self._offer(point.f)
         self.duals = point.y, self.operator.penalty
-        u, minimum = self.operator.bound(point)
-        if (bound := dual_value(self.problem, u, minimum)) > self.bound:
-            self.bound, self.multipliers = bound, u
-        elapsed, active = self.monitor.elapsed, int(np.count_nonzero(u))
-        record = Record(iteration, elapsed, self.objective, self.bound, np.nan, 0, active)
-        self.monitor.record(record, self.metric)
+        u, witness = self.operator.evidence(point)
+        self.verifier.offer(u, witness)
+        numbers = self.monitor.elapsed, self.objective, self.verifier.bound, np.nan
+        self.monitor.record(Record(iteration, *numbers, 0, int(np.count_nonzero(u))), self.metric)
 
     def loop(self, target: float, max_iter: int, duals: tuple[Array, float] | None) -> None:
         operator = self.operator
@@ -120,7 +111,7 @@ class _Run:
         point, iteration = origin, 0
         first_move = last_move = np.inf
         self._check(iteration, point)
-        while self.objective - self.bound > target and not self.monitor.should_stop():
+        while self.objective - self.verifier.bound > target and not self.monitor.should_stop():
             steps = min(CHECK_EVERY, max_iter - iteration)
             for _ in range(steps - 1):
                 move = operator.step()

@@ -1,32 +1,11 @@
 """The elementary submodularity rows B, applied without a matrix.
 
 B takes second differences on the cube of subsets, so the Walsh-Hadamard transform diagonalises
-BᵀB: the character of a set T has the eigenvalue 4·C(|T|, 2). A function has order at most ξ
-exactly when its transform vanishes on the sets larger than ξ.
+BᵀB: the character of a set T has the eigenvalue 4·C(|T|, 2).
 """
-
-import numpy as np
 
 from workbench._threads import vector_kernel
 from workbench._typing import Array
-
-
-@vector_kernel
-def walsh(values: Array) -> None:
-    """The Walsh-Hadamard transform, in place. Applied twice, it multiplies by the length."""
-    half = 1
-    while half < values.size:
-        if half < 8:
-            for start in range(np.uint64(0), np.uint64(values.size), np.uint64(2 * half)):
-                for k in range(start, start + np.uint64(half)):
-                    a, b = values[k], values[k + np.uint64(half)]
-                    values[k], values[k + np.uint64(half)] = a + b, a - b
-        else:
-            for start in range(0, values.size, 2 * half):
-                low, high = values[start : start + half], values[start + half : start + 2 * half]
-                for k in range(half):
-                    low[k], high[k] = low[k] + high[k], low[k] - high[k]
-        half *= 2
 
 
 @vector_kernel
@@ -55,12 +34,3 @@ def sweep_squares(
         reflected[c] += size
         reflected[d] -= size
     return moved
-
-
-def filtered(values: Array, spectrum: Array) -> Array:
-    """`values` with each Walsh coefficient multiplied by its entry of `spectrum`."""
-    result = values / len(values)
-    walsh(result)
-    result *= spectrum
-    walsh(result)
-    return result

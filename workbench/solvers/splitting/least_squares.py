@@ -10,7 +10,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from workbench._typing import Array, Matrix
-from workbench.solvers.splitting.lattice import filtered
+from workbench.metrics.walsh import filtered
 
 MAX_DENSE = 1024
 

@@ -15,11 +15,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from workbench._rounding import UNDERFLOW
 from workbench._typing import Array
+from workbench.certificates import TableWitness
 from workbench.metrics import subsets
 from workbench.problems import LEMLProblem
 from workbench.problems import leml_matrices as matrices
-from workbench.solvers.splitting.lattice import filtered, sweep_squares
+from workbench.solvers.splitting.lattice import sweep_squares
 from workbench.solvers.splitting.least_squares import LeastSquares
 
 # Row norms beside the squares' 2. Any positive values converge; these balance the kinds of rows.
@@ -47,8 +49,9 @@ class SplitOperator:
         self._low, self._high = matrices.value_box(m, problem.normalized)
         self._cuts = np.cumsum([len(self._corners), 1 << m])
 
-        # An extra row with the value v costs max of y·(v + offset) − curvature·y²/2 over a range.
-        A = self._design[problem.pairs.near] - self._design[problem.pairs.far]
+        # The multiplier of a term's row is its weight times a slope of the loss.
+        self._cost = problem.regulariser.table() + problem.terms.pull @ self._design
+        A = problem.terms.matrix() @ self._design
         norms = np.sqrt(A.power(2).sum(axis=1))
         weight = TRIPLET_WEIGHT * min(1.0, 100 / n_triplets) ** (1 / 3)
         self._scales = np.r_[
@@ -61,23 +64,23 @@ class SplitOperator:
         rows = sparse.vstack([A, -matrices.last_gain_rows(m), *ends])
         self._extra = sparse.csr_array(rows * self._scales[:, None])
         self._extra_t = self._extra.T.tocsr()
-        self._offset = self._scales * np.r_[problem.margins, np.full(m, problem.floor / m), 0, -1]
-        self._y_low = np.r_[np.zeros(n_triplets + m), -np.inf, -np.inf if problem.normalized else 0]
-        monotone = np.full(m, np.inf if problem.is_monotone else 0.0)
-        self._y_high = np.r_[np.full(n_triplets, problem.alpha), monotone, np.inf, np.inf]
-        self._y_high /= self._scales
-        smoothing = np.r_[np.full(n_triplets, problem.smoothing / problem.alpha), np.zeros(m + 2)]
-        self._curvature = smoothing * self._scales**2
+        offsets = np.r_[problem.terms.offsets, np.full(m, problem.floor / m), 0, -1]
+        self._offset, self._terms = self._scales * offsets, slice(0, n_triplets)
+        self._term_scales = self._scales[self._terms]
+        self._steepness = problem.alpha * problem.terms.weights / self._term_scales
+        self._y_low = np.r_[np.zeros(m), -np.inf, -np.inf if problem.normalized else 0]
+        self._y_high = np.r_[np.full(m, np.inf if problem.is_monotone else 0.0), np.inf, np.inf]
 
         sizes = subsets.sizes(m)
         self._allowed = (sizes <= problem.effective_order).astype(np.float64)
         eigenvalues = 2 * sizes * (sizes - 1) + BOX_WEIGHT**2
         self._fit = LeastSquares(eigenvalues, self._allowed, self._extra)
-        self.penalty = 0.1 * problem.zero_loss / (1 << m) + problem.reg
+        self.penalty = 0.1 * problem.zero_loss / (1 << m) + problem.regulariser.table().mean()
         self.steps = 0
 
-    def residuals(self, values: Array) -> Array:
-        return self.problem.margins + self.problem.pairs.contrast(self._design @ values)
+    def objective(self, values: Array) -> float:
+        residuals = self.problem.terms.residuals(self._design @ values)
+        return float(self._cost @ values) + self.problem.total_loss(residuals)
 
     def point_at(self, values: Array, duals: tuple[Array, float] | None) -> Point:
         """The point of a function, near earlier multipliers and at their ρ if they fit."""
@@ -94,8 +97,13 @@ class SplitOperator:
         return np.minimum(np.maximum(box, BOX_WEIGHT * self._low), BOX_WEIGHT * self._high)
 
     def _extra_multipliers(self, extra: Array) -> Array:
-        free = (extra + self._offset) / (1 / self.penalty + self._curvature)
-        return np.minimum(np.maximum(free, self._y_low), self._y_high)
+        y, terms = extra + self._offset, self._terms
+        steps = np.maximum(self._steepness / (self._term_scales * self.penalty), UNDERFLOW)
+        slopes = self.problem.loss_function.prox_slope(y[terms] / self._term_scales, steps)
+        y[terms] = self._steepness * slopes
+        rest = self.penalty * y[terms.stop :]
+        y[terms.stop :] = np.minimum(np.maximum(rest, self._y_low), self._y_high)
+        return y
 
     def _split(self, state: Array) -> tuple[Array, Array]:
         squares, box, extra = np.split(state, self._cuts)
@@ -127,7 +135,7 @@ class SplitOperator:
         box_mirror = 2 * self._into_box(box) - box
         extra_mirror = extra - 2 / self.penalty * self._extra_multipliers(extra)
         pull = self._from_squares + BOX_WEIGHT * box_mirror + self._extra_t @ extra_mirror
-        self._f = f = self._fit.solve(pull + held_pull - self.problem.reg / self.penalty)
+        self._f = f = self._fit.solve(pull + held_pull - self._cost / self.penalty)
 
         self.steps += 1
         keep = self.steps / (self.steps + 1)
@@ -150,14 +158,13 @@ class SplitOperator:
         moved = self.step()
         return Point(self._f, *self._split(self._apply(self._f) + y / self.penalty)), moved
 
-    def bound(self, point: Point) -> tuple[Array, float]:
-        """Multipliers u, and a lower bound on min over C of ⟨c + α·Aᵀu, f⟩ by weak duality."""
+    def evidence(self, point: Point) -> tuple[Array, TableWitness]:
+        """The point's multipliers, as the verifier takes them."""
         squares, box, extra = np.split(point.y, self._cuts)
-        n_triplets = len(self.problem.triplets)
-        u = extra[:n_triplets] * self._scales[:n_triplets] / self.problem.alpha
-        cost = self.problem.reg + squares @ self._squares + self._extra_t @ extra
-        if not self._allowed.all():
-            # A feasible f is blind to the part of any vector that lies above its order.
-            cost -= filtered(cost + BOX_WEIGHT * box, 1 - self._allowed)
-        constant = extra[n_triplets:] @ self._offset[n_triplets:]
-        return np.minimum(u, 1.0), constant + matrices.box_minimum(cost, (), self._low, self._high)
+        u = extra[self._terms] / np.where(self._steepness > 0, self._steepness, 1.0)
+        gains = MONOTONE_WEIGHT * extra[self._terms.stop : -2]
+        blind = np.empty(0)
+        if not self._allowed.all():  # at the optimum, what is left lies above the order
+            blind = -(self._cost + squares @ self._squares + self._extra_t @ extra)
+            blind -= BOX_WEIGHT * box
+        return u, TableWitness.of(self.problem, squares, gains, blind)

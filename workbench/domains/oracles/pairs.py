@@ -10,9 +10,9 @@ import numpy as np
 
 from workbench._threads import blocks, kernel
 from workbench._typing import Array
+from workbench.domains.gradients import RegionGradient
+from workbench.domains.oracles.base import Answer, ExactOracle, lowest
 from workbench.problems import RankOne
-from workbench.solvers.oracles.base import Answer, ExactOracle, lowest
-from workbench.solvers.oracles.gradients import RegionGradient
 
 ROWS_PER_BLOCK = 64
 
@@ -23,7 +23,8 @@ class PairOracle(ExactOracle):
     def minimise(self, gradient: RegionGradient, count: int) -> Answer:
         p = gradient.n_features
         single_scale, pair_scale = gradient.scales
-        diagonal = gradient.diagonal()
+        # A score is off by at most (√e_i + √e_j)² ≤ 2e_i + 2e_j, and a little in its own sum.
+        diagonal = gradient.diagonal() - 3 * gradient.errors
         # Entry i is feature i with `partners[i]`, and entry p + i is feature i alone.
         scores = np.concatenate([np.full(p, np.inf), single_scale / pair_scale * diagonal])
         partners, signs = np.arange(p), np.zeros(p)
@@ -32,6 +33,7 @@ class PairOracle(ExactOracle):
             order, reach = np.arange(p), np.full(p, np.inf)
         else:
             negative = gradient.block.differences.diagonal(np.maximum(-gradient.weights, 0.0))
+            negative += gradient.errors
             order = np.argsort(-negative, kind="stable")
             reach = np.sqrt(np.maximum(negative[order], 0.0)) * (1 + 1e-9)
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from workbench._readonly import locked
 from workbench._typing import Array
 
 
@@ -16,7 +17,7 @@ class Gradient:
     """
 
     def __init__(self, block: Any, multipliers: Array, weights: Array) -> None:
-        self.block, self.multipliers, self.weights = block, multipliers, weights
+        self.block, self.multipliers, self.weights = block, locked(multipliers), locked(weights)
         self.problem = block.problem
         self.n_features: int = block.problem.n_features
 
@@ -35,7 +36,8 @@ class Oracle(Protocol):
 class Answer(NamedTuple):
     """Atoms, best first, and a `minimum` that no atom of negative value goes below.
 
-    In a block without the zero atom, no atom at all goes below it.
+    In a block without the zero atom, no atom at all goes below it. The built-in oracles lower it
+    by all that their rounding can hide.
     """
 
     atoms: list[Any]

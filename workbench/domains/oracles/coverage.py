@@ -9,11 +9,12 @@ from itertools import chain, combinations
 
 import numpy as np
 
+from workbench._rounding import LIBRARY_CALL, lowered
 from workbench._threads import map_blocks, vector_kernel
 from workbench._typing import Array
+from workbench.domains.gradients import LovaszGradient
+from workbench.domains.oracles.base import Answer, ExactOracle, lowest
 from workbench.problems import Coverage
-from workbench.solvers.oracles.base import Answer, ExactOracle, lowest
-from workbench.solvers.oracles.gradients import LovaszGradient
 
 PREFIXES_PER_BLOCK = 32
 WORK_PER_TASK = 20_000_000
@@ -31,11 +32,20 @@ class CoverageOracle(ExactOracle):
                 "Coverage atoms do not span this problem's feasible set. Pass family='coverage' "
                 "to the problem to restrict it to them."
             )
+        m, order, cost = problem.n_features, problem.effective_order, problem.regulariser
         active = np.flatnonzero(gradient.weights)
-        z, weights = gradient.z.take(active, axis=1), block.scale * gradient.weights[active]
-        m, order = problem.n_features, problem.effective_order
+        z, weights = gradient.z.take(active, axis=1), gradient.weights[active]
+        if len(cost.weights):
+            z, weights = np.hstack([z, cost.members]), np.concatenate([weights, cost.weights])
+        # Every atom's value is a sum of weights times numbers of at least 0.
+        operations = 2 * len(weights) + problem.power + LIBRARY_CALL + 8
+        weights = lowered(block.scale * weights, operations)
 
-        singles = z @ weights + block.costs([Coverage((0,))])
+        def uniform_cost(size: int, rank: int) -> float:
+            atom = Coverage(tuple(range(size)), rank)
+            return float(lowered(block.uniform_costs([atom]), 8)[0])
+
+        singles = z @ weights + uniform_cost(1, 1)
         found = [(singles[i], Coverage((i,))) for i in lowest(singles, count).tolist()]
         kinds = [(size, 1) for size in range(2, order + 1)]
         if order == 3 and problem.family == "submodular":
@@ -43,7 +53,7 @@ class CoverageOracle(ExactOracle):
         for size, rank in kinds:
             prefixes = _prefixes(m, size - 1)
             values, lasts = _best_extensions(z, weights, prefixes, rank)
-            values += block.costs([Coverage(tuple(range(size)), rank)])
+            values += uniform_cost(size, rank)
             for at in lowest(values.ravel(), count).tolist():
                 features = (*prefixes[at // values.shape[1]].tolist(), int(lasts.flat[at]))
                 found.append((values.flat[at], Coverage(features, rank)))

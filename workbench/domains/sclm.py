@@ -6,17 +6,25 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from workbench import _rounding
 from workbench._threads import map_blocks
 from workbench._typing import Array, Matrix
+from workbench.domains.base import Block, Combination, Domain, domain_of
+from workbench.domains.differences import Differences, differences_of
+from workbench.domains.gradients import DiagonalGradient, RegionGradient
+from workbench.domains.oracles.diagonal import DiagonalOracle
+from workbench.domains.oracles.eigenvector import ALWAYS_DIRECT, EigenvectorOracle
+from workbench.domains.oracles.pairs import PairOracle
 from workbench.metrics import CompositionalMetric, LocalAtoms
 from workbench.problems import RankOne, SCLMProblem
-from workbench.problems.atoms import stack, unstack
-from workbench.solvers.domains.base import Block, Combination, Domain, domain_of
-from workbench.solvers.oracles.diagonal import DiagonalOracle
-from workbench.solvers.oracles.differences import Differences, differences_of
-from workbench.solvers.oracles.eigenvector import EigenvectorOracle
-from workbench.solvers.oracles.gradients import DiagonalGradient, RegionGradient
-from workbench.solvers.oracles.pairs import PairOracle
+from workbench.problems.atoms import stack, stacked_parts, unstack
+
+# Once an atom could put centred rows this many margins apart, their rounding shows in the bound.
+STORED_FROM_MARGINS = 1e4
+NO_ORACLE = (
+    "The PSD L1 ball (cone='psd', norm='l1') has no linear oracle, which Frank-Wolfe needs. "
+    "Use 'clarabel' or 'scs', or norm='trace'."
+)
 
 
 class LocalBlock(Block):
@@ -24,7 +32,7 @@ class LocalBlock(Block):
 
     def __init__(self, problem: SCLMProblem, region: int, differences: Differences) -> None:
         self.problem, self.region, self.differences = problem, region, differences
-        self.span = problem.pairs.span(region)
+        self.span, self.radius = problem.pairs.span(region), float(problem.radii[region])
         self.exact_oracle = PairOracle() if problem.cone == "dd" else EigenvectorOracle()
         self.patience = 0 if problem.cone == "dd" else 3  # old eigenvectors help to turn new ones
 
@@ -34,13 +42,13 @@ class LocalBlock(Block):
             sizes = [sum(v * v for v in atom.coefficients) for atom in atoms]
         else:
             sizes = [sum(map(abs, atom.coefficients)) ** 2 for atom in atoms]
-        return self.problem.radius / np.array(sizes, dtype=np.float64)
+        return self.radius / np.array(sizes, dtype=np.float64)
 
     def gradient(self, u: Array, weights: Array) -> RegionGradient:
         return RegionGradient(self, u, weights[self.span])
 
     def distances(self, atoms: Sequence[RankOne]) -> Matrix:
-        return self.differences.squares(stack(atoms, self.problem.n_features), self.scales(atoms))
+        return self.differences.squares(stacked_parts(atoms), self.scales(atoms))
 
     def admit(self, atom: Any) -> RankOne:
         p = self.problem.n_features
@@ -76,7 +84,7 @@ class SharedBlock(Block):
         return DiagonalGradient(self, u, weights)
 
     def distances(self, atoms: Sequence[int]) -> Matrix:
-        vectors = stack([RankOne.diagonal(i) for i in atoms], self.problem.n_features)
+        vectors = np.arange(len(atoms) + 1), np.array(atoms, np.int32), np.ones(len(atoms))
         scales = np.full(len(atoms), self.problem.lambda_global)
         rows = [differences.squares(vectors, scales) for _, differences in self.parts]
         if len(rows) == 1:
@@ -88,30 +96,36 @@ class SharedBlock(Block):
 
 class SCLMDomain(Domain):
     def __init__(self, problem: SCLMProblem) -> None:
-        if not problem.has_atoms:
-            raise ValueError(
-                "The PSD L1 ball (cone='psd', norm='l1') has no linear oracle, which Frank-Wolfe "
-                "and lower_bound need. Use 'clarabel' or 'scs', or norm='trace'."
-            )
         self.problem = problem
         pairs = problem.pairs
         regions = np.flatnonzero(np.bincount(pairs.region)).tolist()
         spans = [pairs.span(region) for region in regions]
 
+        budget = max(problem.lambda_global, problem.radius, problem.floor, _rounding.UNDERFLOW)
+        largest = STORED_FROM_MARGINS * problem.terms.unit / budget
+        if problem.cone == "psd" and problem.n_features > ALWAYS_DIRECT:
+            largest = np.inf  # that oracle's work grows with the cube of the rows
+        X = problem.X
+
         def prepare(one: slice) -> Differences:
             span = spans[one.start]
-            return differences_of(problem.X, pairs.first[span], pairs.second[span])
+            return differences_of(X, pairs.first[span], pairs.second[span], largest)
 
         differences = map_blocks(prepare, len(spans), 1)
         self.local = [
             LocalBlock(problem, region, part)
             for region, part in zip(regions, differences, strict=True)
-            if problem.lambda_local > 0
+            if problem.radii[region] > 0
         ]
         self.blocks = [*self.local]
         if problem.lambda_global > 0:
             self.blocks.append(SharedBlock(problem, list(zip(spans, differences, strict=True))))
-        self.offset = problem.floor * np.concatenate([d.squared_norms() for d in differences])
+        self.offset = np.zeros(len(pairs))
+        if problem.floor:
+            self.offset = problem.floor * np.concatenate([d.squared_norms() for d in differences])
+            self.offset_sizes = problem.floor * np.concatenate(
+                [d.norm_sizes() for d in differences]
+            )
 
     def metric(self, combinations: Sequence[Combination]) -> CompositionalMetric:
         p = self.problem.n_features
@@ -139,4 +153,8 @@ class SCLMDomain(Domain):
         return combinations
 
 
-domain_of.register(SCLMProblem, SCLMDomain)
+@domain_of.register
+def _(problem: SCLMProblem) -> Domain:
+    if not problem.has_atoms:
+        raise ValueError(NO_ORACLE)
+    return SCLMDomain(problem)

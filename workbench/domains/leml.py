@@ -5,23 +5,23 @@ from typing import Any
 
 import numpy as np
 
+from workbench._readonly import locked
 from workbench._typing import Array
+from workbench.domains.base import Block, Combination, Domain, Search, domain_of
+from workbench.domains.gradients import LovaszGradient
+from workbench.domains.oracles.coverage import CoverageOracle
+from workbench.domains.oracles.linear_program import LinearProgramOracle
+from workbench.domains.table import Table
 from workbench.metrics import LovaszMetric, SetFunction
 from workbench.problems import Coverage, LEMLProblem
 from workbench.problems.atoms import coverage_terms
-from workbench.problems.leml_feasibility import atom_weights
-from workbench.problems.leml_matrices import value_design
-from workbench.solvers.domains.base import Block, Combination, Domain, domain_of
-from workbench.solvers.oracles.coverage import CoverageOracle
-from workbench.solvers.oracles.gradients import LovaszGradient
-from workbench.solvers.oracles.linear_program import LinearProgramOracle
 
 
 class _LEMLBlock(Block):
     def __init__(self, problem: LEMLProblem) -> None:
         self.problem = problem
         self.span = slice(0, len(problem.pairs))
-        self.z = problem.squared_differences()
+        self.z = locked(problem.squared_differences())
 
     def gradient(self, u: Array, weights: Array) -> LovaszGradient:
         return LovaszGradient(self, u, weights)
@@ -37,19 +37,28 @@ class CoverageBlock(_LEMLBlock):
         self.exact_oracle = CoverageOracle()
 
     def distances(self, atoms: Sequence[Coverage]) -> Array:
-        rows = np.empty((len(atoms), self.z.shape[1]))
+        return self._extensions(atoms, self.z)
+
+    def _extensions(self, atoms: Sequence[Coverage], columns: Array) -> Array:
+        rows = np.empty((len(atoms), columns.shape[1]))
         for row, (features, rank) in zip(rows, atoms, strict=True):
-            z = self.z[list(features)]
+            z = columns[list(features)]
             row[:] = z.max(axis=0) if rank == 1 else (z.sum(axis=0) - z.min(axis=0)) / 2
         rows *= self.scale
         return rows
 
     def costs(self, atoms: Sequence[Coverage]) -> Array:
-        if not self.problem.reg:
-            return super().costs(atoms)
+        cost = self.problem.regulariser
+        listed = self._extensions(atoms, cost.members) @ cost.weights if len(cost.weights) else 0.0
+        return self.uniform_costs(atoms) + listed
+
+    def uniform_costs(self, atoms: Sequence[Coverage]) -> Array:
+        """The part of `costs` that depends only on an atom's size and rank."""
+        if not (uniform := self.problem.regulariser.uniform):
+            return np.zeros(len(atoms))
         # f_T is 1 on all but a share 2^−|T| of the sets.
         shares = [sum(a * (1 - 0.5 ** len(T)) for T, a in atom.terms().items()) for atom in atoms]
-        return self.scale * self.problem.reg * np.ldexp(shares, self.problem.n_features)
+        return self.scale * uniform * np.ldexp(shares, self.problem.n_features)
 
     def admit(self, atom: Any) -> Coverage:
         m, order = self.problem.n_features, self.problem.effective_order
@@ -72,18 +81,19 @@ class FunctionBlock(_LEMLBlock):
     """The atoms are whole feasible set functions."""
 
     patience = 30  # each costs a linear program
+    exact_oracle: LinearProgramOracle
 
     def __init__(self, problem: LEMLProblem) -> None:
         super().__init__(problem)
         self.has_zero = not problem.normalized and problem.floor == 0
-        self.design = value_design(self.z)
+        self.table = Table(problem, self.z)
         self.exact_oracle = LinearProgramOracle()
 
     def distances(self, atoms: Sequence[SetFunction]) -> Array:
-        return np.array([self.design @ f.values() for f in atoms])
+        return np.array([self.table.design @ f.values() for f in atoms])
 
     def costs(self, atoms: Sequence[SetFunction]) -> Array:
-        return self.problem.reg * np.array([f.total() for f in atoms])
+        return np.array([self.problem.penalty(self.problem.metric(f)) for f in atoms])
 
     def admit(self, atom: Any) -> SetFunction:
         if isinstance(atom, Coverage):
@@ -91,7 +101,7 @@ class FunctionBlock(_LEMLBlock):
             atom = SetFunction.from_coverage(coverage_terms({atom: 1 - floor}, m, floor), m)
         if not isinstance(atom, SetFunction):
             raise ValueError(f"The oracle returned {atom!r}, not a SetFunction or a Coverage.")
-        if (violation := self.problem.violation(LovaszMetric(atom))) > 1e-6:
+        if (violation := self.problem.violation(self.problem.metric(atom))) > 1e-6:
             raise ValueError(f"The oracle's function breaks a constraint by {violation:.3g}.")
         return atom
 
@@ -102,30 +112,35 @@ class CoverageDomain(Domain):
         block = CoverageBlock(problem)
         self.blocks = [block]
         self.offset = problem.floor * block.z.mean(axis=0)
-        self.offset_cost = problem.penalty(LovaszMetric(problem.euclidean_function(problem.floor)))
+        self.offset_cost = problem.regulariser.of_euclidean(problem.floor)
 
     def metric(self, combinations: Sequence[Combination]) -> LovaszMetric:
         m, floor = self.problem.n_features, self.problem.floor
         atoms = {atom: (1 - floor) * weight for atom, weight in combinations[0].items()}
-        return LovaszMetric(SetFunction.from_coverage(coverage_terms(atoms, m, floor), m))
+        return self.problem.metric(SetFunction.from_coverage(coverage_terms(atoms, m, floor), m))
 
     def decompose(self, metric: LovaszMetric) -> list[Combination]:
         room = 1 - self.problem.floor
-        weights = atom_weights(self.problem, metric.f)
+        weights = self.problem.functions.atom_weights(metric.f)
         return [{atom: weight / room for atom, weight in weights.items() if room and weight > 0}]
 
 
 class FunctionDomain(Domain):
     def __init__(self, problem: LEMLProblem) -> None:
         self.problem = problem
-        self.blocks = [FunctionBlock(problem)]
+        self._block = FunctionBlock(problem)
+        self.blocks = [self._block]
         self.offset = np.zeros(len(problem.pairs))
+
+    def search(self, u: Array, weights: Array, counts: Sequence[int] | None = None) -> Search:
+        f, witness = self._block.exact_oracle.solve(self._block.gradient(u, weights))
+        return Search([[f]], self._block.table.minimum(weights, witness), witness)
 
     def metric(self, combinations: Sequence[Combination]) -> LovaszMetric:
         values = np.zeros(1 << self.problem.n_features)
         for f, weight in combinations[0].items():
             values += weight * f.values()
-        return LovaszMetric(SetFunction.from_values(values))
+        return self.problem.metric(SetFunction.from_values(values))
 
     def decompose(self, metric: LovaszMetric) -> list[Combination]:
         return [{metric.f: 1.0}]

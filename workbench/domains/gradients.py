@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from workbench import _checks
+from workbench import _checks, _rounding
+from workbench._readonly import locked
 from workbench._typing import Array
-from workbench.solvers.oracles.base import Gradient
-
-MAX_DENSE_FEATURES = 4000
+from workbench.domains.oracles.base import Gradient
+from workbench.problems.sclm import MAX_DENSE_FEATURES
 
 
 class LovaszGradient(Gradient):
@@ -17,7 +17,7 @@ class LovaszGradient(Gradient):
 
     @property
     def z(self) -> Array:
-        """The squared differences, features × pairs."""
+        """|x − y|^power, features × pairs."""
         return self.block.z
 
 
@@ -29,10 +29,24 @@ class RegionGradient(Gradient):
 
     @cached_property
     def _diagonal(self) -> Array:
-        return self.block.differences.diagonal(self.weights)
+        return locked(self.block.differences.diagonal(self.weights))
 
     def diagonal(self) -> Array:
         return self._diagonal
+
+    @cached_property
+    def errors(self) -> Array:
+        """e such that each computed G_ij is within √(e_i·e_j) of the exact one."""
+        return locked(self.block.differences.errors(self.weights))
+
+    @cached_property
+    def weight_errors(self) -> Array:
+        """How far the weights can be from the exact ones of the multipliers.
+
+        Raising a weight never lowers the minimum, but a witness must fit the exact G.
+        """
+        problem = self.problem
+        return problem.terms.pair_weights_below(self.multipliers, problem.alpha)[1][self.block.span]
 
     def rows(self, rows: Any, columns: Any = None) -> Array:
         """G[rows][:, columns], by default with every column."""
@@ -50,7 +64,7 @@ class RegionGradient(Gradient):
     @property
     def scales(self) -> tuple[float, float]:
         """The factors s of the atoms s·e_i e_iᵀ and s·(e_i ± e_j)(e_i ± e_j)ᵀ."""
-        radius = self.problem.radius
+        radius = self.block.radius
         return radius, radius / (2 if self.problem.norm == "trace" else 4)
 
 
@@ -60,3 +74,11 @@ class DiagonalGradient(Gradient):
     def diagonal(self) -> Array:
         parts = [part.diagonal(self.weights[span]) for span, part in self.block.parts]
         return np.sum(parts, axis=0)
+
+    @property
+    def errors(self) -> Array:
+        """How far each entry of the computed diagonal can be from the exact one."""
+        parts = self.block.parts
+        doubt = _rounding.gamma(len(parts))  # of adding up the regions
+        errors = [(one.doubt + doubt) * one.sizes(self.weights[span]) for span, one in parts]
+        return np.sum(errors, axis=0)

@@ -1,21 +1,49 @@
-"""Sums over the differences δ_q = x_first[q] − x_second[q] of one region, without storing them."""
+"""Sums over the differences δ_q = x_first[q] − x_second[q] of one region, without storing them.
+
+These sums go through the rows, so their rounding error follows the size of the rows and not that of
+the differences: see `Differences.sizes`. Rows are therefore centred, and where they are still too
+large the differences are stored after all.
+"""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
+from workbench import _rounding
+from workbench._readonly import locked
 from workbench._threads import kernel, vector_kernel
-from workbench._typing import Array, Matrix
+from workbench._typing import CSR, Array, Matrix
 from workbench.metrics.neighbours import csr_parts, squared_euclidean
+from workbench.problems.atoms import from_parts
+
+MAX_STORED_ENTRIES = 20_000_000
 
 
 class Differences(ABC):
     """`X` holds the rows that the pairs use, and `first` and `second` index into it."""
 
+    _squared: Matrix  # X's squared entries, features × rows
+
     def __init__(self, X: Matrix, first: Array, second: Array) -> None:
         self.X, self.first, self.second = X, first, second
+        self.doubt = _rounding.gamma(len(first) + X.shape[0] + 8)
+
+    def sizes(self, weights: Array) -> Array:
+        """At least Σ_q |weights[q]|·(|x_first| + |x_second|)², for each feature."""
+        return self._squared @ self._degrees(2.01 * np.abs(weights))
+
+    def errors(self, weights: Array) -> Array:
+        """e such that each computed G_ij is within √(e_i·e_j) of the exact one."""
+        return self.doubt * self.sizes(weights)
+
+    def norm_sizes(self) -> Array:
+        """At least (‖x_first‖ + ‖x_second‖)², to which the error of `squared_norms` is relative."""
+        norms = self._squared.sum(axis=0)
+        return 2 * (norms[self.first] + norms[self.second])
+
+    def _degrees(self, weights: Array) -> Array:
+        return row_totals(self.first, self.second, locked(weights), self.X.shape[0])
 
     def squared_norms(self) -> Array:
         """‖δ_q‖² for each pair."""
@@ -23,10 +51,10 @@ class Differences(ABC):
 
     def laplacian_times(self, weights: Array, V: Array) -> Array:
         """L @ V, for the Laplacian L of the weighted pairs."""
-        return laplacian_product(self.first, self.second, weights, np.ascontiguousarray(V))
+        return laplacian_product(self.first, self.second, locked(weights), np.ascontiguousarray(V))
 
     @abstractmethod
-    def squares(self, vectors: Matrix, scales: Array) -> Matrix:
+    def squares(self, vectors: CSR, scales: Array) -> Matrix:
         """scales[a]·⟨v_a, δ_q⟩², vectors × pairs."""
 
     @abstractmethod
@@ -40,14 +68,15 @@ class Differences(ABC):
 
 class DenseDifferences(Differences):
     def __init__(self, X: Array, first: Array, second: Array) -> None:
-        super().__init__(X - X.mean(axis=0), first, second)
-        self.Xt = np.ascontiguousarray(self.X.T)
+        super().__init__(X, first, second)
+        self.Xt = np.ascontiguousarray(X.T)
+        self._squared = self.Xt**2
 
-    def squares(self, vectors: Matrix, scales: Array) -> Array:
-        return squared_gaps(vectors @ self.Xt, scales, self.first, self.second)
+    def squares(self, vectors: CSR, scales: Array) -> Array:
+        return squared_gaps(vectors, self.Xt, scales, self.first, self.second)
 
     def diagonal(self, weights: Array) -> Array:
-        return weighted_squares(self.X, self.first, self.second, weights)
+        return weighted_squares(self.X, self.first, self.second, locked(weights))
 
     def submatrix(self, weights: Array, rows: Array, columns: Array) -> Array:
         return (self.Xt[columns] @ self.laplacian_times(weights, self.Xt[rows].T)).T
@@ -68,53 +97,64 @@ class SparseDifferences(Differences):
         self._products = shared_products(csr_parts(X), X.shape[1], first, second)
 
     def squared_norms(self) -> Array:
-        norms = self._squared.sum(axis=0)
         starts, _, products = self._products
-        shared = np.bincount(self._owners, products, len(starts) - 1)
-        return np.maximum(norms[self.first] + norms[self.second] - 2 * shared, 0.0)
+        owners = np.repeat(np.arange(len(self.first), dtype=np.int32), np.diff(starts))
+        shared = np.bincount(owners, products, len(self.first))
+        return np.maximum(self.norm_sizes() / 2 - 2 * shared, 0.0)
 
-    @cached_property
-    def _owners(self) -> Array:
-        return np.repeat(np.arange(len(self.first), dtype=np.int32), np.diff(self._products[0]))
-
-    def squares(self, vectors: Matrix, scales: Array) -> Matrix:
-        gaps = sparse.csr_array(vectors @ self.Xt @ self._incidence)
+    def squares(self, vectors: CSR, scales: Array) -> Matrix:
+        gaps = sparse.csr_array(from_parts(vectors, self.X.shape[1]) @ self.Xt @ self._incidence)
         gaps.data *= gaps.data * np.repeat(scales, np.diff(gaps.indptr))
         return gaps
 
     def diagonal(self, weights: Array) -> Array:
-        n_rows = self.X.shape[0]
-        degrees = np.bincount(self.first, weights, n_rows) + np.bincount(
-            self.second, weights, n_rows
-        )
-        return self._squared @ degrees - 2 * weighted_rows(self._products, weights, self.X.shape[1])
+        products = weighted_rows(self._products, locked(weights), self.X.shape[1])
+        return self._squared @ self._degrees(weights) - 2 * products
 
     def submatrix(self, weights: Array, rows: Array, columns: Array) -> Array:
         V = self.laplacian_times(weights, dense_columns(self._columns, rows, self.X.shape[0]))
         return selected_product(self._columns, columns, V).T
 
 
-def differences_of(X: Matrix, first: Array, second: Array) -> Differences:
+def differences_of(X: Matrix, first: Array, second: Array, largest: float = np.inf) -> Differences:
+    """The differences are stored if a centred feature's mean square passes `largest`."""
     used = np.zeros(X.shape[0], bool)
     used[first] = used[second] = True
     position = np.cumsum(used) - 1
-    X = X[np.flatnonzero(used)]
-    if sparse.issparse(X) and X.nnz < X.shape[0] * X.shape[1] / 3:
-        return SparseDifferences(_centre_full_columns(X), position[first], position[second])
-    return DenseDifferences(
-        X.toarray() if sparse.issparse(X) else X, position[first], position[second]
-    )
+    X, first, second = X[np.flatnonzero(used)], position[first], position[second]
+    if sparse.issparse(X) and X.nnz >= X.shape[0] * X.shape[1] / 3:
+        X = X.toarray()
+    kind = SparseDifferences if sparse.issparse(X) else DenseDifferences
+    differences = kind(_centred(X), first, second)
+
+    n_pairs, per_pair = len(first), 2 * X.nnz / X.shape[0] if sparse.issparse(X) else X.shape[1]
+    is_large = differences.sizes(np.ones(n_pairs)).max() > 4 * n_pairs * largest
+    if not is_large or n_pairs * per_pair > MAX_STORED_ENTRIES:
+        return differences
+    # Each difference becomes a row of its own, which is paired with a last row of zeros.
+    stored = X[np.r_[first, 0]] - X[np.r_[second, 0]]
+    return kind(stored, np.arange(n_pairs), np.full(n_pairs, n_pairs))
 
 
-def _centre_full_columns(X: Matrix) -> Matrix:
-    """Products of rows would lose the digits of a column with a large offset, such as a date."""
+def _centred(X: Matrix) -> Matrix:
+    """X less its mean, in the columns where that fills in no zeros."""
+    if not sparse.issparse(X):
+        return X - X.mean(axis=0)
     full = np.bincount(X.indices, minlength=X.shape[1]) == X.shape[0]
-    if full.any():
-        X.data -= np.where(full, X.mean(axis=0), 0.0)[X.indices]
-    return X
+    if not full.any():
+        return X
+    data = X.data - np.where(full, X.mean(axis=0), 0.0)[X.indices]
+    return sparse.csr_array((data, X.indices, X.indptr), X.shape)
 
 
-CSR = tuple[Array, Array, Array]
+@kernel
+def row_totals(first: Array, second: Array, weights: Array, n_rows: int) -> Array:
+    """For each row, the total weight of its pairs."""
+    result = np.zeros(n_rows)
+    for q in range(weights.size):
+        result[first[q]] += weights[q]
+        result[second[q]] += weights[q]
+    return result
 
 
 @vector_kernel
@@ -142,10 +182,15 @@ def weighted_squares(X: Array, first: Array, second: Array, weights: Array) -> A
 
 
 @kernel
-def squared_gaps(projections: Array, scales: Array, first: Array, second: Array) -> Array:
-    result = np.empty((scales.size, first.size))
+def squared_gaps(vectors: CSR, Xt: Array, scales: Array, first: Array, second: Array) -> Array:
+    starts, index, data = vectors
+    result, line = np.empty((scales.size, first.size)), np.empty(Xt.shape[1])
     for a in range(scales.size):
-        line = projections[a]
+        line[:] = 0.0
+        for k in range(starts[a], starts[a + 1]):
+            value, column = data[k], Xt[index[k]]
+            for row in range(line.size):
+                line[row] += value * column[row]
         for q in range(first.size):
             result[a, q] = scales[a] * (line[np.uint64(first[q])] - line[np.uint64(second[q])]) ** 2
     return result

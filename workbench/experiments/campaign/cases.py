@@ -1,0 +1,160 @@
+"""Small, awkward problems and ways of solving them, each drawn from one seed."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from workbench._typing import Array, Matrix
+from workbench.metrics import LocalAtoms, SetFunction
+from workbench.problems import LEMLProblem, SCLMProblem, pair_terms
+from workbench.problems.losses import LOSSES
+from workbench.solvers import SOLVERS, Conic, FrankWolfe, backends
+from workbench.solvers.solve import make_solver
+
+OTHER_BACKENDS = ("osqp", "piqp", "cvxopt")  # "auto" stands in for one that is not installed
+# Solvers that can take very long on such data get a limit in any case.
+SLOW = {FrankWolfe: 150, Conic: 3000}
+SLOW_OTHERWISE = 1500
+
+
+class Case(NamedTuple):
+    """`solver` is None where `start` is an outside answer to verify."""
+
+    problem: LEMLProblem | SCLMProblem
+    solver: str | None
+    tol: float
+    start: Any
+    options: dict[str, Any]
+    scaling: str
+
+
+class _Dice:
+    def __init__(self, seed: int) -> None:
+        self.rng = np.random.default_rng(seed)
+
+    def pick(self, *options: Any) -> Any:
+        return options[self.rng.integers(len(options))]
+
+    def chance(self, probability: float) -> bool:
+        return bool(self.rng.random() < probability)
+
+    def size(self, low: float, high: float, shape: Any = None) -> Any:
+        """Between 10^low and 10^high, evenly in the exponent."""
+        return 10.0 ** self.rng.uniform(low, high, shape)
+
+
+def draw(seed: int) -> Case:
+    """The case of this seed. It is the same on every machine with the same solvers."""
+    dice = _Dice(seed)
+    X, scaling = _rows(dice)
+    terms, options = _terms(dice, X.shape[0])
+    problem = dice.pick(_leml, _sclm)(dice, X, terms, options)
+    tol, start = dice.pick(1e-6, 1e-6, 1e-4, 1e-2, 1e-9), None
+    if dice.chance(0.3):
+        start = _wild_metric(dice, problem)
+    if start is not None and dice.chance(0.3):
+        return Case(problem, None, tol, start, {}, scaling)
+    name = dice.pick(
+        "auto", "auto", *(n for n in [*SOLVERS, *OTHER_BACKENDS] if _takes(n, problem))
+    )
+    if name not in SOLVERS and name not in backends.installed():
+        name = "auto"
+    return Case(problem, name, tol, start, _solver_options(dice, problem, name), scaling)
+
+
+def _rows(dice: _Dice) -> tuple[Matrix, str]:
+    n, m = dice.pick(3, 8, 12, 20), dice.pick(1, 2, 3, 4, 4, 5, 5, 6, 7)
+    X = dice.rng.normal(size=(n, m))
+    if dice.chance(0.25):  # ties and repeated rows
+        X = np.round(X)[dice.rng.integers(n, size=n)]
+    scaling = dice.pick("plain", "plain", "uniform", "mixed", "mixed", "offset", "offset", "both")
+    if scaling == "uniform":
+        X *= dice.size(-8, 8)
+    if scaling in ("mixed", "both"):
+        X *= np.where(dice.rng.random(m) < 0.6, dice.size(-8, 8, m), 1.0)
+    if scaling in ("offset", "both"):
+        X += np.where(dice.rng.random(m) < 0.5, np.round(dice.size(3, 12, m)), 0.0)
+    if dice.chance(0.4):  # zeros among the offsets, as in a column of dates with gaps
+        X *= dice.rng.random((n, m)) < dice.pick(0.15, 0.3, 0.8, dice.rng.random(m) ** 0.3)
+    return sparse.csr_array(X) if dice.chance(0.4) else X, scaling
+
+
+def _terms(dice: _Dice, n_rows: int) -> tuple[Any, dict[str, Any]]:
+    count, width = dice.pick(1, 5, 15, 15, 40), dice.pick(3, 3, 3, 4, 2)
+    terms: Any = dice.rng.integers(n_rows, size=(count, width))
+    if dice.chance(0.3):  # rows are compared only within one half
+        terms = terms // 2 + (n_rows // 2) * dice.rng.integers(2, size=(count, 1))
+    if width == 2:
+        terms = pair_terms(terms, np.arange(count) % 2 == 1, dice.size(-1, 1))
+    options = {"loss": dice.pick("hinge", "smooth_hinge", *LOSSES)}
+    options["margin"] = dice.pick(1.0, 1.0, dice.size(-4, 4), dice.size(-1, 1, count))
+    if (width == 2 or options["loss"] == "logistic") and dice.chance(0.3):
+        options["margin"] = 0.0
+    if dice.chance(0.3):
+        options["weights"] = dice.size(-2, 2, count) * (np.arange(count) % 7 != 3)
+    if dice.chance(0.2):
+        options["pull"] = dice.size(-3, 0)
+    return terms, options
+
+
+def _leml(dice: _Dice, X: Matrix, terms: Any, options: dict[str, Any]) -> LEMLProblem:
+    options["order"] = dice.pick(1, 2, 3, 3, 4, 5, None, None)
+    options["alpha"] = dice.pick(1.0, dice.size(-2, 2))
+    options["reg"] = dice.pick(0.0, 1.0, dice.size(-4, 0))
+    options["normalized"] = dice.chance(0.4)
+    options["monotone"] = dice.chance(0.75)
+    if options["monotone"]:
+        options["floor"] = dice.pick(0.0, 0.0, 0.0, 0.1, 0.1, dice.rng.random(), 1.0)
+        options["family"] = dice.pick("submodular", "submodular", "submodular", "coverage")
+    options["power"] = dice.pick(2, 2, 2, 2, 1, 3, 1.5)
+    if dice.chance(0.15):
+        options["cost"] = dice.rng.integers(4, size=1 << X.shape[1]) * dice.rng.random()
+    return LEMLProblem(X, terms, **options)
+
+
+def _sclm(dice: _Dice, X: Matrix, terms: Any, options: dict[str, Any]) -> SCLMProblem:
+    regions = dice.rng.integers(dice.pick(1, 2, 3), size=X.shape[0])
+    each = dice.size(-2, 2, len(set(regions)))
+    options["lambda_global"] = dice.pick(0.0, 10.0, dice.size(-3, 3))
+    options["lambda_local"] = dice.pick(0.0, 2.5, 2.5, dice.size(-3, 3), each * (each > 0.05))
+    options["cone"], options["norm"] = dice.pick("dd", "psd"), dice.pick("trace", "l1")
+    options["floor"] = dice.pick(0.0, 0.0, 0.1, dice.size(-6, 1))
+    return SCLMProblem(X, terms, regions, **options)
+
+
+def _wild_metric(dice: _Dice, problem: LEMLProblem | SCLMProblem) -> Any:
+    """A metric of the right shape, and seldom feasible."""
+    m, size = problem.n_features, dice.pick(1.0, dice.size(-12, 3))
+    if isinstance(problem, LEMLProblem):
+        values: Array = size * dice.rng.random(1 << m)
+        return problem.metric(SetFunction.from_values(np.r_[0.0, values[1:]]))
+    local = [
+        LocalAtoms(dice.rng.normal(size=(2, m)), size * dice.rng.random(2))
+        for _ in range(problem.n_regions)
+    ]
+    return problem.metric(size * dice.rng.random(m), local)
+
+
+def _takes(name: str, problem: LEMLProblem | SCLMProblem) -> bool:
+    if name == "paper-fw" and isinstance(problem, LEMLProblem):
+        return False
+    if name not in SOLVERS and name not in backends.installed():
+        return True
+    return bool(make_solver(problem, name).supports(problem))  # type: ignore[attr-defined]
+
+
+def _solver_options(dice: _Dice, problem: LEMLProblem | SCLMProblem, name: str) -> dict[str, Any]:
+    if name == "auto":
+        return {}
+    solver = make_solver(problem, name)
+    limit = SLOW.get(type(solver), SLOW_OTHERWISE)
+    options: dict[str, Any] = {"max_iter": dice.pick(limit, limit, 1, 3, 20)}
+    if dice.chance(0.05) and "max_time" not in getattr(solver, "missing_options", ()):
+        options["max_time"] = 0.0
+    if isinstance(solver, FrankWolfe):
+        options["step"] = dice.pick("exact", "exact", "adaptive", "2/(k+2)")
+        options["start"] = dice.pick("zero", "atom")
+    if isinstance(solver, Conic) and getattr(problem, "family", None) == "submodular":
+        options["constraints"] = dice.pick(None, "full", "elementary", "mobius")
+    return options

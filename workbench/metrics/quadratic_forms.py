@@ -1,0 +1,77 @@
+"""Kernels for d² = Σ_i diagonal_i·δ_i² + Σ_a weights_a·⟨v_a, δ⟩², with δ = x − y.
+
+Only a projection s = ⟨v, δ⟩ can cancel. It is off by at most e = doubt·Σ_i |v_i·δ_i|, which moves
+its square by at most e·(2|s| + e). Each kernel returns the values, and the sums of those errors.
+"""
+
+import numpy as np
+
+from workbench._threads import kernel, vector_kernel
+from workbench._typing import CSR, Array
+
+
+@vector_kernel
+def _weighted_square(weights: Array, delta: Array) -> float:
+    total = 0.0
+    for i in range(delta.size):
+        total += weights[i] * (delta[i] * delta[i])
+    return total
+
+
+@kernel
+def of_dense(
+    X: Array, first: Array, second: Array, diagonal: Array, V: CSR, weights: Array, doubt: float
+) -> tuple[Array, Array]:
+    """V holds the atoms' vectors as rows."""
+    starts, index, data = V
+    values, errors, delta = np.empty(first.size), np.zeros(first.size), np.empty(X.shape[1])
+    for q in range(first.size):
+        a, b = X[first[q]], X[second[q]]
+        for i in range(delta.size):
+            delta[i] = a[i] - b[i]
+        value, error = _weighted_square(diagonal, delta), 0.0
+        for atom in range(weights.size):
+            s = size = 0.0
+            for k in range(np.uint64(starts[atom]), np.uint64(starts[atom + 1])):
+                product = data[k] * delta[np.uint64(index[k])]
+                s += product
+                size += abs(product)
+            value += weights[atom] * s * s
+            error += weights[atom] * size * doubt * (2 * abs(s) + size * doubt)
+        values[q], errors[q] = value, error
+    return values, errors
+
+
+@kernel
+def of_sparse(
+    X: CSR, first: Array, second: Array, diagonal: Array, Vt: CSR, weights: Array, doubt: float
+) -> tuple[Array, Array]:
+    """Vt holds the atoms' vectors as columns."""
+    (starts, index, data), (v_starts, v_index, v_data) = X, Vt
+    values, errors = np.empty(first.size), np.zeros(first.size)
+    s, size = np.zeros(weights.size), np.zeros(weights.size)
+    touched = np.empty(v_data.size + 1, np.int64)
+    for q in range(first.size):
+        a, a_end = starts[first[q]], starts[first[q] + 1]
+        b, b_end = starts[second[q]], starts[second[q] + 1]
+        value, error, n_touched = 0.0, 0.0, 0
+        while a < a_end or b < b_end:
+            i = index[a] if a < a_end else diagonal.size
+            j = index[b] if b < b_end else diagonal.size
+            delta = (data[a] if i <= j else 0.0) - (data[b] if j <= i else 0.0)
+            a += i <= j
+            b += j <= i
+            feature = min(i, j)
+            value += diagonal[feature] * (delta * delta)
+            for k in range(v_starts[feature], v_starts[feature + 1]):
+                atom, product = v_index[k], v_data[k] * delta
+                touched[n_touched] = atom
+                n_touched += size[atom] == 0
+                s[atom] += product
+                size[atom] += abs(product)
+        for atom in touched[:n_touched]:
+            value += weights[atom] * s[atom] * s[atom]
+            error += weights[atom] * size[atom] * doubt * (2 * abs(s[atom]) + size[atom] * doubt)
+            s[atom] = size[atom] = 0.0
+        values[q], errors[q] = value, error
+    return values, errors

@@ -1,0 +1,59 @@
+"""The losses ℓ(r) of a term's residual. A new one is a subclass of `Loss`."""
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from workbench import _checks
+from workbench._typing import Array
+from workbench.problems.losses.base import Loss
+from workbench.problems.losses.hinge import Hinge
+from workbench.problems.losses.logistic import Logistic
+from workbench.problems.losses.vetting import vet
+
+LOSSES: dict[str, Loss] = {
+    "hinge": Hinge(),
+    "smooth_hinge": Hinge(width=1.0),
+    "squared_hinge": Hinge(width=1.0, cap=np.inf),
+    "logistic": Logistic(),
+}
+
+
+def as_loss(loss: Any) -> Loss:
+    """The loss of this name, or a private copy of a `Loss` that has passed its checks."""
+    if isinstance(loss, type) and issubclass(loss, Loss):
+        raise ValueError(f"loss must be an object, not a class: pass {loss.__name__}().")
+    if not isinstance(loss, Loss):
+        return LOSSES[_checks.choice(loss, "loss", LOSSES)]
+    if type(loss) not in (Hinge, Logistic):
+        vet(loss := copy.deepcopy(loss))
+    return loss
+
+
+def name_of(loss: Loss) -> str | None:
+    """The name of a built-in loss."""
+    return next(
+        (name for name, one in LOSSES.items() if type(one) is type(loss) and one == loss), None
+    )
+
+
+def multipliers(residuals: Array, smoothing: float | Loss) -> Array:
+    """u = ℓ′(r), for a problem's `smoothing`."""
+    return _by_smoothing(smoothing).derivative(residuals)
+
+
+def total(residuals: Array, smoothing: float | Loss) -> float:
+    """Σ_t ℓ(r_t), for a problem's `smoothing`.
+
+    >>> total(np.array([-1.0, 0.5, 2.0]), smoothing=1.0)
+    1.625
+    """
+    return float(_by_smoothing(smoothing).value(residuals).sum())
+
+
+def _by_smoothing(smoothing: float | Loss) -> Loss:
+    return smoothing if isinstance(smoothing, Loss) else Hinge(smoothing)
+
+
+__all__ = ["LOSSES", "Hinge", "Logistic", "Loss", "as_loss", "multipliers", "name_of", "total"]

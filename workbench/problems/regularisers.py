@@ -1,0 +1,74 @@
+"""The regulariser R(θ) of an objective."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from workbench import _rounding
+from workbench._readonly import ReadOnly
+from workbench._typing import Array
+from workbench.metrics import LovaszMetric
+
+
+class Regulariser(ReadOnly, ABC):
+    """A convex function of the metric. No feasible metric has a value below `least`."""
+
+    least: float = 0.0
+
+    @abstractmethod
+    def value(self, metric: Any) -> float: ...
+
+    @abstractmethod
+    def value_above(self, metric: Any) -> float:
+        """At least the exact value, at any point whose parameters round to this metric's."""
+
+
+class NoRegulariser(Regulariser):
+    def value(self, metric: Any) -> float:
+        return 0.0
+
+    def value_above(self, metric: Any) -> float:
+        return 0.0
+
+
+class SetCost(Regulariser):
+    """The linear cost uniform·Σ_S f(S) + Σ_k weights[k]·f(S_k) of a set function.
+
+    Column k of `members` marks the set S_k. Since f(S) is the Lovász extension at that column,
+    an oracle can take these sets as further pairs.
+    """
+
+    def __init__(self, uniform: float, members: Array, weights: Array) -> None:
+        self.uniform, self.members, self.weights = uniform, members, weights
+
+    @classmethod
+    def of(cls, n_features: int, reg: float, cost: Array | None = None) -> "SetCost":
+        """reg·⟨cost, f⟩, where `cost` is indexed by bit mask and is all ones by default."""
+        if cost is None:
+            return cls(reg, np.empty((n_features, 0)), np.empty(0))
+        masks = np.flatnonzero(reg * cost)
+        return cls(0.0, 1.0 * (masks >> np.arange(n_features)[:, None] & 1), reg * cost[masks])
+
+    def table(self) -> Array:
+        """The cost of each of the 2^m values."""
+        m = len(self.members)
+        masks = (2.0 ** np.arange(m) @ self.members).astype(np.int64)
+        return self.uniform + np.bincount(masks, self.weights, 1 << m)
+
+    def of_euclidean(self, scale: float) -> float:
+        """The value at f(S) = scale·|S|/m."""
+        m = len(self.members)
+        listed = _rounding.total(self.weights * self.members.sum(axis=0)) / m
+        return scale * (listed + (float(np.ldexp(self.uniform, m - 1)) if self.uniform else 0.0))
+
+    def value(self, metric: LovaszMetric) -> float:
+        listed = self.weights @ metric.f.extension(self.members.T) if len(self.weights) else 0.0
+        return float(listed + (self.uniform * metric.f.total() if self.uniform else 0.0))
+
+    def value_above(self, metric: LovaszMetric) -> float:
+        if not self.uniform and not len(self.weights):
+            return 0.0
+        # In absolute values, the terms of a feasible f add up to at most four times its value.
+        operations = 4 * (metric.f.size + len(self.weights) + metric.n_features + 16)
+        return self.value(metric) * (1 + _rounding.gamma(operations)) + _rounding.UNDERFLOW

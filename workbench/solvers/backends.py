@@ -1,0 +1,190 @@
+"""How each of cvxpy's solvers names its settings. One that is not listed runs at its defaults."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from workbench.solvers.solution import SolverError
+
+
+@dataclass(frozen=True)
+class Backend:
+    """One solver's settings. A dot in a setting's name nests it in a dictionary."""
+
+    tolerances: tuple[str, ...] = ()
+    headroom: float = 1e-2  # the solver's tolerances start at this times the certificate's
+    tightest: float = 1e-10
+    max_iter: tuple[str, ...] = ()
+    max_time: str | None = None
+    own_gap: Callable[[Any], float] = lambda raw: np.nan
+    was_interrupted: Callable[[Any], bool] = lambda raw: False  # some catch Ctrl-C themselves
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    for_linear: Mapping[str, Any] = field(default_factory=dict)
+    # Tried first on a narrow model. They are quicker and less careful; the certificate judges.
+    shortcuts: Mapping[str, Any] = field(default_factory=dict)
+    holder: str | None = None  # the keyword under which cvxpy wants all settings
+
+    def keywords(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """Flat settings as cvxpy's keywords."""
+        result: dict[str, Any] = {}
+        for name, value in settings.items():
+            outer, dot, inner = name.partition(".")
+            if dot or isinstance(value, dict):
+                result[outer] = result.get(outer, {}) | ({inner: value} if dot else value)
+            else:
+                result[name] = value
+        return {self.holder: result} if self.holder else result
+
+
+def _highs_gap(raw: Any) -> float:
+    """HiGHS reports |primal − dual| / (1 + |primal| + |dual|), or a negative number for none."""
+    error = getattr(raw["info"], "primal_dual_objective_error", -1.0)
+    primal = raw["info"].objective_function_value
+    return error * (1 + 2 * abs(primal)) if 0 <= error < np.inf else np.nan
+
+
+# These come with the workbench.
+BACKENDS = {
+    "ecos": Backend(
+        tolerances=("abstol", "reltol", "feastol"),
+        headroom=1e-3,
+        tightest=1e-12,
+        max_iter=("max_iters",),
+        own_gap=lambda raw: raw["info"]["pcost"] - raw["info"]["dcost"],
+        was_interrupted=lambda raw: raw["info"]["exitFlag"] == -4,
+        defaults={"max_iters": 300},
+    ),
+    "scs": Backend(
+        tolerances=("eps_abs", "eps_rel"),
+        headroom=1e-1,
+        tightest=1e-11,
+        max_iter=("max_iters",),
+        max_time="time_limit_secs",
+        own_gap=lambda raw: raw["info"]["pobj"] - raw["info"]["dobj"],
+        was_interrupted=lambda raw: raw["info"]["status_val"] == -5,
+    ),
+    "clarabel": Backend(
+        tolerances=("tol_gap_abs", "tol_gap_rel", "tol_feas"),
+        tightest=1e-12,
+        max_iter=("max_iter",),
+        max_time="time_limit",
+        own_gap=lambda raw: raw.obj_val - raw.obj_val_dual,
+        shortcuts={"direct_solve_method": "qdldl", "iterative_refinement_enable": False},
+    ),
+    "highs": Backend(
+        tolerances=(
+            "primal_feasibility_tolerance",
+            "dual_feasibility_tolerance",
+            "ipm_optimality_tolerance",
+        ),
+        max_iter=("simplex_iteration_limit", "ipm_iteration_limit", "qp_iteration_limit"),
+        max_time="time_limit",
+        own_gap=_highs_gap,
+        # Its default of 1e-7 biases the duals, and so the bound, by more than 1e-6.
+        defaults={"qp_regularization_value": 1e-12},
+        for_linear={"solver": "ipm"},
+        holder="highs_options",
+    ),
+}
+OTHERS = {
+    "osqp": Backend(
+        tolerances=("eps_abs", "eps_rel"),
+        max_iter=("max_iter",),
+        max_time="time_limit",
+        own_gap=lambda raw: getattr(raw.info, "duality_gap", np.nan),
+        was_interrupted=lambda raw: raw.info.status == "interrupted",
+        defaults={"max_iter": 200_000},
+    ),
+    "piqp": Backend(
+        tolerances=("eps_abs", "eps_rel", "eps_duality_gap_abs", "eps_duality_gap_rel"),
+        tightest=1e-12,
+        max_iter=("max_iter",),
+        own_gap=lambda raw: raw.info.primal_obj - raw.info.dual_obj,
+    ),
+    "cvxopt": Backend(tolerances=("abstol", "reltol", "feastol"), max_iter=("max_iters",)),
+    "mosek": Backend(
+        tolerances=("eps",),
+        max_iter=("mosek_params.MSK_IPAR_INTPNT_MAX_ITERATIONS",),
+        max_time="mosek_params.MSK_DPAR_OPTIMIZER_MAX_TIME",
+        defaults={"accept_unknown": True},
+    ),
+    "gurobi": Backend(
+        tolerances=("FeasibilityTol", "OptimalityTol", "BarConvTol", "BarQCPConvTol"),
+        tightest=1e-9,
+        max_iter=("IterationLimit", "BarIterLimit"),
+        max_time="TimeLimit",
+    ),
+}
+
+
+def backend_named(name: str) -> Backend:
+    return BACKENDS.get(name) or OTHERS.get(name) or Backend()
+
+
+def installed() -> list[str]:
+    """The names of all the solvers that cvxpy can call here."""
+    import cvxpy as cp
+
+    return list(dict.fromkeys([*BACKENDS, *(name.lower() for name in cp.installed_solvers())]))
+
+
+def takes(name: str, program: Any) -> bool:
+    """Whether a back end has the cones of this small cvxpy problem."""
+    import cvxpy as cp
+
+    try:
+        program.get_problem_data(name.upper(), solver_opts={})
+    except cp.SolverError:
+        return False
+    return True
+
+
+def call(name: str, program: Any, settings: Mapping[str, Any]) -> Any:
+    """Solve a cvxpy problem in place, and return the back end's own result, which cvxpy drops.
+
+    Raises `SolverError` if the numbers defeat the back end, and any other error as it comes.
+    """
+    import cvxpy as cp
+
+    with warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.filterwarnings("ignore", "Solution may be inaccurate")  # we measure that
+        try:
+            compiled = program.get_problem_data(name.upper(), solver_opts={})
+        except cp.SolverError as error:
+            raise ValueError(f"{name} cannot take this problem: {error} Use 'clarabel'.") from None
+        try:
+            raw = _solve(name, program, compiled, settings)
+            program.unpack_results(raw, *compiled[1:])
+        except (KeyboardInterrupt, SystemExit, MemoryError):
+            raise
+        except BaseException as error:  # a panic in Rust is no Exception
+            _solve_a_trifle(name, settings)
+            reason = "numerical trouble" if isinstance(error, cp.SolverError) else repr(error)
+            raise SolverError(f"{name} failed: {reason}.") from error
+    return raw
+
+
+def _solve(name: str, program: Any, compiled: Any, settings: Mapping[str, Any]) -> Any:
+    backend, (data, chain, _) = backend_named(name), compiled
+    verbose = bool(settings.get("verbose"))
+    keywords = backend.keywords({key: one for key, one in settings.items() if key != "verbose"})
+    raw = chain.solve_via_data(program, data, verbose=verbose, solver_opts=keywords)
+    if backend.was_interrupted(raw):
+        raise KeyboardInterrupt
+    return raw
+
+
+def _solve_a_trifle(name: str, settings: Mapping[str, Any]) -> None:
+    """If even this fails, the fault is in a setting or a licence, and the user should see it."""
+    import cvxpy as cp
+
+    x = cp.Variable(2)
+    trifle = cp.Problem(cp.Minimize(cp.sum(x)), [x >= 1])
+    compiled = trifle.get_problem_data(name.upper(), solver_opts={})
+    try:
+        _solve(name, trifle, compiled, {**settings, "verbose": False})
+    except cp.SolverError as error:
+        raise ValueError(f"{name} refused its settings: {error}") from error

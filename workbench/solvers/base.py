@@ -1,0 +1,59 @@
+"""What a solver is."""
+
+import time
+from abc import ABC, abstractmethod
+from typing import Any, Protocol
+
+from workbench._checks import TooLargeError
+from workbench.certificates import Verifier
+from workbench.metrics import Verdict
+from workbench.problems import TripletProblem
+from workbench.solvers.outcome import Outcome, conclude
+from workbench.solvers.solution import Solution
+
+SUPPORTED = Verdict(True, "supported")
+HEADROOM = 0.999  # the share of `tol` that a solver aims at; the rest is for the last repair
+
+
+class Oversize(Verdict):
+    """A refusal for the problem's size alone."""
+
+
+class Solver(Protocol):
+    """Any object of this shape. It returns an `Outcome`, or a `Solution` from `certify`.
+
+    Either is only a proposal: `wb.solve` has the verifier compute the bounds. An optional
+    `supports(problem)` returns a true `Verdict`, or a false one with the reason.
+    """
+
+    @property
+    def name(self) -> str: ...
+
+    def solve(self, problem: Any, tol: float, warm_start: Any = None) -> Solution | Outcome: ...
+
+
+class ProposingSolver(ABC):
+    """A solver that offers its evidence to the verifier as it goes, so none is checked twice."""
+
+    @property
+    @abstractmethod
+    def name(self) -> str: ...
+
+    @abstractmethod
+    def supports(self, problem: TripletProblem) -> Verdict:
+        """Whether this solver takes the problem, or else the reason and the way out."""
+
+    @abstractmethod
+    def propose(self, verifier: Verifier, tol: float, warm_start: Any, started: float) -> Outcome:
+        """A point for `verifier.problem`. `started` is when the clock of `max_time` began."""
+
+    def require(self, problem: TripletProblem) -> None:
+        if not (verdict := self.supports(problem)):
+            raise (TooLargeError if isinstance(verdict, Oversize) else ValueError)(verdict.reason)
+
+    def solve(self, problem: TripletProblem, tol: float, warm_start: Any = None) -> Solution:
+        started = time.perf_counter()
+        verifier = Verifier(problem)
+        self.require(problem)
+        outcome = self.propose(verifier, tol, warm_start, started)
+        return conclude(verifier, outcome, self.name, tol, started)

@@ -1,0 +1,96 @@
+"""One Frank-Wolfe solve, as a variant sees it."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from workbench._typing import Array
+from workbench.domains import Domain
+from workbench.solvers.frank_wolfe.iterate import ActiveSet, Iterate
+from workbench.solvers.frank_wolfe.steps import Step
+from workbench.solvers.oracles import Oracle
+
+LEAST_WEIGHT = 1e-9  # of an atom that a warm start keeps
+
+
+class Run:
+    """The point, its gradient and the counts of work.
+
+    Attributes
+    ----------
+    sets : one `ActiveSet` per block, with `atoms` and their `weights`, which sum to 1.
+    iteration : counted from 0.
+    has_asked : whether the oracle was called in this iteration.
+    oracle_gap : `gap`, as it was right after the last oracle call.
+    accuracy : a `gap` below this need not be closed before the next iteration.
+    """
+
+    def __init__(
+        self, domain: Domain, step: Step, oracle: Oracle | None, should_stop: Callable[[], bool]
+    ) -> None:
+        self.point = Iterate(domain)
+        self.sets, self.oracle, self.should_stop = self.point.sets, oracle, should_stop
+        self.iteration = self.oracle_calls = self.gradient_evaluations = 0
+        self.has_asked, self.oracle_gap, self.accuracy = False, np.inf, 0.0
+        self._step = step
+        self._taken: tuple[Any, Any] = None, None  # the residuals and loss behind the gradient
+
+    def start(self, warm_start: Any, *, at_atom: bool) -> None:
+        point = self.point
+        if warm_start is not None:
+            combinations = point.domain.decompose(point.problem.repair(warm_start))
+            for active, combination in zip(self.sets, combinations, strict=True):
+                if combination := _without_noise(combination):
+                    active.assign(combination)
+        for active in self.sets:
+            if not active.atoms or (warm_start is None and at_atom):
+                self.evaluate_gradient()
+                atoms = self.ask(active, 1)
+                self.oracle_calls = 1
+                if not atoms and not active.atoms:
+                    raise ValueError("The oracle returned no atom to start from.")
+                active.assign(dict.fromkeys(atoms[:1], 1.0))
+        point.refresh()
+
+    def evaluate_gradient(self) -> None:
+        """Bring the gradient up to date. Between calls it stays as it was, whatever moves."""
+        point = self.point
+        if self._taken[0] is not point.residuals or self._taken[1] is not point.loss:
+            self._taken = point.residuals, point.loss
+            self.multipliers = point.multipliers()
+            self.pair_weights = point.domain.pair_weights(self.multipliers)
+            self.gradient_evaluations += 1
+
+    def values(self, active: ActiveSet) -> Array:
+        """⟨gradient, atom⟩ for each of a set's atoms. Lower is better."""
+        return active.values(self.pair_weights)
+
+    @property
+    def gap(self) -> float:
+        """The Frank-Wolfe gap over the known atoms: how much the best ones beat the point."""
+        priced = ((active.weights, self.values(active)) for active in self.sets)
+        return float(sum(weights @ values - values.min() for weights, values in priced))
+
+    def ask(self, active: ActiveSet, count: int) -> list[Any]:
+        """One block's best atoms under the gradient. This proves no bound."""
+        block = active.block
+        gradient = block.gradient(self.multipliers, self.pair_weights)
+        if self.oracle is None or block.is_shared:
+            return block.exact_oracle(gradient, count)
+        return [block.admit(atom) for atom in self.oracle(gradient, count)]
+
+    def move(self, changes: dict[ActiveSet, Array], max_step: float) -> float:
+        """Add step × change to each listed set's weights, by the step rule. Returns the step."""
+        line = self.point.line(changes, max_step, self.iteration)
+        step = float(self._step(line))
+        if np.isnan(step):
+            raise ValueError(f"The step rule returned NaN at iteration {self.iteration}.")
+        step = min(max(step, 0.0), max_step)
+        self.point.move(changes, line, step)
+        return step
+
+
+def _without_noise(combination: dict[Any, float]) -> dict[Any, float]:
+    """An interior point leaves a trace on every atom, which would only slow each step."""
+    return {atom: weight for atom, weight in combination.items() if weight > LEAST_WEIGHT}

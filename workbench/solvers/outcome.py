@@ -1,0 +1,117 @@
+"""From what a solver proposes to a `Solution`, whose bounds are the verifier's alone."""
+
+import time
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from workbench._typing import Array
+from workbench.certificates import Certificate, Verifier
+from workbench.problems import TripletProblem
+from workbench.solvers.solution import History, Record, Solution, SolverError, Status
+
+MANY_MARGINS = 1e4
+
+
+@dataclass
+class Outcome:
+    """What a solver proposes: a point, and evidence for a lower bound.
+
+    Parameters
+    ----------
+    metric : the point. It need not be feasible.
+    bound : ignored, since no number of a solver's enters a certificate.
+    multipliers : a slope of the loss for each term. By default they are the slopes at the point.
+    stopped_by : the status, unless the bounds earn "optimal".
+    violation : of constraints that the metric's own form cannot show.
+    certificate : multipliers with a witness, in place of `multipliers`.
+    veto : a status that stands whatever the gap, since the point is not what was asked for.
+    """
+
+    metric: Any
+    bound: float = np.nan
+    multipliers: Array | None = None
+    stopped_by: Status = Status.INACCURATE
+    iterations: int = 0
+    claimed_gap: float = np.nan
+    violation: float = 0.0
+    history: History = field(default_factory=History)
+    notes: tuple[str, ...] = ()
+    duals: Any = None
+    _: KW_ONLY
+    certificate: Certificate | None = None
+    veto: Status | None = None
+
+    @classmethod
+    def of(cls, solution: Solution, problem: TripletProblem) -> Self:
+        """A solution as a mere proposal for this problem, which it may not have come from."""
+        fits = solution.certificate.multipliers.shape == (len(problem.terms),)
+        kept = ("iterations", "claimed_gap", "violation", "history", "notes", "duals")
+        return cls(
+            solution.metric,
+            stopped_by=solution.status,
+            certificate=solution.certificate if fits else None,
+            **{name: getattr(solution, name) for name in kept},
+        )
+
+
+def slopes_at(problem: TripletProblem, metric: Any) -> Certificate:
+    """The loss's slopes at the repaired point, which are optimal if both are smooth and optimal."""
+    return Certificate(problem.loss_function.derivative(problem.residuals(problem.repair(metric))))
+
+
+def conclude(
+    verifier: Verifier, outcome: Outcome, solver: str, tol: float, started: float
+) -> Solution:
+    """The solution of this point, under the best evidence that the verifier has been offered."""
+    problem = verifier.problem
+    violation = max(problem.violation(outcome.metric), outcome.violation)
+    metric = problem.repair(outcome.metric)
+    objective, bound = verifier.objective(metric), verifier.bound
+    if bound > objective:
+        raise SolverError(
+            f"The bound {bound:.10g} is above the feasible objective {objective:.10g}, so a part "
+            "that defines this problem contradicts itself. Check any loss or oracle of your own."
+        )
+    status: Status = (
+        Status.INACCURATE if outcome.stopped_by == Status.OPTIMAL else outcome.stopped_by
+    )
+    if (objective - bound) / problem.zero_loss <= tol:
+        status = Status.OPTIMAL
+    status, notes = outcome.veto or status, outcome.notes + problem.notes
+
+    history = outcome.history.within(bound, objective)
+    if status != Status.OPTIMAL:
+        notes += _scale_notes(problem, metric)
+    elapsed = time.perf_counter() - started
+    if not history:
+        slopes = problem.loss_function.derivative(problem.residuals(metric))
+        counts = len(metric.parameters()), int(np.count_nonzero(slopes))
+        numbers = elapsed, objective, bound, outcome.claimed_gap
+        history.append(Record(outcome.iterations, *numbers, *counts))
+    return Solution(
+        metric=metric,
+        objective=objective,
+        lower_bound=bound,
+        zero_loss=problem.zero_loss,
+        status=status,
+        tol=tol,
+        solver=solver,
+        time=elapsed,
+        iterations=outcome.iterations,
+        claimed_gap=outcome.claimed_gap,
+        violation=violation,
+        multipliers=verifier.certificate.multipliers,
+        history=history,
+        notes=tuple(dict.fromkeys(notes)),
+        duals=outcome.duals,
+        witness=verifier.certificate.witness,
+    )
+
+
+def _scale_notes(problem: TripletProblem, metric: Any) -> tuple[str, ...]:
+    unit = problem.terms.unit
+    if (size := abs(problem.residuals(metric)).max() / unit) > MANY_MARGINS:
+        return (f"Distances reach {size:.0e} margins, which costs accuracy. Scale X down.",)
+    return ()
