@@ -5,10 +5,9 @@ multiply-adds, is off by at most γ_n times the same sum in absolute values (Hig
 Stability of Numerical Algorithms*, §3.1). Everything here is that one fact.
 """
 
-import math
-
 import numpy as np
 
+from workbench._threads import kernel
 from workbench._typing import Array
 
 UNIT_ROUNDOFF = 2.0**-53
@@ -16,7 +15,8 @@ UNIT_ROUNDOFF = 2.0**-53
 UNDERFLOW = 1e-100
 # The operations that one call of exp, log or pow counts as. Libraries promise 4 ulps or better.
 LIBRARY_CALL = 8
-RUN = 64  # numbers per plain sum in `total`
+# `total` is off by u + γ_n² (Ogita, Rump and Oishi, 2005), which is this for up to 5e8 numbers.
+TOTAL = 32
 
 
 def gamma(operations: float) -> float:
@@ -29,12 +29,16 @@ def lowered(values: Array, operations: float) -> Array:
     return values - gamma(operations) * np.abs(values)
 
 
+@kernel
 def total(values: Array) -> float:
-    """A sum whose error is that of `RUN` operations, however many values there are."""
-    if not len(values):
-        return 0.0
-    runs = np.add.reduceat(values, np.arange(0, len(values), RUN))
-    return math.fsum(runs.tolist()) if np.isfinite(runs).all() else float(runs.sum())
+    """A compensated sum, whose error is at most that of `TOTAL` operations."""
+    running = lost = 0.0
+    for value in values:
+        after = running + value
+        added = after - running
+        lost += (running - (after - added)) + (value - added)  # exactly what that sum dropped
+        running = after
+    return running + lost if np.isfinite(running) else running
 
 
 def sum_below(*parts: float) -> float:

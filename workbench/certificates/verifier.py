@@ -21,7 +21,7 @@ from workbench.domains import Domain
 from workbench.problems import TripletProblem
 
 # Of one term: its loss or conjugate, its weight, and its share of the sum.
-TERM_DOUBT = _rounding.gamma(4 * _rounding.LIBRARY_CALL + _rounding.RUN)
+TERM_DOUBT = _rounding.gamma(4 * _rounding.LIBRARY_CALL + _rounding.TOTAL)
 
 
 class Verifier:

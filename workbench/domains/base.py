@@ -115,7 +115,7 @@ class Domain(ABC):
             return 0.0
         sizes = np.abs(self.offset) if self.offset_sizes is None else self.offset_sizes
         # An offset is a sum over the features, of powers that are at most 64.
-        doubt = _rounding.gamma(4 * self.problem.n_features + _rounding.RUN + 80)
+        doubt = _rounding.gamma(4 * self.problem.n_features + _rounding.TOTAL + 80)
         size = abs(self.offset_cost) + float(np.abs(weights) @ sizes)
         return self.offset_cost + _rounding.total(weights * self.offset) - doubt * size
 

@@ -152,8 +152,8 @@ def row_totals(first: Array, second: Array, weights: Array, n_rows: int) -> Arra
     """For each row, the total weight of its pairs."""
     result = np.zeros(n_rows)
     for q in range(weights.size):
-        result[first[q]] += weights[q]
-        result[second[q]] += weights[q]
+        result[np.uint64(first[q])] += weights[q]
+        result[np.uint64(second[q])] += weights[q]
     return result
 
 

@@ -129,14 +129,15 @@ class SCLMDomain(Domain):
 
     def metric(self, combinations: Sequence[Combination]) -> CompositionalMetric:
         p = self.problem.n_features
-        diagonal, local = np.zeros(p), [LocalAtoms.empty(p)] * self.problem.n_regions
+        diagonal, local = np.zeros(p), {}
         for block, combination in zip(self.blocks, combinations, strict=True):
             atoms, weights = list(combination), np.array(list(combination.values()))
             if isinstance(block, LocalBlock):
                 local[block.region] = LocalAtoms(stack(atoms, p), weights * block.scales(atoms))
             else:
                 diagonal[atoms] = self.problem.lambda_global * weights
-        return self.problem.metric(diagonal, local)
+        regions = range(self.problem.n_regions)
+        return self.problem.metric(diagonal, [local.get(k) or LocalAtoms.empty(p) for k in regions])
 
     def decompose(self, metric: CompositionalMetric) -> list[Combination]:
         combinations: list[Combination] = []

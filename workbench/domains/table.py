@@ -84,7 +84,7 @@ class Table:
         if not problem.is_monotone and witness.gains.any():
             witness = replace(witness, gains=np.empty(0))
         gains = witness.gains
-        steps = m * m + _rounding.RUN + 8  # that any one number passes through from here on
+        steps = m * m + _rounding.TOTAL + 8  # that any one number passes through from here on
 
         cost = _rounding.lowered(problem.regulariser.table(), steps)
         cost += _rounding.lowered(weights, len(weights) + steps) @ self.design

@@ -74,7 +74,8 @@ class RankOne(NamedTuple):
         """v = e_i + e_j if `sign` is positive, and e_i − e_j otherwise."""
         if i == j:
             return cls.diagonal(i)
-        return cls((int(min(i, j)), int(max(i, j))), (1.0, 1.0 if sign > 0 else -1.0))
+        features = (int(i), int(j)) if i < j else (int(j), int(i))
+        return cls(features, (1.0, 1.0) if sign > 0 else (1.0, -1.0))
 
     @classmethod
     def vector(cls, v: Array) -> "RankOne":

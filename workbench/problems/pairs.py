@@ -56,7 +56,7 @@ class Pairs(ReadOnly):
 def _scatter(u: Array, near: Array, far: Array, n_pairs: int) -> tuple[Array, Array]:
     pulled, pushed = np.zeros(n_pairs), np.zeros(n_pairs)
     for t in range(u.size):
-        if u[t] != 0 and near[t] != far[t]:
-            pulled[near[t]] += u[t]
-            pushed[far[t]] += u[t]
+        share = u[t] if near[t] != far[t] else 0.0
+        pulled[np.uint64(near[t])] += share
+        pushed[np.uint64(far[t])] += share
     return pulled, pushed

@@ -269,7 +269,7 @@ class SCLMProblem(TripletProblem):
             size = float(weighted @ vectors.data)
             return size, _rounding.gamma(vectors.nnz + 2) * size + _rounding.UNDERFLOW
         entries, lengths = np.abs(atoms.matrix().data), abs(vectors).sum(axis=1)
-        operations = len(atoms) + _rounding.RUN + 2
+        operations = len(atoms) + _rounding.TOTAL + 2
         uncancelled = float(atoms.weights * lengths @ lengths)
         error = _rounding.gamma(operations) * uncancelled + _rounding.UNDERFLOW
         return _rounding.total(entries), error

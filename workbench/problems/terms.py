@@ -94,6 +94,6 @@ class Terms(ReadOnly):
         """At least the exact pull term, likewise."""
         if not self.pull.any():
             return 0.0
-        operations = self._crowding + _rounding.RUN + 4
+        operations = self._crowding + _rounding.TOTAL + 4
         pull = _rounding.total(self.pull * (distances + errors))
         return pull * (1 + _rounding.gamma(operations)) + _rounding.UNDERFLOW

@@ -47,10 +47,10 @@ class PairOracle(ExactOracle):
             offer_pairs(block, rows, columns, diagonal, limit, scores, partners, signs)
 
         best = lowest(scores, count)
-        atoms = [
-            RankOne.pair(i, partners[i], signs[i]) if i < p else RankOne.diagonal(i - p)
-            for i in best[np.isfinite(scores[best])].tolist()
-        ]
+        found = best[np.isfinite(scores[best])]
+        own = found % p
+        partners = np.where(found < p, partners[own], own)  # a feature with itself is a diagonal
+        atoms = map(RankOne.pair, own.tolist(), partners.tolist(), signs[own].tolist())
         return Answer(list(dict.fromkeys(atoms)), float(pair_scale * scores[best[0]]))
 
 

@@ -47,11 +47,11 @@ class Corrective(Variant):
                 break
             H = hessian.at_point(self._damping)
             target = solve_simplex_qp(H, gradient, weights, starts, 0.1 * min(gap, run.accuracy))
-            moves = dict(zip(run.sets, np.split(target - weights, starts[1:-1]), strict=True))
-            promised = gradient @ (weights - target)
+            change, promised = target - weights, gradient @ (weights - target)
+            moves = {one: change[starts[k] : starts[k + 1]] for k, one in enumerate(run.sets)}
             # On badly scaled data, rounding keeps the gap large when there is nothing left to gain.
             if (step := run.move(moves, 1.0)) * promised <= NO_GAIN * run.point.problem.zero_loss:
                 break
-            change = 0.1 if step > 0.9 else 10.0 if step < 0.3 else 1.0
-            self._damping = min(max(self._damping * change, DAMPING_RANGE[0]), DAMPING_RANGE[1])
+            factor = 0.1 if step > 0.9 else 10.0 if step < 0.3 else 1.0
+            self._damping = min(max(self._damping * factor, DAMPING_RANGE[0]), DAMPING_RANGE[1])
             run.evaluate_gradient()

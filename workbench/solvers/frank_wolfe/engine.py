@@ -148,9 +148,11 @@ class _Loop:
         noise = 1e-15 * point.problem.zero_loss
         for run.iteration in count():
             run.evaluate_gradient()
-            is_exact = self._find_atoms()
+            objective = point.objective()
+            is_exact = self._find_atoms(min(objective, self.best[0]))
             # Eq. 2 on the smoothed loss, as far as the known atoms show, and the smoothing's price.
-            known_gap, price, objective = run.gap, point.price(run.multipliers), point.objective()
+            known_gap = run.oracle_gap if run.has_asked else run.gap
+            price = point.price(run.multipliers)
             claimed = known_gap + price
             if not is_exact and self._is_check_due(claimed):
                 self._check(run.multipliers)
@@ -174,7 +176,7 @@ class _Loop:
             if run.iteration % REFRESH_EVERY == REFRESH_EVERY - 1:
                 point.refresh()
 
-    def _find_atoms(self) -> bool:
+    def _find_atoms(self, lowest: float) -> bool:
         """Call the oracle if the variant wants to, and say whether that was an exact call."""
         run = self.run
         run.has_asked = run.iteration == 0 or bool(self.variant.wants_oracle(run))
@@ -186,6 +188,10 @@ class _Loop:
         else:
             found = [run.ask(active, n) for active, n in zip(run.sets, counts, strict=True)]
         run.oracle_calls += 1
+        if (
+            lowest - self.verifier.bound <= self.target
+        ):  # this is the end, so only the gap is needed
+            found = [atoms[:1] for atoms in found]
         for active, atoms in zip(run.sets, found, strict=True):
             self.variant.receive(run, active, atoms)
         run.oracle_gap = run.gap

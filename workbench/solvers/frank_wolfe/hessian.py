@@ -33,22 +33,22 @@ class Hessian:
             self._work = self._size**2
         # An atom with no distances needs a scale too, and one that drowns no other atom's.
         self._scales = scales + 1e-12 * scales.min(where=scales > 0, initial=1.0) + 1e-100
+        self._scales *= point.terms.weights.mean() / point.width
         self._included = np.zeros(len(point.residuals))
         self._sum = np.zeros((self._size, self._size))
 
     def at_point(self, damping: float) -> Array:
         """The Hessian, with `damping` times each atom's own scale added to the diagonal."""
         point = self._point
-        wanted = point.terms.weights * point.loss.curvature(point.residuals)
-        wanted[wanted < FLAT * wanted.max()] = 0.0
-        change = wanted - self._included
-        if np.count_nonzero(change != 0) >= np.count_nonzero(wanted != 0):
-            self._sum[:], change = 0.0, wanted
-        for sign in (1.0, -1.0):
-            if len(terms := np.flatnonzero(sign * change > 0)):
+        curvature = point.loss.curvature(point.residuals)
+        afresh, rising, falling, change = update_curvatures(
+            self._included, curvature, point.terms.weights
+        )
+        if afresh:
+            self._sum[:] = 0.0
+        for terms, sign in ((rising, 1.0), (falling, -1.0)):
+            if len(terms):
                 self._add(terms, change[terms], sign)
-        self._included = wanted
-        damping *= point.terms.weights.mean() / point.width
         return symmetrised(self._sum, damping * self._scales, point.problem.alpha)
 
     def _add(self, triplets: Array, factors: Array, sign: float) -> None:
@@ -61,7 +61,7 @@ class Hessian:
             if self._is_sparse:
                 add_sparse_gram(self._by_pair, near[part], far[part], factors[part], total)
                 return total
-            for tile in blocks(part.stop - part.start, 512):
+            for tile in blocks(part.stop - part.start, 256 if self._size < 128 else 512):
                 A = row_differences(
                     self._by_pair, near[part][tile], far[part][tile], roots[part][tile]
                 )
@@ -88,6 +88,30 @@ def _by_pair(point: Iterate) -> Matrix:
         joint[active.block.span, start : start + len(active.atoms)] = active.rows.T
         start += len(active.atoms)
     return joint
+
+
+@kernel
+def update_curvatures(
+    held: Array, curvature: Array, weights: Array
+) -> tuple[bool, Array, Array, Array]:
+    """Set `held` to weights·curvature. Returns whether starting afresh is less work, the terms
+    that then rise and fall, and each term's change."""
+    change, least = weights * curvature, 0.0
+    for t in range(held.size):
+        least = max(least, FLAT * change[t])
+    n_changed = n_wanted = 0
+    for t in range(held.size):
+        change[t] *= change[t] >= least
+        n_changed += change[t] != held[t]
+        n_wanted += change[t] != 0
+    afresh, n_rising, n_falling = n_changed >= n_wanted, 0, 0
+    rising, falling = np.empty(held.size + 1, np.int64), np.empty(held.size + 1, np.int64)
+    for t in range(held.size):
+        change[t], held[t] = change[t] - (0.0 if afresh else held[t]), change[t]
+        rising[n_rising], falling[n_falling] = t, t
+        n_rising += change[t] > 0
+        n_falling += change[t] < 0
+    return afresh, rising[:n_rising], falling[:n_falling], change
 
 
 @vector_kernel

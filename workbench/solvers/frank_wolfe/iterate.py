@@ -25,6 +25,7 @@ class ActiveSet:
         self.costs = np.zeros(len(self.atoms))
         self.idle = np.zeros(len(self.atoms), np.int64)  # prunings survived without weight
         self.rows: Matrix = np.zeros((len(self.atoms), block.span.stop - block.span.start))
+        self._room = self.rows  # dense rows are its first ones; fresh memory is slow to touch
         self._priced: tuple[Array | None, Array] = None, np.empty(0)
 
     def add(self, atoms: Sequence[Any]) -> None:
@@ -37,11 +38,28 @@ class ActiveSet:
         if sparse.issparse(rows):
             self.rows = sparse.vstack([sparse.csr_array(self.rows), rows], format="csr")
         else:
-            self.rows = np.concatenate([self.rows, rows])
+            self._append(rows)
         self.atoms = self.atoms + new
         self.costs = np.concatenate([self.costs, self.block.costs(new)])
         self.weights = np.concatenate([self.weights, np.zeros(len(new))])
         self.idle = np.concatenate([self.idle, np.zeros(len(new), np.int64)])
+
+    def _append(self, rows: Array) -> None:
+        held, size = len(self.rows), len(self.rows) + len(rows)
+        if size > len(self._room):
+            self._room = np.empty((size + len(rows), rows.shape[1]))
+            self._room[:held] = self.rows
+        self._room[held:size] = rows
+        self.rows = self._room[:size]
+
+    def _keep_rows(self, at: Array) -> None:
+        if sparse.issparse(self.rows):
+            self.rows = self.rows[at]
+            return
+        for position, row in enumerate(at.tolist()):
+            if position != row:
+                self._room[position] = self._room[row]
+        self.rows = self._room[: len(at)]
 
     def assign(self, combination: Combination) -> None:
         self.add(list(combination))
@@ -69,8 +87,8 @@ class ActiveSet:
         if not kept.all():
             at = np.flatnonzero(kept)
             self.atoms = [self.atoms[i] for i in at.tolist()]
-            self.weights, self.costs, self.rows = self.weights[at], self.costs[at], self.rows[at]
-            self.idle = self.idle[at]
+            self.weights, self.costs, self.idle = self.weights[at], self.costs[at], self.idle[at]
+            self._keep_rows(at)
             under, values = self._priced
             self._priced = (under, values[at]) if len(values) == len(kept) else (None, values)
 
