@@ -25,7 +25,14 @@ _EXPORTS = {
     "certificates": ("Certificate",),
     "estimators": ("LEML", "LEMLCV", "SCLM", "SCLMCV"),
     "estimators.storage": ("StorageError", "load", "save"),
-    "exchange": ("ProofError", "check_proof", "write_proof"),
+    "exchange": (
+        "ProofError",
+        "check_proof",
+        "export",
+        "read_answer",
+        "read_problem",
+        "write_proof",
+    ),
     "formulations": ("formulate",),
     "solvers": (
         "CollapsedMetricWarning",

@@ -36,8 +36,8 @@ MAX_TABLE_FEATURES, MAX_PSD_FEATURES = 16, 1000
 MAX_STEPS = 2_000_000_000  # multiplications of short numbers in one step of the check
 DIGITS = decimal.Context(prec=70, Emax=decimal.MAX_EMAX, Emin=decimal.MIN_EMIN)
 DOUBT = Fraction(1, 10**60)  # far above the relative error of any decimal result here
-# Each is the maximum over u in [0, cap] of u·r − (width/2)·u², given as (width, cap).
-HINGES = {"hinge": (0, 1), "smooth_hinge": (1, 1), "squared_hinge": (1, math.inf)}
+# The losses, each with its greatest slope.
+STEEPEST = {"hinge": 1, "smooth_hinge": 1, "squared_hinge": math.inf, "logistic": 1}
 
 Proven = namedtuple("Proven", "lower upper exact_lower exact_upper problem")
 Proven.__doc__ = """The claims as floats, rounded outwards; the bounds that were recomputed, as
@@ -146,16 +146,15 @@ def loss_above(loss: str, r: Fraction) -> Fraction:
     if loss == "logistic":  # log(1 + eʳ) = max(r, 0) + log(1 + e^−|r|)
         tail = Fraction(DIGITS.exp(to_decimal(-min(abs(r), Fraction(500))))) * (1 + DOUBT)
         return max(r, Fraction(0)) + log_above(1 + tail)
-    if r <= 0:
-        return Fraction(0)
-    width, cap = HINGES[loss]
-    return r * r / 2 if width and r <= cap else r - Fraction(width, 2)
+    if r <= 0 or loss == "hinge":
+        return max(r, Fraction(0))
+    return r * r / 2 if r <= STEEPEST[loss] else r - Fraction(1, 2)
 
 
 def conjugate_above(loss: str, u: Fraction) -> Fraction:
     if loss == "logistic":
         return sum((x * log_above(x) for x in (u, 1 - u) if x), Fraction(0))
-    return u * u / 2 if HINGES[loss][0] else Fraction(0)
+    return Fraction(0) if loss == "hinge" else u * u / 2
 
 
 class LEML:
@@ -507,54 +506,61 @@ class Gradient:
 KINDS: dict[str, Any] = {"leml": LEML, "sclm": SCLM}
 
 
-def bounds(problem: Any, metric: Any, slopes: Any, witness: Any) -> tuple[Fraction, Fraction, str]:
-    """A lower and an upper bound on the optimum, and the problem in words."""
-    keys = "kind features X terms loss options alpha pull weights margins shifts"
-    kind, p, X, terms, loss, options, alpha, pull, *lists = fields(problem, "problem", keys)
-    need(type(p) is int and 1 <= p <= MAX_FEATURES, "size", "features must be from 1 to a million")
-    rows = [vector(row, "a row of X", p) for row in items(X, "X")]
-    model = KINDS[text(kind, "kind", "|".join(KINDS))](options, rows, p)
-    loss = text(loss, "loss", "|".join([*HINGES, "logistic"]))
-    alpha, pull, T = number(alpha, "alpha", 0), number(pull, "pull", 0), len(items(terms, "terms"))
-    need(T, "format", "there are no terms")
-    afford(T * (3000 if loss == "logistic" else 300))
-    w, margins = numbers(lists[0], "weights", T, 0), numbers(lists[1], "margins", T)
-    b = [x + y if y else x for x, y in zip(margins, numbers(lists[2], "shifts", T), strict=True)]
-    u, steepest = numbers(slopes, "multipliers", T), HINGES.get(loss, (0, 1))[1]
-    need(0 <= min(slopes) <= max(slopes) <= steepest, "lower bound", "a multiplier is no slope")
+class Problem:
+    """The terms and their loss. The `model` knows the distances, the regulariser and C."""
 
-    pairs: dict[tuple[int, int, int], int] = {}  # (region, row, row) and its position
+    def __init__(self, stated: Any) -> None:
+        keys = "kind features X terms loss options alpha pull weights margins shifts"
+        kind, p, X, terms, loss, options, alpha, pull, *lists = fields(stated, "problem", keys)
+        need(type(p) is int and 0 < p <= MAX_FEATURES, "size", "features must be 1 to a million")
+        rows = [vector(row, "a row of X", p) for row in items(X, "X")]
+        self.model = KINDS[text(kind, "kind", "|".join(KINDS))](options, rows, p)
+        self.loss, T = text(loss, "loss", "|".join(STEEPEST)), len(items(terms, "terms"))
+        self.words = f"{kind.upper()} on {len(rows)} rows of {p} features, {T} terms, loss {loss}"
+        need(T, "format", "there are no terms")
+        afford(T * (3000 if loss == "logistic" else 300))
+        self.alpha, self.pull = number(alpha, "alpha", 0), number(pull, "pull", 0)
+        self.w, margins = numbers(lists[0], "weights", T, 0), numbers(lists[1], "margins", T)
+        shifts = numbers(lists[2], "shifts", T)
+        self.b = [x + y if y else x for x, y in zip(margins, shifts, strict=True)]
 
-    def pair(i: int, j: int) -> int:
-        return pairs.setdefault((model.region(i), min(i, j), max(i, j)), len(pairs))
+        pairs: dict[tuple[int, int, int], int] = {}  # (region, row, row) and its position
 
-    ends = [indices(items(term, "a term", 4), "a term", len(rows)) for term in terms]
-    sides = [(pair(*end[:2]), pair(*end[2:])) for end in ends]
-    errors = model.prepare(list(pairs))
+        def pair(i: int, j: int) -> int:
+            return pairs.setdefault((self.model.region(i), min(i, j), max(i, j)), len(pairs))
 
-    d, penalty = model.point(metric)
-    high, low = ([x + sign * e for x, e in zip(d, errors, strict=True)] for sign in (1, -1))
-    r = [
-        x + high[near] - low[far] if near != far else x
-        for x, (near, far) in zip(b, sides, strict=True)
-    ]
-    upper = penalty + alpha * quick_dot(w, [loss_above(loss, x) for x in r])
-    upper += pull * quick_dot(w, [high[near] for near, _ in sides])
+        ends = [indices(items(term, "a term", 4), "a term", len(rows)) for term in terms]
+        self.sides = [(pair(*end[:2]), pair(*end[2:])) for end in ends]
+        self.errors = self.model.prepare(list(pairs))
 
-    # Each pair's weight g in the linear function: pull·w + alpha·w·u if near, −alpha·w·u if far.
-    (shares, w_unit), (steps, u_unit) = whole(w), whole(u)
-    pulled, pushed = [0] * len(pairs), [0] * len(pairs)
-    for (near, far), share, step in zip(sides, shares, steps, strict=True):
-        pulled[near] += share
-        pushed[near] += share * step
-        pushed[far] -= share * step
-    a, c = pull * w_unit, alpha * w_unit * u_unit
-    g = [a * x + c * y for x, y in zip(pulled, pushed, strict=True)]
-    heights = [x * y - conjugate_above(loss, x) if x else x for x, y in zip(u, b, strict=True)]
-    lower = alpha * quick_dot(w, heights) + model.minimum(g, witness)
-    lower -= quick_dot(list(map(abs, g)), errors)
-    words = f"{kind.upper()} on {len(rows)} rows of {p} features, {T} terms, loss {loss}"
-    return max(lower, Fraction(0)), upper, words  # no part of the objective is negative
+    def upper(self, metric: Any) -> Fraction:
+        d, penalty = self.model.point(metric)
+        high, low = ([x + s * e for x, e in zip(d, self.errors, strict=True)] for s in (1, -1))
+        terms = zip(self.b, self.sides, strict=True)
+        r = [b + high[near] - low[far] if near != far else b for b, (near, far) in terms]
+        loss = quick_dot(self.w, [loss_above(self.loss, x) for x in r])
+        pulled = quick_dot(self.w, [high[near] for near, _ in self.sides])
+        return penalty + self.alpha * loss + self.pull * pulled
+
+    def lower(self, slopes: Any, witness: Any) -> Fraction:
+        u, steepest = numbers(slopes, "multipliers", len(self.w)), STEEPEST[self.loss]
+        need(0 <= min(slopes) <= max(slopes) <= steepest, "lower bound", "a multiplier is no slope")
+        terms = zip(u, self.b, strict=True)
+        heights = [x * b - conjugate_above(self.loss, x) if x else x for x, b in terms]
+
+        # Each pair's weight g in the linear function: pull·w + alpha·w·u if near, −alpha·w·u if far
+        (shares, w_unit), (steps, u_unit) = whole(self.w), whole(u)
+        pulled, pushed = [0] * len(self.errors), [0] * len(self.errors)
+        for (near, far), share, step in zip(self.sides, shares, steps, strict=True):
+            pulled[near] += share
+            pushed[near] += share * step
+            pushed[far] -= share * step
+        a, c = self.pull * w_unit, self.alpha * w_unit * u_unit
+        g = [a * x + c * y for x, y in zip(pulled, pushed, strict=True)]
+
+        linear = self.model.minimum(g, witness) - quick_dot(list(map(abs, g)), self.errors)
+        bound = self.alpha * quick_dot(self.w, heights) + linear
+        return max(bound, Fraction(0))  # no part of the objective is negative
 
 
 def check(path: Any) -> Proven:
@@ -576,21 +582,15 @@ def check(path: Any) -> Proven:
     need(type(proof) is dict and proof.get("format") == FORMAT, "format", "this is no proof file")
     need(proof.get("version") == VERSION, "format", f"this checker reads version {VERSION} only")
     keys = "format version lower upper problem metric multipliers witness"
-    _, _, *claims, problem, metric, slopes, witness = fields(proof, "a proof", keys)
+    _, _, *claims, stated, metric, slopes, witness = fields(proof, "a proof", keys)
     pattern = r"-?\d+(\.\d+)?([eE][-+]?\d{1,3})?"
     low, high = (Fraction(text(claim, "a claim", pattern)) for claim in claims)
-    lower, upper, words = bounds(problem, metric, slopes, witness)
-    need(
-        upper <= high,
-        "upper bound",
-        f"the metric scores {shown(upper)}, above the claim {shown(high)}",
-    )
-    need(
-        low <= lower,
-        "lower bound",
-        f"the multipliers prove {shown(lower)}, below the claim {shown(low)}",
-    )
-    return Proven(-float_above(-low), float_above(high), lower, upper, words)
+    problem = Problem(stated)
+    upper = problem.upper(metric)
+    need(upper <= high, "upper bound", f"the metric scores {shown(upper)}, not {shown(high)}")
+    lower = problem.lower(slopes, witness)
+    need(low <= lower, "lower bound", f"the multipliers prove {shown(lower)}, not {shown(low)}")
+    return Proven(-float_above(-low), float_above(high), lower, upper, problem.words)
 
 
 def shown(x: Fraction) -> str:
@@ -602,6 +602,10 @@ def float_above(x: Fraction) -> float:
     return nearest if nearest >= x else math.nextafter(nearest, math.inf)
 
 
+def verdict(proven: Proven) -> str:
+    return f"PROVEN: {proven.lower!r} <= optimum <= {proven.upper!r}\nfor {proven.problem}"
+
+
 def main(arguments: list[str]) -> int:
     if len(arguments) != 1 or arguments[0] in ("-h", "--help"):
         print("usage: python checker.py FILE", file=sys.stderr)
@@ -611,7 +615,7 @@ def main(arguments: list[str]) -> int:
     except (ProofError, OSError) as error:
         print(f"NOT PROVEN. {error}", file=sys.stderr)
         return 1
-    print(f"PROVEN: {proven.lower!r} <= optimum <= {proven.upper!r}\nfor {proven.problem}")
+    print(verdict(proven))
     return 0
 
 

@@ -17,6 +17,10 @@ def test_the_demo(cli):
     assert collapse["printed_accuracy"] < 0.5 < 0.9 < collapse["default_accuracy"]
     assert sorted(map(Path, result["files"])) == sorted(Path("demo-output").glob("*.png"))
     assert len(result["files"]) == 4
+    for proof in result["proofs"]:
+        proven = wb.check_proof(proof["file"])
+        assert proof["is_proven"] and repr(proven.lower) in proof["verdict"]
+        assert proven.upper - proven.lower < 1e-6 * proven.upper
 
 
 def test_datasets(cli, monkeypatch):

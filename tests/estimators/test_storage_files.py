@@ -1,4 +1,4 @@
-"""Files of format version 1, whole and spoilt. The fixtures must never be written again."""
+"""Files of each format version, whole and spoilt. The fixtures must never be written again."""
 
 import io
 import json
@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from problems import instances
 
 import workbench as wb
 
@@ -28,6 +29,27 @@ def test_a_version_1_solution():
     solution, expected = wb.load(FIXTURES / "v1-solution.wb"), EXPECTED["solution"]
     assert (solution.status, solution.objective) == ("optimal", expected["objective"])
     np.testing.assert_allclose(solution.metric.norm(EXPECTED["queries"]), expected["norms"])
+
+
+@pytest.mark.parametrize(
+    ("name", "problem"),
+    [
+        ("v2-factor.wb", instances.sclm(cone="psd", norm="l1")),
+        ("v2-table.wb", instances.leml(order=4, reg=0.02)),
+    ],
+)
+def test_a_version_2_solution_holds_its_witness(name, problem):
+    solution = wb.load(FIXTURES / name)
+    assert solution.witness is not None
+    assert wb.verify(problem, solution, solver=None).lower_bound == pytest.approx(
+        solution.lower_bound
+    )
+
+
+def test_a_version_1_model_can_be_verified():
+    model = wb.load(MODEL)
+    assert wb.verify(model.problem_, model.solution_, model.tol, solver=None).status == "optimal"
+    assert not model.solution_.history.column("oracle_calls").any()
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from scipy import sparse
 
 import workbench as wb
 
+CASES = Path(__file__).parents[1] / "cases"
 CONIC = ["ecos", "scs", "clarabel", "highs"]
 CLASSIC = ["fw", "away-fw", "pairwise-fw"]
 
@@ -71,7 +72,7 @@ def varied():
 
 def reference_cases():
     """(name, problem, optimum) for each case. The optima are rounded to six decimals."""
-    for path in sorted((Path(__file__).parents[1] / "cases").glob("*.json")):
+    for path in (CASES / f"{name}.json" for name in ("leml-high-order", "leml", "sclm")):
         content = json.loads(path.read_text())
         cases = content.pop("cases")
         kind = wb.SCLMProblem if "regions" in content else wb.LEMLProblem

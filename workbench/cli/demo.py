@@ -1,7 +1,8 @@
-"""Solve both problems with several solvers, print how they agree, and draw the results.
+"""Solve both problems with several solvers, prove the optima, and draw the results.
 
-It needs no network and no files: the data are scikit-learn's wine set and the
-balance-scale set. The exit status is 1 if the solvers disagree.
+A separate program checks each proof in exact arithmetic. The demo needs no
+network and no files: the data are scikit-learn's wine set and the balance-scale
+set. The exit status is 1 if the solvers disagree or a proof fails.
 """
 
 import argparse
@@ -18,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--out",
         default="demo-output",
         metavar="FOLDER",
-        help="for the plots (default: %(default)s)",
+        help="for the plots and proofs (default: %(default)s)",
     )
 
 
@@ -31,16 +32,23 @@ def run(args: argparse.Namespace) -> Report:
     progress(args, "The first run also compiles the numerical kernels.")
     cases = demo.solve_cases(partial(progress, args))
     collapse = demo.collapse()
+    progress(args, "Checking the proofs")
+    proofs = [demo.prove(case, folder) for case in cases]
     progress(args, "Drawing")
     files = [str(path) for case in cases for path in demo.draw(case, folder)]
 
     parts = [f"{case.title}\n{case.comparison}" for case in cases]
     parts += [str(collapse), "\n  ".join(["Plots:", *files])]
+    parts += ["In exact arithmetic, by a program that shares no code with the solvers:"]
+    parts += map(str, proofs)
     data = {
         "comparisons": {case.name: results.comparison_data(case.comparison) for case in cases},
         "collapse": collapse._asdict(),
         "files": files,
+        "proofs": [proof._asdict() for proof in proofs],
     }
     failed = [case.title for case in cases if not case.agrees]
     failure = f"The solvers failed or disagreed on: {'; '.join(failed)}" if failed else None
+    if unproven := [proof.file for proof in proofs if not proof.is_proven]:
+        failure = f"The checker refused {' and '.join(unproven)}."
     return Report("\n\n".join(parts), data, failure)

@@ -1,7 +1,8 @@
-"""MODEL: a saved classifier, with the names and the columns that it was trained on."""
+"""MODEL and PROBLEM: a saved classifier with the columns that it was trained on, or its problem."""
 
 import argparse
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import workbench as wb
@@ -18,6 +19,20 @@ class Saved(NamedTuple):
 
 def add_model_file(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a file from 'workbench fit' or wb.save")
+
+
+def add_problem_file(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "problem", metavar="PROBLEM", help="a saved model, or an .npz or .mat file from export"
+    )
+
+
+def load_problem(path: str) -> Any:
+    from workbench.estimators.storage.archive import starts_as_saved_file
+
+    if starts_as_saved_file(Path(path).expanduser()):
+        return load_model(path).classifier.problem_
+    return wb.read_problem(path)
 
 
 def load_model(path: str) -> Saved:

@@ -3,7 +3,7 @@
 import io
 import math
 import zipfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -26,37 +26,53 @@ _LABEL_NAMES = LABEL_NAMES | {"y", "gnd"}
 
 
 def read_mat(path: Path, options: Options) -> Stored:
-    content = read_bytes(path)
     with parsing("MATLAB"):
-        if matfile_version(io.BytesIO(content))[0] == 2:
-            raise DataError("this is a MATLAB 7.3 file. Save it with save(..., '-v7').")
-        variables = whosmat(io.BytesIO(content))
-        shapes = {name: shape for name, shape, _ in variables}
-        kinds = {name: kind for name, _, kind in variables}
-
-        def load(name: str) -> Matrix:
-            _check_shape(shapes[name], dense=kinds[name] != "sparse")
-            return loadmat(io.BytesIO(content), variable_names=[name], spmatrix=False)[name]
-
-        return _choose(shapes, load, options)
+        return _choose(*_open_mat(read_bytes(path)), options)
 
 
 def read_npz(path: Path, options: Options) -> Stored:
     content = read_bytes(path)
     with parsing("npz"):
-        check_archive(content)
-        shapes = _npz_shapes(content)
-        with np.load(io.BytesIO(content), allow_pickle=False) as archive:
-
-            def load(name: str) -> Matrix:
-                _check_shape(shapes[name], dense=True)
-                return archive[name]
-
-            if not {"format", "shape", "data"} <= shapes.keys():
-                return _choose(shapes, load, options)
-            _check_shape(tuple(archive["shape"].tolist()), dense=False)
+        shapes, load = _open_npz(content)
+        if not {"format", "shape", "data"} <= shapes.keys():
+            return _choose(shapes, load, options)
+        _check_shape(tuple(load("shape").tolist()), dense=False)
         X = _checked(sparse.load_npz(io.BytesIO(content)))
     return Stored(X, label_key=None if options.label is ... else options.label)
+
+
+def read_arrays(path: Path, names: Collection[str]) -> dict[str, Matrix]:
+    """Those of the named arrays that a .mat or .npz file holds."""
+    is_mat = path.suffix.lower() == ".mat"
+    with parsing("MATLAB" if is_mat else "npz"):
+        shapes, load = (_open_mat if is_mat else _open_npz)(read_bytes(path))
+        return {name: _checked(load(name)) for name in shapes if name in names}
+
+
+def _open_mat(content: bytes) -> tuple[Shapes, Callable[[str], Matrix]]:
+    if matfile_version(io.BytesIO(content))[0] == 2:
+        raise DataError("this is a MATLAB 7.3 file. Save it with save(..., '-v7').")
+    variables = whosmat(io.BytesIO(content))
+    shapes = {name: shape for name, shape, _ in variables}
+    kinds = {name: kind for name, _, kind in variables}
+
+    def load(name: str) -> Matrix:
+        _check_shape(shapes[name], dense=kinds[name] != "sparse")
+        return loadmat(io.BytesIO(content), variable_names=[name], spmatrix=False)[name]
+
+    return shapes, load
+
+
+def _open_npz(content: bytes) -> tuple[Shapes, Callable[[str], Matrix]]:
+    check_archive(content)
+    shapes = _npz_shapes(content)
+
+    def load(name: str) -> Matrix:
+        _check_shape(shapes[name], dense=True)
+        with np.load(io.BytesIO(content), allow_pickle=False) as archive:
+            return archive[name]
+
+    return shapes, load
 
 
 def _npz_shapes(content: bytes) -> Shapes:

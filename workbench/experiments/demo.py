@@ -1,5 +1,7 @@
 """The demonstration: both problems, several solvers each, on data that needs no download."""
 
+import subprocess
+import sys
 import textwrap
 import warnings
 from collections.abc import Callable
@@ -11,9 +13,10 @@ from sklearn.datasets import load_wine
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import scale
 
-from workbench import plots
+from workbench import checker, plots
 from workbench.data import balance_scale
 from workbench.estimators import LEML
+from workbench.exchange import write_proof
 from workbench.problems import LEMLProblem, SCLMProblem, neighbor_triplets
 from workbench.solvers import CollapsedMetricWarning, Comparison, FrankWolfe, Status, compare
 
@@ -31,6 +34,17 @@ class Case(NamedTuple):
     @property
     def agrees(self) -> bool:
         return self.comparison.intervals_overlap and not self.comparison.errors
+
+
+class Proof(NamedTuple):
+    """A proof file, and what the checker said of it."""
+
+    file: str
+    is_proven: bool
+    verdict: str
+
+    def __str__(self) -> str:
+        return f"$ python workbench/checker.py {self.file}\n{self.verdict}"
 
 
 class Collapse(NamedTuple):
@@ -84,6 +98,15 @@ def _compare(problem: LEMLProblem | SCLMProblem) -> Comparison:
 def _was_interrupted(comparison: Comparison) -> bool:
     statuses = [solution.status for solution in comparison.solutions.values()]
     return Status.INTERRUPTED in [*statuses, *comparison.errors.values()]
+
+
+def prove(case: Case, folder: Path) -> Proof:
+    """Write the tightest solution's proof, and check it in a process that has no packages."""
+    best = min(case.comparison.solutions.values(), key=lambda solution: solution.gap)
+    write_proof(case.comparison.problem, best, file := folder / f"{case.name}-proof.json")
+    command = [sys.executable, "-I", "-S", checker.__file__, str(file.resolve())]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    return Proof(str(file), done.returncode == 0, (done.stdout + done.stderr).strip())
 
 
 def collapse() -> Collapse:

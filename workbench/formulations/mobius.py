@@ -40,11 +40,12 @@ class MobiusFormulation(Formulation):
         self._sizes = np.array([len(subset) for subset in self.sets])
         margin, near, far = problem.terms.offsets, problem.pairs.near, problem.pairs.far
         lovasz = matrices.mobius_design(problem.squared_differences(), self.sets)
+        r = problem.regulariser.of_coefficients(self.sets)
         self.mu = mu = cp.Variable(len(self.sets), name="mu")
 
         self._define_distances(lovasz @ mu)  # Eq. 20
         residuals = margin + self.distance[near] - self.distance[far]  # Eq. 13
-        self.objective = self._costs() @ mu + problem.alpha * self._loss(residuals) + self._pull()
+        self.objective = r @ mu + problem.alpha * self._loss(residuals) + self._pull()
 
         self._whole = cp.sum(mu) == 1 if problem.normalized else cp.sum(mu) <= 1  # f(V)
         self.constraints.append(self._whole)
@@ -57,15 +58,6 @@ class MobiusFormulation(Formulation):
             self._require_short_form(order)
         else:
             self._start_lazy_rows()
-
-    def _costs(self) -> Array:
-        """What the regulariser charges for each μ(T): the costs of all the sets that hold T."""
-        cost, m = self.problem.regulariser, self.problem.n_features
-        costs = np.ldexp(cost.uniform, m - self._sizes)
-        if len(cost.weights):
-            held = subsets.zeta_transform(cost.table()[::-1])[::-1]
-            costs = held[[subsets.mask_of(subset) for subset in self.sets]]
-        return costs
 
     def _of_size(self, size: int) -> tuple[list[subsets.Subset], Any]:
         at = np.flatnonzero(self._sizes == size)

@@ -1,6 +1,7 @@
 """The regulariser R(θ) of an objective."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ import numpy as np
 from workbench import _rounding
 from workbench._readonly import ReadOnly
 from workbench._typing import Array
-from workbench.metrics import LovaszMetric
+from workbench.metrics import LovaszMetric, subsets
+from workbench.metrics.subsets import Subset
 
 
 class Regulariser(ReadOnly, ABC):
@@ -55,6 +57,13 @@ class SetCost(Regulariser):
         m = len(self.members)
         masks = (2.0 ** np.arange(m) @ self.members).astype(np.int64)
         return self.uniform + np.bincount(masks, self.weights, 1 << m)
+
+    def of_coefficients(self, sets: Sequence[Subset]) -> Array:
+        """The cost of each Möbius coefficient μ(T): that of all the sets that hold T."""
+        if not len(self.weights):
+            return np.ldexp(self.uniform, [len(self.members) - len(T) for T in sets])
+        held = subsets.zeta_transform(self.table()[::-1])[::-1]
+        return held[[subsets.mask_of(T) for T in sets]]
 
     def of_euclidean(self, scale: float) -> float:
         """The value at f(S) = scale·|S|/m."""

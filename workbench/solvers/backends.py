@@ -97,6 +97,7 @@ OTHERS = {
         own_gap=lambda raw: getattr(raw.info, "duality_gap", np.nan),
         was_interrupted=lambda raw: raw.info.status == "interrupted",
         defaults={"max_iter": 200_000},
+        for_linear={"adaptive_rho": False},  # on a linear program its adaptation keeps it circling
     ),
     "piqp": Backend(
         tolerances=("eps_abs", "eps_rel", "eps_duality_gap_abs", "eps_duality_gap_rel"),

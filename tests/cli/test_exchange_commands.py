@@ -1,0 +1,45 @@
+"""From a model to an outside solver and back: export, verify, check, and the campaign."""
+
+from pathlib import Path
+
+import highspy
+import pytest
+
+
+@pytest.fixture
+def model(cli, flowers):
+    assert cli("fit flowers.csv --out m.wb --loss hinge --set n_friends=1").status == 0
+
+
+def test_an_outside_answer_is_verified_and_proven(cli, model):
+    assert cli("export m.wb p.mps").status == cli("export m.wb p.mat").status == 0
+    highs = highspy.Highs()
+    highs.setOptionValue("output_flag", False)
+    highs.readModel("p.mps")
+    highs.run()
+    highs.writeSolution("p.sol", 0)
+    result = cli("verify p.mat p.sol --proof p.json --json").json
+    assert result["feasible"] and result["objective"] == pytest.approx(highs.getObjectiveValue())
+    assert cli("check p.json --json").json["lower"] == result["lower_bound"]
+    assert cli("check p.json").out.startswith("PROVEN: ")
+
+    Path("p.json").write_text(Path("p.json").read_text().replace('"lower": "', '"lower": "9'))
+    assert "not proven. lower bound" in cli("check p.json").error
+
+
+def test_a_saved_model_is_its_own_answer(cli, model):
+    assert "Feasible: yes" in cli("verify m.wb m.wb").out
+
+
+def test_a_wrong_answer_fails_with_its_reason(cli, model):
+    Path("f.txt").write_text("0\n" + "2\n" * 15)
+    outcome = cli("verify m.wb f.txt")
+    assert outcome.status == 1
+    assert "Feasible: no (violation 2.0e+00)" in outcome.out
+    assert "would destroy" in cli("verify m.wb f.txt --proof f.txt").error
+    assert "only an exported" in cli("verify f.txt f.txt").error
+    assert "No such file" in cli("check absent.json").error
+
+
+def test_the_campaign(cli):
+    assert "0 false certificates or crashes in 3 solves" in cli("campaign --solves 3 --jobs 1").out
