@@ -167,7 +167,7 @@ def test_matrices_from_matlab(tmp_path):
         ("0\n0,5\n0,25\n0,75\n", "decimal commas"),
         ("0 0.5\n0.25 0.75\n0 1\n1 1\n", "no single row or column"),
         ("Model status\nInfeasible\n", "names none of this problem's columns"),
-        ("f_0 nan\n", "f_0 has no number"),
+        ("f_0 nan 0\n", "f_0 has no number"),
         ("f_0 1\nf_0 0\n", "line 2, f_0 comes twice"),
     ],
 )

@@ -19,6 +19,8 @@ from workbench.exchange.program import parameters_of, program_of
 from workbench.problems import TripletProblem
 
 KEYS = ("x", "f", "diagonal", "local")
+# MOSEK and GLPK put one of these between a column's name and its value.
+_BASIS_MARKS = frozenset(["B", "BS", "SB", "LL", "UL", "EQ", "UN", "NL", "NU", "NF", "NS"])
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _SEPARATORS = re.compile(r"""[\s,;=:{}\[\]"']+""")
 _DECIMAL_COMMA = re.compile(r"\d,\d")
@@ -84,8 +86,8 @@ def _from_text(problem: TripletProblem, text: str) -> Any:
     for number, line in enumerate(lines, 1):
         for at, name in enumerate(line):
             if name in names:
-                value = next(filter(_NUMBER.fullmatch, line[at + 1 : at + 3]), None)
-                if value is None or name in values:
+                value = next((one for one in line[at + 1 :] if one not in _BASIS_MARKS), "")
+                if not _NUMBER.fullmatch(value) or name in values:
                     fault = "comes twice" if name in values else "has no number after it"
                     raise DataError(f"in line {number}, {name} {fault}.")
                 values[name] = float(value)
