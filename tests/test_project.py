@@ -9,8 +9,8 @@ import workbench
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 LAYERS = (
-    "data metrics problems domains certificates formulations solvers exchange estimators baselines "
-    "plots explorers experiments cli"
+    "data metrics problems domains certificates formulations solvers extensions exchange "
+    "estimators baselines plots explorers experiments cli"
 )
 
 

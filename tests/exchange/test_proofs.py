@@ -145,7 +145,12 @@ def bumped(mask, amount):
         ("table", ["witness", "squares"], scaled(0.5), "lower bound: the multipliers prove"),
         ("table", ["witness", "squares"], scaled(-1), "squares must be at least 0"),
         ("table", ["witness", "walsh"], lambda w: {"at": [1], "values": [1]}, "Walsh term"),
-        ("dd", ["metric", "diagonal"], lambda g: [0.3, 1e-300, 0, 0], "feasibility: the trace of M_G"),
+        (
+            "dd",
+            ["metric", "diagonal"],
+            lambda g: [0.3, 1e-300, 0, 0],
+            "feasibility: the trace of M_G",
+        ),
         ("dd", ["metric", "diagonal"], scaled(-1), "feasibility: M_G has a negative"),
         ("dd", ["metric", "diagonal"], scaled(0.9), "upper bound"),
         ("dd", ["metric", "local", 0, 0, 0], scaled(1.001), "feasibility: M_0 is larger"),

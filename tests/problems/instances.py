@@ -12,6 +12,7 @@ import workbench as wb
 CASES = Path(__file__).parents[1] / "cases"
 CONIC = ["ecos", "scs", "clarabel", "highs"]
 CLASSIC = ["fw", "away-fw", "pairwise-fw"]
+NEWER = ["blended-fw", "lazy-fw", "lazy-away-fw", "lazy-pairwise-fw", "lazy-blended-fw", "sgd"]
 
 LEML_OPTIONS = [
     {"order": 1, "reg": 0.01},

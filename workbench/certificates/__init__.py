@@ -1,13 +1,14 @@
 """The verifier: the one place where bounds on an optimum come from. Solvers only propose."""
 
 from workbench.certificates import leml, sclm  # noqa: F401  (they register their problems)
-from workbench.certificates.certificate import Certificate
+from workbench.certificates.certificate import AdditionsWitness, Certificate
 from workbench.certificates.feasible_set import FeasibleSet, feasible_set_of
 from workbench.certificates.sclm import FactorWitness
 from workbench.certificates.verifier import Verifier
 from workbench.domains.table import TableWitness
 
 __all__ = [
+    "AdditionsWitness",
     "Certificate",
     "FactorWitness",
     "FeasibleSet",

@@ -19,9 +19,9 @@ class Certificate:
     ----------
     multipliers : array of shape (T,)
         A slope u of the loss for each term.
-    witness : TableWitness or FactorWitness, optional
+    witness : TableWitness, FactorWitness or AdditionsWitness, optional
         Multipliers of the constraints, where the feasible set has no atoms to enumerate: LEML
-        above order 3 or without monotonicity, and SCLM's PSD L1 ball.
+        above order 3 or without monotonicity, SCLM's PSD L1 ball, and any extended problem.
     """
 
     multipliers: Array
@@ -35,3 +35,26 @@ class Certificate:
         witness = "" if self.witness is None else f", and a {type(self.witness).__name__}"
         active = np.count_nonzero(self.multipliers)
         return f"Certificate({self.multipliers.size:,} multipliers, {active:,} above 0{witness})"
+
+
+@dataclass(frozen=True, eq=False)
+class AdditionsWitness:
+    """Where and how to bound an extended problem's additions from below.
+
+    Attributes
+    ----------
+    point : the coordinates at which tangents are taken.
+    rows : the multipliers of the added constraints' rows. Empty stands for zeros.
+    slopes : for the nodes' arguments in turn, the slopes that a solver's duals suggest, or empty.
+    inner : the witness for the original feasible set.
+    """
+
+    point: Array
+    rows: Array
+    slopes: Array
+    inner: Any = None
+
+    def __post_init__(self) -> None:
+        for name in ("point", "rows", "slopes"):
+            values = np.asarray(getattr(self, name), dtype=np.float64).ravel()
+            object.__setattr__(self, name, frozen(np.where(np.abs(values) < 1e60, values, 0.0)))

@@ -1,5 +1,6 @@
 """What the verifier must know about a kind of problem."""
 
+from collections.abc import Sequence
 from functools import cached_property, singledispatch
 from typing import Any
 
@@ -8,6 +9,8 @@ import numpy as np
 from workbench import _rounding
 from workbench._typing import Array
 from workbench.domains import Domain, domain_of
+from workbench.domains.base import Search
+from workbench.domains.tilt import Tilt
 from workbench.problems import TripletProblem
 
 # The methods that say what the objective is.
@@ -38,10 +41,16 @@ class FeasibleSet:
         """Whether a solver would have to find a witness before `minimum` could be tight."""
         return False
 
-    def minimum(self, u: Array, weights: Array, witness: Any) -> tuple[float, Any]:
+    def minimum(
+        self, u: Array, weights: Array, witness: Any, tilt: Tilt | None = None
+    ) -> tuple[float, Any]:
         """At most R(θ) + ⟨weights, d(θ)⟩ for every feasible θ, and the witness that shows it."""
-        found = self.domain.search(u, weights)
+        found = self.domain.search(u, weights, None, tilt)
         return found.minimum, found.witness
+
+    def search(self, u: Array, weights: Array, counts: Sequence[int], witness: Any) -> Search:
+        """`minimum`, with about `counts` of each block's best atoms."""
+        return self.domain.search(u, weights, counts)
 
     def shortfall(self, errors: Array) -> float:
         """What the minimum can lose if the exact weights are higher by up to `errors`."""

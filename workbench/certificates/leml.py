@@ -11,6 +11,7 @@ from workbench._typing import Array
 from workbench.certificates.feasible_set import FeasibleSet, as_defined, feasible_set_of
 from workbench.domains.oracles.linear_program import MAX_FEATURES
 from workbench.domains.table import NO_WITNESS, Table, TableWitness
+from workbench.domains.tilt import Tilt
 from workbench.metrics import LovaszMetric
 from workbench.problems import LEMLProblem
 
@@ -45,12 +46,15 @@ class TableSet(AtomSet):
     def needs(self, witness: Any) -> bool:
         return not self._fits(witness) and self.problem.n_features > MAX_FEATURES
 
-    def minimum(self, u: Array, weights: Array, witness: Any) -> tuple[float, Any]:
+    def minimum(
+        self, u: Array, weights: Array, witness: Any, tilt: Tilt | None = None
+    ) -> tuple[float, Any]:
         if self.needs(witness):
             witness = NO_WITNESS
         if not self._fits(witness):
-            return super().minimum(u, weights, None)
-        return self.table.minimum(weights, witness), witness
+            return super().minimum(u, weights, None, tilt)
+        on_sets = self.problem.regulariser.plus(tilt.sets if tilt else ())
+        return self.table.minimum(weights, on_sets, witness), witness
 
     def enclose(self, metric: LovaszMetric) -> tuple[Array, Array]:
         # Each z_i meets two values of f, and z_i·f(S) ≤ Σ_j z_j·f({j}) along its chain of sets.

@@ -11,8 +11,8 @@ from workbench import _rounding
 from workbench._readonly import frozen
 from workbench._typing import Array
 from workbench.certificates.feasible_set import FeasibleSet, as_defined, feasible_set_of
-from workbench.domains.gradients import RegionGradient
 from workbench.domains.sclm import SCLMDomain
+from workbench.domains.tilt import Tilt
 from workbench.metrics import CompositionalMetric
 from workbench.problems import SCLMProblem
 
@@ -54,21 +54,23 @@ class L1BallSet(HullSet):
             and all(F.ndim == 2 and len(F) == self.problem.n_features for F in witness.factors)
         )
 
-    def minimum(self, u: Array, weights: Array, witness: Any) -> tuple[float, Any]:
+    def minimum(
+        self, u: Array, weights: Array, witness: Any, tilt: Tilt | None = None
+    ) -> tuple[float, Any]:
         problem, parts = self.problem, self._parts
         if self.needs(witness):
             witness = FactorWitness([np.empty((problem.n_features, 0))] * problem.n_regions)
         minima = [parts.offset_below(weights)]
         for block in parts.local:
-            worst = _worst_entry(block.gradient(u, weights), witness.factors[block.region])
+            worst = _worst_entry(block.tilted(u, weights, tilt), witness.factors[block.region])
             minima.append(-block.radius * worst)
         for shared in parts.blocks[len(parts.local) :]:
-            answer = shared.exact_oracle.minimise(shared.gradient(u, weights), 1)
+            answer = shared.exact_oracle.minimise(shared.tilted(u, weights, tilt), 1)
             minima.append(shared.least(answer.minimum))
         return _rounding.sum_below(*minima), witness
 
 
-def _worst_entry(gradient: RegionGradient, F: Array) -> float:
+def _worst_entry(gradient: Any, F: Array) -> float:
     """At least every |R_ij| off the diagonal, every −R_ii, and 0, for R = G − FFᵀ."""
     rest = gradient.toarray() - F @ F.T
     errors = 2 * gradient.errors + gradient.block.differences.sizes(gradient.weight_errors)

@@ -81,14 +81,16 @@ class Verifier:
         minimum, witness = self._set.minimum(u, weights, witness)
         return minimum - self._set.shortfall(errors), witness
 
-    def search(self, multipliers: Array, counts: Sequence[int]) -> list[list[Any]]:
+    def search(
+        self, multipliers: Array, counts: Sequence[int], witness: Any = None
+    ) -> list[list[Any]]:
         """Offer these multipliers, and return about `counts` of each block's best atoms.
 
         This is Frank-Wolfe's exact oracle call, so that no solve pays for one twice.
         """
         u = self.as_slopes(multipliers)
         weights, errors = self.problem.terms.pair_weights_below(u, self.problem.alpha)
-        found = self._set.domain.search(u, weights, counts)
+        found = self._set.search(u, weights, counts, witness)
         self._keep(u, found.minimum - self._set.shortfall(errors), found.witness)
         return found.atoms
 

@@ -15,6 +15,7 @@ from workbench import _rounding
 from workbench._threads import map_blocks
 from workbench._typing import Array, Matrix
 from workbench.domains.oracles.base import ExactOracle, Gradient
+from workbench.domains.tilt import Tilt
 from workbench.problems import TripletProblem
 
 # Weights on a block's atoms. They sum to 1, or to less where the block has the zero atom.
@@ -46,6 +47,16 @@ class Block(ABC):
         """Each atom's penalty."""
         return np.zeros(len(atoms))
 
+    def tilt_costs(self, atoms: Sequence[Any], tilt: Tilt) -> Array:
+        """What an extended problem's tilt adds for each atom."""
+        raise NotImplementedError
+
+    def tilted(self, u: Array, weights: Array, tilt: Tilt | None) -> Gradient:
+        gradient = self.gradient(u, weights)
+        if tilt is not None:
+            gradient.tilt = tilt
+        return gradient
+
     def admit(self, atom: Any) -> Any:
         """An oracle's proposal as an atom of this block, or an error if it is none."""
         return atom
@@ -53,6 +64,30 @@ class Block(ABC):
     def least(self, minimum: float) -> float:
         """The minimum over the hull, from the minimum over its non-zero atoms."""
         return min(minimum, 0.0) if self.has_zero else minimum
+
+
+class Curve(ABC):
+    """A smooth penalty on coordinates that are linear in the atoms' weights."""
+
+    offset: Array  # the coordinates that no atom gives
+
+    @abstractmethod
+    def of_atoms(self, block: Block, atoms: Sequence[Any], distances: Matrix) -> Matrix:
+        """A sparse row of coordinates for each atom, whose rows of pair distances are given."""
+
+    @abstractmethod
+    def value(self, point: Array) -> float: ...
+
+    @abstractmethod
+    def gradient(self, point: Array) -> Array: ...
+
+    @abstractmethod
+    def tilt(self, gradient: Array) -> Tilt:
+        """The gradient as oracles take it."""
+
+    @abstractmethod
+    def witness(self, point: Array) -> Any:
+        """What lets the verifier bound the penalty by its tangent here."""
 
 
 class Search(NamedTuple):
@@ -75,6 +110,7 @@ class Domain(ABC):
     offset_cost = 0.0
     offset_sizes: Array | None = None  # what its rounding is relative to, if not to itself
     depth: Any = 0.0
+    curve: Curve | None = None
 
     @abstractmethod
     def metric(self, combinations: Sequence[Combination]) -> Any:
@@ -94,20 +130,32 @@ class Domain(ABC):
         """min over θ in C of R(θ) + ⟨g, d(θ)⟩, for the pair weights g of the multipliers u."""
         return self.search(u, self.pair_weights(u)).minimum
 
-    def search(self, u: Array, weights: Array, counts: Sequence[int] | None = None) -> Search:
+    def search(
+        self,
+        u: Array,
+        weights: Array,
+        counts: Sequence[int] | None = None,
+        tilt: Tilt | None = None,
+    ) -> Search:
         """One exact oracle call per block, for about `counts` atoms each."""
         wanted = counts or [1] * len(self.blocks)
 
         def ask(part: slice) -> list[Any]:
             asked = zip(self.blocks[part], wanted[part], strict=True)
-            return [b.exact_oracle.minimise(b.gradient(u, weights), count) for b, count in asked]
+            return [
+                b.exact_oracle.minimise(b.tilted(u, weights, tilt), count) for b, count in asked
+            ]
 
         size = len(self.blocks)
         is_wide = self.problem.n_features >= THREADED_FROM_FEATURES
         answers = [one for part in map_blocks(ask, size, 1 if is_wide else size) for one in part]
         minima = [b.least(one.minimum) for b, one in zip(self.blocks, answers, strict=True)]
-        minimum = _rounding.sum_below(self.offset_below(weights), *minima)
+        minimum = _rounding.sum_below(self.offset_below(weights), self.offset_tilt(tilt), *minima)
         return Search([one.atoms for one in answers], minimum)
+
+    def offset_tilt(self, tilt: Tilt | None) -> float:
+        """At most what a tilt adds for the offset."""
+        return 0.0
 
     def offset_below(self, weights: Array) -> float:
         """At most the exact `offset_value`."""

@@ -118,6 +118,8 @@ class SparseDifferences(Differences):
 
 def differences_of(X: Matrix, first: Array, second: Array, largest: float = np.inf) -> Differences:
     """The differences are stored if a centred feature's mean square passes `largest`."""
+    if not len(first):
+        return DenseDifferences(np.zeros((1, X.shape[1])), first.copy(), second.copy())
     used = np.zeros(X.shape[0], bool)
     used[first] = used[second] = True
     position = np.cumsum(used) - 1

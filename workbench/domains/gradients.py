@@ -7,8 +7,9 @@ import numpy as np
 
 from workbench import _checks, _rounding
 from workbench._readonly import locked
-from workbench._typing import Array
+from workbench._typing import Array, Matrix
 from workbench.domains.oracles.base import Gradient
+from workbench.problems.regularisers import SetCost
 from workbench.problems.sclm import MAX_DENSE_FEATURES
 
 
@@ -20,6 +21,11 @@ class LovaszGradient(Gradient):
         """|x − y|^power, features × pairs."""
         return self.block.z
 
+    @property
+    def cost(self) -> SetCost:
+        """The part that is not on the pairs."""
+        return self.problem.regulariser.plus(self.tilt.sets if self.tilt else ())
+
 
 class RegionGradient(Gradient):
     """The gradient in one region's M_l: the p × p matrix G = Σ_q weights[q]·δ_q δ_qᵀ.
@@ -27,9 +33,20 @@ class RegionGradient(Gradient):
     δ_q is the difference of pair q, so G = XᵀLX with L the Laplacian of the weighted pairs.
     """
 
+    @property
+    def added(self) -> Matrix | None:
+        """The tilt's part of G."""
+        return self.tilt.local.get(self.block.region) if self.tilt else None
+
     @cached_property
     def _diagonal(self) -> Array:
-        return locked(self.block.differences.diagonal(self.weights))
+        diagonal = self.block.differences.diagonal(self.weights)
+        return locked(diagonal if self.added is None else diagonal + self.added.diagonal())
+
+    def negative_part(self) -> Array:
+        """N with vᵀGv ≥ −(Σ_i |v_i|·√N_i)² for every v."""
+        negative = self.block.differences.diagonal(np.maximum(-self.weights, 0.0)) + self.errors
+        return negative if self.added is None else negative + abs(self.added).sum(axis=1)
 
     def diagonal(self) -> Array:
         return self._diagonal
@@ -37,7 +54,10 @@ class RegionGradient(Gradient):
     @cached_property
     def errors(self) -> Array:
         """e such that each computed G_ij is within √(e_i·e_j) of the exact one."""
-        return locked(self.block.differences.errors(self.weights))
+        errors = self.block.differences.errors(self.weights)
+        if self.added is not None:
+            errors += _rounding.gamma(8) * abs(self.added).sum(axis=1)
+        return locked(errors)
 
     @cached_property
     def weight_errors(self) -> Array:
@@ -51,7 +71,8 @@ class RegionGradient(Gradient):
     def rows(self, rows: Any, columns: Any = None) -> Array:
         """G[rows][:, columns], by default with every column."""
         columns = np.arange(self.n_features) if columns is None else np.asarray(columns)
-        return self.block.differences.submatrix(self.weights, np.asarray(rows), columns)
+        G = self.block.differences.submatrix(self.weights, np.asarray(rows), columns)
+        return G if self.added is None else G + self.added[np.asarray(rows)][:, columns].toarray()
 
     def toarray(self) -> Array:
         if self.n_features > MAX_DENSE_FEATURES:
@@ -73,12 +94,12 @@ class DiagonalGradient(Gradient):
 
     def diagonal(self) -> Array:
         parts = [part.diagonal(self.weights[span]) for span, part in self.block.parts]
-        return np.sum(parts, axis=0)
+        return np.sum(parts, axis=0) + (self.tilt.shared if self.tilt else 0.0)
 
     @property
     def errors(self) -> Array:
         """How far each entry of the computed diagonal can be from the exact one."""
         parts = self.block.parts
-        doubt = _rounding.gamma(len(parts))  # of adding up the regions
+        doubt = _rounding.gamma(len(parts) + 2)  # of adding up the regions and the tilt
         errors = [(one.doubt + doubt) * one.sizes(self.weights[span]) for span, one in parts]
-        return np.sum(errors, axis=0)
+        return np.sum(errors, axis=0) + doubt * np.abs(self.tilt.shared if self.tilt else 0.0)

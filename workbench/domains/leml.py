@@ -1,10 +1,12 @@
 """LEML's feasible set: the hull of coverage atoms where that is exact, and else LP vertices."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from workbench import _rounding
 from workbench._readonly import locked
 from workbench._typing import Array
 from workbench.domains.base import Block, Combination, Domain, Search, domain_of
@@ -12,6 +14,7 @@ from workbench.domains.gradients import LovaszGradient
 from workbench.domains.oracles.coverage import CoverageOracle
 from workbench.domains.oracles.linear_program import LinearProgramOracle
 from workbench.domains.table import Table
+from workbench.domains.tilt import Tilt
 from workbench.metrics import LovaszMetric, SetFunction
 from workbench.problems import Coverage, LEMLProblem
 from workbench.problems.atoms import coverage_terms
@@ -26,6 +29,14 @@ class _LEMLBlock(Block):
     def gradient(self, u: Array, weights: Array) -> LovaszGradient:
         return LovaszGradient(self, u, weights)
 
+    @abstractmethod
+    def extensions(self, atoms: Sequence[Any], columns: Array) -> Array:
+        """Each atom's Lovász extension at each column."""
+
+    def tilt_costs(self, atoms: Sequence[Any], tilt: Tilt) -> Array:
+        costs = [self.extensions(atoms, one.members) @ one.weights for one in tilt.sets]
+        return sum(costs, np.zeros(len(atoms)))
+
 
 class CoverageBlock(_LEMLBlock):
     """The atoms are `Coverage` functions, each scaled by the room 1 − floor."""
@@ -37,9 +48,9 @@ class CoverageBlock(_LEMLBlock):
         self.exact_oracle = CoverageOracle()
 
     def distances(self, atoms: Sequence[Coverage]) -> Array:
-        return self._extensions(atoms, self.z)
+        return self.extensions(atoms, self.z)
 
-    def _extensions(self, atoms: Sequence[Coverage], columns: Array) -> Array:
+    def extensions(self, atoms: Sequence[Coverage], columns: Array) -> Array:
         rows = np.empty((len(atoms), columns.shape[1]))
         for row, (features, rank) in zip(rows, atoms, strict=True):
             z = columns[list(features)]
@@ -49,7 +60,7 @@ class CoverageBlock(_LEMLBlock):
 
     def costs(self, atoms: Sequence[Coverage]) -> Array:
         cost = self.problem.regulariser
-        listed = self._extensions(atoms, cost.members) @ cost.weights if len(cost.weights) else 0.0
+        listed = self.extensions(atoms, cost.members) @ cost.weights if len(cost.weights) else 0.0
         return self.uniform_costs(atoms) + listed
 
     def uniform_costs(self, atoms: Sequence[Coverage]) -> Array:
@@ -92,6 +103,9 @@ class FunctionBlock(_LEMLBlock):
     def distances(self, atoms: Sequence[SetFunction]) -> Array:
         return np.array([self.table.design @ f.values() for f in atoms])
 
+    def extensions(self, atoms: Sequence[SetFunction], columns: Array) -> Array:
+        return np.array([f.extension(columns.T) for f in atoms])
+
     def costs(self, atoms: Sequence[SetFunction]) -> Array:
         return np.array([self.problem.penalty(self.problem.metric(f)) for f in atoms])
 
@@ -113,6 +127,12 @@ class CoverageDomain(Domain):
         self.blocks = [block]
         self.offset = problem.floor * block.z.mean(axis=0)
         self.offset_cost = problem.regulariser.of_euclidean(problem.floor)
+        self.offset_floor = problem.floor
+
+    def offset_tilt(self, tilt: Tilt | None) -> float:
+        parts = [one.weights * one.members.mean(axis=0) for one in tilt.sets] if tilt else []
+        sums = [_rounding.total(_rounding.lowered(part, _rounding.TOTAL + 4)) for part in parts]
+        return self.offset_floor * _rounding.sum_below(*sums)
 
     def metric(self, combinations: Sequence[Combination]) -> LovaszMetric:
         m, floor = self.problem.n_features, self.problem.floor
@@ -126,15 +146,25 @@ class CoverageDomain(Domain):
 
 
 class FunctionDomain(Domain):
+    offset_floor = 0.0  # its atoms hold the floor
+
     def __init__(self, problem: LEMLProblem) -> None:
         self.problem = problem
         self._block = FunctionBlock(problem)
         self.blocks = [self._block]
         self.offset = np.zeros(len(problem.pairs))
 
-    def search(self, u: Array, weights: Array, counts: Sequence[int] | None = None) -> Search:
-        f, witness = self._block.exact_oracle.solve(self._block.gradient(u, weights))
-        return Search([[f]], self._block.table.minimum(weights, witness), witness)
+    def search(
+        self,
+        u: Array,
+        weights: Array,
+        counts: Sequence[int] | None = None,
+        tilt: Tilt | None = None,
+    ) -> Search:
+        gradient = self._block.gradient(u, weights)
+        gradient.tilt = tilt
+        f, witness = self._block.exact_oracle.solve(gradient)
+        return Search([[f]], self._block.table.minimum(weights, gradient.cost, witness), witness)
 
     def metric(self, combinations: Sequence[Combination]) -> LovaszMetric:
         values = np.zeros(1 << self.problem.n_features)

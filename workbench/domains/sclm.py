@@ -15,6 +15,7 @@ from workbench.domains.gradients import DiagonalGradient, RegionGradient
 from workbench.domains.oracles.diagonal import DiagonalOracle
 from workbench.domains.oracles.eigenvector import ALWAYS_DIRECT, EigenvectorOracle
 from workbench.domains.oracles.pairs import PairOracle
+from workbench.domains.tilt import Tilt
 from workbench.metrics import CompositionalMetric, LocalAtoms
 from workbench.problems import RankOne, SCLMProblem
 from workbench.problems.atoms import stack, stacked_parts, unstack
@@ -50,6 +51,12 @@ class LocalBlock(Block):
     def distances(self, atoms: Sequence[RankOne]) -> Matrix:
         return self.differences.squares(stacked_parts(atoms), self.scales(atoms))
 
+    def tilt_costs(self, atoms: Sequence[RankOne], tilt: Tilt) -> Array:
+        if (L := tilt.local.get(self.region)) is None:
+            return np.zeros(len(atoms))
+        V = stack(atoms, self.problem.n_features)
+        return self.scales(atoms) * (V @ L * V).sum(axis=1)
+
     def admit(self, atom: Any) -> RankOne:
         p = self.problem.n_features
         is_vector = (
@@ -83,6 +90,14 @@ class SharedBlock(Block):
     def gradient(self, u: Array, weights: Array) -> DiagonalGradient:
         return DiagonalGradient(self, u, weights)
 
+    def diagonals(self, atoms: Sequence[int]) -> Matrix:
+        """Each atom's diagonal of M_G."""
+        each = sparse.eye_array(self.problem.n_features, format="csr")
+        return self.problem.lambda_global * each[list(atoms)]
+
+    def tilt_costs(self, atoms: Sequence[int], tilt: Tilt) -> Array:
+        return self.diagonals(atoms) @ np.broadcast_to(tilt.shared, self.problem.n_features)
+
     def distances(self, atoms: Sequence[int]) -> Matrix:
         vectors = np.arange(len(atoms) + 1), np.array(atoms, np.int32), np.ones(len(atoms))
         scales = np.full(len(atoms), self.problem.lambda_global)
@@ -99,6 +114,8 @@ class SCLMDomain(Domain):
         self.problem = problem
         pairs = problem.pairs
         regions = np.flatnonzero(np.bincount(pairs.region)).tolist()
+        if problem.idle_regions_count:
+            regions = list(range(problem.n_regions))
         spans = [pairs.span(region) for region in regions]
 
         budget = max(problem.lambda_global, problem.radius, problem.floor, _rounding.UNDERFLOW)

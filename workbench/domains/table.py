@@ -16,6 +16,7 @@ from workbench._typing import Array
 from workbench.metrics import subsets
 from workbench.metrics.walsh import transformed
 from workbench.problems import LEMLProblem, leml_matrices
+from workbench.problems.regularisers import SetCost
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,19 +75,19 @@ class Table:
         self.low, self.high = map(locked, leml_matrices.value_box(len(z), problem.normalized))
         self._sizes = z.sum(axis=0)
 
-    def cost(self, weights: Array) -> Array:
-        """c such that ⟨c, f⟩ = R(f) + ⟨weights, d⟩."""
-        return self.problem.regulariser.table() + weights @ self.design
+    def cost(self, weights: Array, on_sets: SetCost) -> Array:
+        """c such that ⟨c, f⟩ = on_sets(f) + ⟨weights, d⟩."""
+        return on_sets.table() + weights @ self.design
 
-    def minimum(self, weights: Array, witness: TableWitness) -> float:
-        """At most ⟨cost(weights), f⟩ for every feasible f."""
+    def minimum(self, weights: Array, on_sets: SetCost, witness: TableWitness) -> float:
+        """At most ⟨cost(weights, on_sets), f⟩ for every feasible f."""
         problem, m = self.problem, self.problem.n_features
         if not problem.is_monotone and witness.gains.any():
             witness = replace(witness, gains=np.empty(0))
         gains = witness.gains
         steps = m * m + _rounding.TOTAL + 8  # that any one number passes through from here on
 
-        cost = _rounding.lowered(problem.regulariser.table(), steps)
+        cost = on_sets.table(steps)
         cost += _rounding.lowered(weights, len(weights) + steps) @ self.design
         cost += witness.of_rows(m)
         size = 4 * witness.squares.sum() + 3 * gains.sum()

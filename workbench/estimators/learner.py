@@ -37,7 +37,8 @@ class MetricLearner(MetricClassifier, ABC):
     n_friends, n_impostors : each row anchors this many × this many triplets with its neighbours.
     n_random_triplets : draw this many at random instead, once.
     n_rounds : the most times to mine and solve. "auto" is 5, or 2 if X is over 90% zeros.
-    margin, loss : as in the problem.
+    margin, loss, pull : as in the problem.
+    additions : a function of a model, as `extend` takes it. It sees the scaled features.
     solver, solver_options, tol : passed to `solve`.
     random_state : seeds clustering, random triplets and the "paper-fw" solver.
 
@@ -60,7 +61,9 @@ class MetricLearner(MetricClassifier, ABC):
     n_random_triplets: int | None = None
     n_rounds: Any = "auto"
     margin: Any = 1.0
-    loss: str = "smooth_hinge"
+    loss: Any = "smooth_hinge"
+    pull: float = 0.0
+    additions: Any = None
     solver: Any = "auto"
     solver_options: dict[str, Any] | None = None
     tol: float = 1e-4
@@ -96,7 +99,12 @@ class MetricLearner(MetricClassifier, ABC):
 
     def _current_problem(self) -> TripletProblem:
         X = scaling.divide(self.X_, self.feature_scale_ * self.scale_)
-        return self._problem(X, self.triplets_, self.problem_options_)
+        problem = self._problem(X, self.triplets_, self.problem_options_)
+        if self.additions is None:
+            return problem
+        from workbench.extensions import extend  # it loads cvxpy
+
+        return extend(problem, self.additions)
 
     def _fit(self, X: Any, y: Any, triplets: Any, regions: Any = None, start: Any = None) -> Self:
         """Fit, with the first solve starting from the metric `start`."""

@@ -23,6 +23,8 @@ PROBLEM_OPTIONS = (
     "normalized",
     "floor",
     "family",
+    "pull",
+    "power",
 )
 
 
@@ -37,7 +39,7 @@ class LEML(MetricLearner):
     ----------
     order : the largest set of features that interact. `None` is the full order, and "auto" is 2
         for up to 200 features and 1 beyond.
-    floor, alpha, reg, monotone, normalized, family : as in `LEMLProblem`.
+    floor, alpha, reg, monotone, normalized, family, power : as in `LEMLProblem`.
 
     >>> LEML(n_neighbors=1).fit([[0], [1], [5], [6]], list("aabb")).predict([[4]]).tolist()
     ['b']
@@ -50,6 +52,7 @@ class LEML(MetricLearner):
     monotone: bool = True
     normalized: bool = True
     family: str = "submodular"
+    power: float = 2.0
 
     @classmethod
     def paper(cls, **changes: Any) -> Self:

@@ -15,10 +15,10 @@ from workbench.metrics import CompositionalMetric, LocalAtoms, LovaszMetric, Set
 
 
 class ScaledLovaszMetric(LovaszMetric):
-    """d²(x, y) = L_f(((x − y) / feature_scale)²)."""
+    """d^p(x, y) = L_f(|(x − y) / feature_scale|^p)."""
 
-    def __init__(self, f: SetFunction, feature_scale: Array) -> None:
-        super().__init__(f)
+    def __init__(self, f: SetFunction, feature_scale: Array, power: float = 2.0) -> None:
+        super().__init__(f, power)
         self.feature_scale = feature_scale
 
     def norm(self, x: Any) -> Any:
@@ -36,7 +36,7 @@ def in_original_units(metric: Any, feature_scale: Array) -> Any:
     if (feature_scale == 1).all():
         return metric
     if isinstance(metric, LovaszMetric):
-        return ScaledLovaszMetric(metric.f, feature_scale)
+        return ScaledLovaszMetric(metric.f, feature_scale, metric.power)
     local = [LocalAtoms(divide(one.vectors, feature_scale), one.weights) for one in metric.local]
     diagonal = (metric.diagonal + metric.floor) / feature_scale**2
     return CompositionalMetric(diagonal, local, 0.0, metric.region_labels)

@@ -16,7 +16,16 @@ from workbench.problems import SCLMProblem
 if TYPE_CHECKING:
     import pandas as pd
 
-PROBLEM_OPTIONS = ("lambda_global", "lambda_local", "margin", "loss", "cone", "norm", "floor")
+PROBLEM_OPTIONS = (
+    "lambda_global",
+    "lambda_local",
+    "margin",
+    "loss",
+    "cone",
+    "norm",
+    "floor",
+    "pull",
+)
 
 
 @dataclass(repr=False, eq=False)

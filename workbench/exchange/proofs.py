@@ -213,7 +213,7 @@ def _(problem: SCLMProblem, verifier: Verifier) -> tuple[Any, float]:
     weights, loss = problem.terms.pair_weights_below(u, problem.alpha)[0], 0.0
     for block in SCLMDomain(problem).local:
         gradient = block.gradient(u, weights)
-        shift = shift_of(gradient, block.differences)
+        shift = shift_of(gradient)
         rows = [row[: i + 1] for i, row in enumerate(shift.factor.tolist())]
         witness[block.region] = {
             "factor": rows,

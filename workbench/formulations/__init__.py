@@ -42,4 +42,11 @@ def _(problem: SCLMProblem, constraints: str | None) -> Formulation:
     return SCLMFormulation(problem)
 
 
-__all__ = ["Formulation", "MobiusFormulation", "SCLMFormulation", "ValueFormulation", "formulate"]
+__all__ = [
+    "Formulation",
+    "MobiusFormulation",
+    "SCLMFormulation",
+    "ValueFormulation",
+    "formulate",
+    "formulation_of",
+]

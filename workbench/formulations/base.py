@@ -18,7 +18,26 @@ MAX_ENTRIES = 30_000_000
 BREACH = 1e-6  # of an added constraint, relative to its two sides
 
 
-class Formulation(ABC):
+class Extensible:
+    """What takes a researcher's constraints and penalties."""
+
+    def __init__(self) -> None:
+        self.added_constraints: list[Any] = []
+        self.added_penalties: list[Any] = []
+
+    def add_constraint(self, *constraints: Any) -> None:
+        for constraint in constraints:
+            if not isinstance(constraint, cp.Constraint) or not constraint.is_dcp():
+                raise ValueError(f"{constraint} is not a convex cvxpy constraint.")
+        self.added_constraints += constraints
+
+    def add_penalty(self, penalty: Any) -> None:
+        if not (isinstance(penalty, cp.Expression) and penalty.is_scalar() and penalty.is_convex()):
+            raise ValueError(f"{penalty} is not a convex scalar cvxpy expression.")
+        self.added_penalties.append(penalty)
+
+
+class Formulation(Extensible, ABC):
     """A problem as cvxpy objects.
 
     `distance` is the vector of d² on `problem.pairs`, `objective` is the expression to minimise,
@@ -27,6 +46,7 @@ class Formulation(ABC):
 
     The certificate always refers to the original problem. Its bound also holds for the extended
     one if each added penalty is non-negative, and its gap then includes what the additions cost.
+    For a certificate of the extended problem, use `extend`.
     """
 
     name: str
@@ -34,10 +54,9 @@ class Formulation(ABC):
     objective: Any
 
     def __init__(self, problem: TripletProblem) -> None:
+        super().__init__()
         self.problem: Any = problem
         self.constraints: list[Any] = []
-        self.added_constraints: list[Any] = []
-        self.added_penalties: list[Any] = []
         # Back ends need numbers near 1, so distances and residuals count in typical margins.
         self._unit = problem.terms.unit
         self.distance = self._in_margins(len(problem.pairs), "distance")
@@ -70,16 +89,11 @@ class Formulation(ABC):
         return self.problem.terms.pull @ self.distance if self.problem.terms.pull.any() else 0
 
     def add_constraint(self, *constraints: Any) -> None:
-        for constraint in constraints:
-            if not isinstance(constraint, cp.Constraint) or not constraint.is_dcp():
-                raise ValueError(f"{constraint} is not a convex cvxpy constraint.")
-        self.added_constraints += constraints
+        super().add_constraint(*constraints)
         self.constraints += constraints
 
     def add_penalty(self, penalty: Any) -> None:
-        if not (isinstance(penalty, cp.Expression) and penalty.is_scalar() and penalty.is_convex()):
-            raise ValueError(f"{penalty} is not a convex scalar cvxpy expression.")
-        self.added_penalties.append(penalty)
+        super().add_penalty(penalty)
         self.objective = self.objective + penalty
 
     @property
@@ -95,6 +109,12 @@ class Formulation(ABC):
 
     def cvxpy_problem(self) -> Any:
         return cp.Problem(cp.Minimize(self.objective), self.constraints)
+
+    def constraints_without_loss(self, others: list[Any]) -> list[Any]:
+        """Those on the metric alone, and those on the distances if `others` use them."""
+        left_out = {variable.id for variable in self._margin.variables()}
+        left_out -= {variable.id for one in others for variable in one.variables()}
+        return [c for c in self.constraints if left_out.isdisjoint(v.id for v in c.variables())]
 
     def add_violated_rows(self) -> bool:
         """After a solve, add the lazy constraints that the point breaks. Say if there were any."""
@@ -150,7 +170,7 @@ class Formulation(ABC):
         u = np.divide(dual_of(self._margin), costs, out=np.zeros(len(costs)), where=costs > 0)
         return np.clip(u, 0.0, problem.loss_function.max_slope)
 
-    def witness(self, u: Array) -> Any:
+    def witness(self, u: Array, tilt: Any = None) -> Any:
         """The other duals as a `Certificate` takes them, where the feasible set needs them."""
         return None
 

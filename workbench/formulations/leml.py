@@ -78,6 +78,10 @@ class ValueFormulation(Formulation):
         """f(subset), as a cvxpy expression."""
         return self.f[subsets.mask_of(subsets.as_subset(subset, self.problem.n_features))]
 
+    def values_on(self, members: Array) -> Any:
+        """f on the sets that the columns of `members` mark."""
+        return self.f[(2.0 ** np.arange(len(members)) @ members).astype(np.int64)]
+
     def violation(self) -> float:
         return float(abs(value_of(self.f)[0]))
 
@@ -89,7 +93,7 @@ class ValueFormulation(Formulation):
     def _values_at(self, metric: LovaszMetric) -> list[tuple[Any, Array]]:
         return [(self.f, metric.f.values())]
 
-    def witness(self, u: Array) -> TableWitness | None:
+    def witness(self, u: Array, tilt: Any = None) -> TableWitness | None:
         problem, m = self.problem, self.problem.n_features
         if problem.has_atoms:
             return None

@@ -5,6 +5,7 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from scipy import sparse
 
 from workbench import _checks
 from workbench._typing import Array
@@ -130,6 +131,10 @@ class MobiusFormulation(Formulation):
         members = set(subsets.as_subset(subset, self.problem.n_features))
         return np.array([members.issuperset(T) for T in self.sets], dtype=np.float64) @ self.mu
 
+    def values_on(self, members: Array) -> Any:
+        """f on the sets that the columns of `members` mark."""
+        return sparse.csr_array(matrices.mobius_design(members, self.sets)) @ self.mu
+
     def metric(self) -> LovaszMetric:
         m, mu = self.problem.n_features, value_of(self.mu)
         if self.problem.has_atoms:
@@ -143,7 +148,7 @@ class MobiusFormulation(Formulation):
         terms = metric.f.mobius()
         return [(self.mu, np.array([terms.get(subset, 0.0) for subset in self.sets]))]
 
-    def witness(self, u: Array) -> TableWitness | None:
+    def witness(self, u: Array, tilt: Any = None) -> TableWitness | None:
         problem, m = self.problem, self.problem.n_features
         if problem.has_atoms:
             return None
@@ -160,7 +165,8 @@ class MobiusFormulation(Formulation):
         for chosen, low, high in self._ranges:
             left[chosen] += dual_of(high) - dual_of(low)
         table = Table(problem, problem.squared_differences())
-        left += table.cost(problem.terms.pair_weights(u, problem.alpha))
+        weights = problem.terms.pair_weights(u, problem.alpha) + (tilt.pairs if tilt else 0.0)
+        left += table.cost(weights, problem.regulariser.plus(tilt.sets if tilt else ()))
         left += TableWitness(squares, gains, np.empty(0)).of_rows(m)
         left[0] = -left[1:].sum()  # f(∅) = 0 is a constraint too, whose multiplier is free
         return TableWitness.of(problem, squares, gains, -left)

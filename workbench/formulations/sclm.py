@@ -108,7 +108,7 @@ class SCLMFormulation(Formulation):
             values.append((self.local[region].variables()[0], (M + M.T) / 2 / self._units(region)))
         return values
 
-    def witness(self, u: Array) -> FactorWitness | None:
+    def witness(self, u: Array, tilt: Any = None) -> FactorWitness | None:
         if self.problem.has_atoms:
             return None
         factors = [np.empty((self.problem.n_features, 0))] * self.problem.n_regions

@@ -33,6 +33,7 @@ class TripletProblem(ReadOnly, ABC):
     """
 
     option_names: ClassVar[tuple[str, ...]]
+    has_additions: ClassVar[bool] = False
     alpha: float = 1.0
     regulariser: Regulariser = NoRegulariser()
 
@@ -79,6 +80,10 @@ class TripletProblem(ReadOnly, ABC):
     def violation_scale(self, metric: Any) -> float:
         """The size against which a violation counts as small."""
         return 1.0
+
+    def relative_violation(self, metric: Any, lost: float = 0.0) -> float:
+        """The violation, or what `read` lost if that is more, as a share of its scale."""
+        return max(self.violation(metric), lost) / self.violation_scale(self.repair(metric))
 
     def least_metric(self) -> Any:
         """The feasible metric that is nearest to zero."""

@@ -243,6 +243,16 @@ class LEMLProblem(TripletProblem):
             )
         return metric, float(at_empty)
 
+    def between(self, start: LovaszMetric, end: LovaszMetric, share: float) -> LovaszMetric:
+        """The metric at this share of the way."""
+        if not self.has_atoms:
+            return self.metric(
+                SetFunction.from_values((1 - share) * start.f.values() + share * end.f.values())
+            )
+        a, b = start.f.coverage(), end.f.coverage()
+        terms = {T: (1 - share) * a.get(T, 0.0) + share * b.get(T, 0.0) for T in a | b}
+        return self.metric(SetFunction.from_coverage(terms, self.n_features))
+
     def least_metric(self) -> LovaszMetric:
         """The feasible metric that is nearest to zero."""
         return self.repair(self.metric(self.euclidean_function(0.0)))

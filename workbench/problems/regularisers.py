@@ -52,11 +52,23 @@ class SetCost(Regulariser):
         masks = np.flatnonzero(reg * cost)
         return cls(0.0, 1.0 * (masks >> np.arange(n_features)[:, None] & 1), reg * cost[masks])
 
-    def table(self) -> Array:
-        """The cost of each of the 2^m values."""
+    def plus(self, others: Sequence["SetCost"]) -> "SetCost":
+        if not others:
+            return self
+        parts = [self, *others]
+        members, weights = [one.members for one in parts], [one.weights for one in parts]
+        return SetCost(sum(one.uniform for one in parts), np.hstack(members), np.hstack(weights))
+
+    def table(self, operations: float | None = None) -> Array:
+        """The cost of each of the 2^m values, if asked `lowered` for so many more operations."""
+        uniform, weights = np.array(self.uniform), self.weights
+        if operations is not None:
+            uniform, weights = (
+                _rounding.lowered(x, operations + len(weights)) for x in (uniform, weights)
+            )
         m = len(self.members)
         masks = (2.0 ** np.arange(m) @ self.members).astype(np.int64)
-        return self.uniform + np.bincount(masks, self.weights, 1 << m)
+        return uniform + np.bincount(masks, weights, 1 << m)
 
     def of_coefficients(self, sets: Sequence[Subset]) -> Array:
         """The cost of each Möbius coefficient μ(T): that of all the sets that hold T."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from workbench import _checks, _display, _rounding
 from workbench._typing import Array, Matrix
@@ -66,6 +67,7 @@ class SCLMProblem(TripletProblem):
         "weights",
         "pull",
     )
+    idle_regions_count = False
 
     def __init__(
         self,
@@ -150,6 +152,27 @@ class SCLMProblem(TripletProblem):
     def violation_scale(self, metric: CompositionalMetric) -> float:
         size = metric.diagonal.sum() + max(self._size(atoms)[0] for atoms in metric.local)
         return max(size, self.typical_weights(max(self.lambda_global, self.radius) or 1.0).min())
+
+    def in_every_region(self) -> "SCLMProblem":
+        """The same problem, for additions that give a region without terms a say."""
+        if len(np.unique(self.pairs.region)) == self.n_regions:
+            return self
+        other = self._draft()
+        other.idle_regions_count = True
+        return other._seal()
+
+    def between(
+        self, start: CompositionalMetric, end: CompositionalMetric, share: float
+    ) -> CompositionalMetric:
+        """The metric at this share of the way."""
+        local = [
+            LocalAtoms(
+                sparse.vstack([a.vectors, b.vectors]),
+                np.r_[(1 - share) * a.weights, share * b.weights],
+            )
+            for a, b in zip(start.local, end.local, strict=True)
+        ]
+        return self.metric((1 - share) * start.diagonal + share * end.diagonal, local)
 
     def least_metric(self) -> CompositionalMetric:
         """The feasible metric that is nearest to zero."""

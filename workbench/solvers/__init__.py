@@ -5,9 +5,10 @@ from workbench.solvers.base import Solver
 from workbench.solvers.certificate import certify, lower_bound
 from workbench.solvers.compare import Comparison, compare
 from workbench.solvers.conic import Conic
-from workbench.solvers.frank_wolfe import FrankWolfe
+from workbench.solvers.frank_wolfe import FrankWolfe, Variant
 from workbench.solvers.outcome import Outcome
 from workbench.solvers.path import solve_path
+from workbench.solvers.sgd import SGD
 from workbench.solvers.solution import (
     CollapsedMetricWarning,
     History,
@@ -21,6 +22,7 @@ from workbench.solvers.splitting import Splitting
 from workbench.solvers.verify import verify
 
 __all__ = [
+    "SGD",
     "SOLVERS",
     "Certificate",
     "CollapsedMetricWarning",
@@ -35,6 +37,7 @@ __all__ = [
     "SolverError",
     "Splitting",
     "Status",
+    "Variant",
     "certify",
     "compare",
     "lower_bound",

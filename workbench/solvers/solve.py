@@ -16,17 +16,21 @@ from workbench.solvers.base import ProposingSolver, Solver
 from workbench.solvers.certificate import recertify
 from workbench.solvers.conic import Conic
 from workbench.solvers.frank_wolfe import FrankWolfe
+from workbench.solvers.frank_wolfe.engine import VARIANTS
+from workbench.solvers.sgd import SGD
 from workbench.solvers.solution import CollapsedMetricWarning, Solution, Status
 from workbench.solvers.splitting import Splitting
 
 SOLVERS: dict[str, Callable[[], Solver]] = {
     **{name: functools.partial(Conic, name) for name in BACKENDS},
-    "fw": lambda: FrankWolfe("vanilla"),
-    "away-fw": lambda: FrankWolfe("away"),
-    "pairwise-fw": lambda: FrankWolfe("pairwise"),
-    "corrective-fw": lambda: FrankWolfe("corrective"),
+    **{one.name: functools.partial(FrankWolfe, name) for name, one in VARIANTS.items()},
+    **{
+        f"lazy-{one.name}": functools.partial(FrankWolfe, name, lazy=True)
+        for name, one in VARIANTS.items()
+    },
     "paper-fw": FrankWolfe.paper,
     "splitting": Splitting,
+    "sgd": SGD,
 }
 WATCHING = {"progress", "callback", "label"}  # options that leave "auto" its second opinion
 

@@ -3,6 +3,8 @@
 import time
 from typing import Any
 
+import numpy as np
+
 from workbench import _checks
 from workbench.certificates import Certificate, Verifier
 from workbench.problems import TripletProblem
@@ -14,7 +16,7 @@ from workbench.solvers.solve import solve_quietly
 
 BOUND_SHARE = 0.1  # of `tol` that the search for a bound aims at, so the gap is mostly the answer's
 TIGHTEST = 1e-10
-LEAST_VIOLATION = 1e-9  # that counts, however small `tol` is
+FEASIBILITY_RANGE = (1e-9, 1e-4)  # the relative violation that counts is `tol`, within these
 
 
 def verify(
@@ -84,8 +86,8 @@ def verify(
         verifier.offer(found.multipliers, found.witness)
         outcome.notes += _search_notes(found, objective, tol)
 
-    violation = max(violation, problem.violation(metric))
-    if violation > max(tol, LEAST_VIOLATION) * problem.violation_scale(repaired):
+    if problem.relative_violation(metric, violation) > np.clip(tol, *FEASIBILITY_RANGE):
+        violation = max(violation, problem.violation(metric))
         outcome.veto = Status.INFEASIBLE
         note = f"The answer breaks a constraint by {violation:.3g}. The objective is its repair's."
         outcome.notes = (note, *outcome.notes)

@@ -13,8 +13,11 @@ from workbench._typing import Array
 class Gradient:
     """The linear function θ ↦ penalty(θ) + Σ_q weights[q]·d²_θ(pair q) on one block.
 
-    `multipliers` are the u_t that the pair weights come from.
+    `multipliers` are the u_t that the pair weights come from. An extended problem's penalty
+    adds a `tilt`, which every method here includes.
     """
+
+    tilt: Any = None
 
     def __init__(self, block: Any, multipliers: Array, weights: Array) -> None:
         self.block, self.multipliers, self.weights = block, locked(multipliers), locked(weights)
@@ -23,7 +26,8 @@ class Gradient:
 
     def values(self, atoms: Sequence[Any]) -> Array:
         """⟨gradient, atom⟩ for each atom. Lower is better."""
-        return self.block.costs(atoms) + self.block.distances(atoms) @ self.weights
+        values = self.block.costs(atoms) + self.block.distances(atoms) @ self.weights
+        return values if self.tilt is None else values + self.block.tilt_costs(atoms, self.tilt)
 
 
 class Oracle(Protocol):

@@ -32,7 +32,7 @@ class CoverageOracle(ExactOracle):
                 "Coverage atoms do not span this problem's feasible set. Pass family='coverage' "
                 "to the problem to restrict it to them."
             )
-        m, order, cost = problem.n_features, problem.effective_order, problem.regulariser
+        m, order, cost = problem.n_features, problem.effective_order, gradient.cost
         active = np.flatnonzero(gradient.weights)
         z, weights = gradient.z.take(active, axis=1), gradient.weights[active]
         if len(cost.weights):

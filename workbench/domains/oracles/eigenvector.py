@@ -34,8 +34,8 @@ class EigenvectorOracle(ExactOracle):
                 f"cone='psd' on a region of {n_rows:,} rows and {p:,} features is past the limit "
                 f"of {MAX_DENSE_FEATURES:,} for the smaller of the two. Use cone='dd'."
             )
-        if p <= max(n_rows, ALWAYS_DIRECT):
-            shift = shift_of(gradient, differences)
+        if p <= max(n_rows, ALWAYS_DIRECT) or gradient.added is not None:
+            shift = shift_of(gradient)
             vectors = shift.vectors
         else:
             if differences not in self._spans:
@@ -48,12 +48,18 @@ class EigenvectorOracle(ExactOracle):
         return Answer(atoms, -gradient.block.radius * shift.t)
 
 
-def shift_of(gradient: RegionGradient, differences: Differences) -> Shift:
-    """The proof of how low Σ_q weights[q]·δ_q δ_qᵀ goes, for these differences."""
-    weights, features = gradient.weights, np.arange(differences.X.shape[1])
-    G = differences.submatrix(weights, features, features)
+def shift_of(gradient: RegionGradient, span: Differences | None = None) -> Shift:
+    """The proof of how low the gradient goes, on all features or within the span of the rows."""
+    if span is None:
+        G, errors, span = gradient.toarray(), gradient.errors, gradient.block.differences
+    else:
+        features = np.arange(span.X.shape[1])
+        G, errors = (
+            span.submatrix(gradient.weights, features, features),
+            span.errors(gradient.weights),
+        )
+    errors = errors + span.sizes(gradient.weight_errors)
     resolution = RESOLUTION * gradient.problem.zero_loss / gradient.block.radius
-    errors = differences.errors(weights) + differences.sizes(gradient.weight_errors)
     return least_shift(G, errors, MAX_VECTORS, resolution)
 
 

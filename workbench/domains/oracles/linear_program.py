@@ -26,7 +26,7 @@ class LinearProgramOracle(ExactOracle):
 
     def minimise(self, gradient: LovaszGradient, count: int) -> Answer:
         f, witness = self.solve(gradient)
-        return Answer([f], gradient.block.table.minimum(gradient.weights, witness))
+        return Answer([f], gradient.block.table.minimum(gradient.weights, gradient.cost, witness))
 
     def solve(self, gradient: LovaszGradient) -> tuple[SetFunction, TableWitness]:
         """The best function, and the witness of how low the gradient can go."""
@@ -37,7 +37,9 @@ class LinearProgramOracle(ExactOracle):
             raise TooLargeError(too_large(problem.n_features))
         if self._program is None or self._program.problem is not problem:
             self._program = _Program(problem)
-        values, witness = self._program.solve(gradient.block.table.cost(gradient.weights))
+        values, witness = self._program.solve(
+            gradient.block.table.cost(gradient.weights, gradient.cost)
+        )
         return SetFunction.from_values(problem.functions.repair_values(values)), witness
 
 

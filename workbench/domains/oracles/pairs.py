@@ -32,8 +32,7 @@ class PairOracle(ExactOracle):
         if p <= ROWS_PER_BLOCK:
             order, reach = np.arange(p), np.full(p, np.inf)
         else:
-            negative = gradient.block.differences.diagonal(np.maximum(-gradient.weights, 0.0))
-            negative += gradient.errors
+            negative = gradient.negative_part()
             order = np.argsort(-negative, kind="stable")
             reach = np.sqrt(np.maximum(negative[order], 0.0)) * (1 + 1e-9)
 

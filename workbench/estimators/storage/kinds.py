@@ -17,10 +17,10 @@ from sklearn.mixture import GaussianMixture
 from sklearn.pipeline import Pipeline
 
 from workbench._typing import Array, Matrix
-from workbench.certificates import FactorWitness, TableWitness
+from workbench.certificates import AdditionsWitness, FactorWitness, TableWitness
 from workbench.estimators import LEML, LEMLCV, RSKC, SCLM, SCLMCV
 from workbench.metrics import CompositionalMetric, LocalAtoms, LovaszMetric, SetFunction
-from workbench.solvers import Conic, FrankWolfe, History, Record, Solution, Splitting, Status
+from workbench.solvers import SGD, Conic, FrankWolfe, History, Record, Solution, Splitting, Status
 from workbench.solvers.solution import COLUMNS
 
 MODELS = (LEML, LEMLCV, SCLM, SCLMCV)
@@ -39,7 +39,16 @@ CLUSTERERS = (
     cluster.MiniBatchKMeans,
     cluster.SpectralClustering,
 )
-RECORDS = (Solution, FactorWitness, TableWitness, LocalAtoms, FrankWolfe, Splitting)
+RECORDS = (
+    Solution,
+    FactorWitness,
+    TableWitness,
+    LocalAtoms,
+    FrankWolfe,
+    Splitting,
+    SGD,
+    AdditionsWitness,
+)
 
 
 class Kind(NamedTuple):

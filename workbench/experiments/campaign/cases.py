@@ -9,12 +9,12 @@ from workbench._typing import Array, Matrix
 from workbench.metrics import LocalAtoms, SetFunction
 from workbench.problems import LEMLProblem, SCLMProblem, pair_terms
 from workbench.problems.losses import LOSSES
-from workbench.solvers import SOLVERS, Conic, FrankWolfe, backends
+from workbench.solvers import SGD, SOLVERS, Conic, FrankWolfe, backends
 from workbench.solvers.solve import make_solver
 
 OTHER_BACKENDS = ("osqp", "piqp", "cvxopt")  # "auto" stands in for one that is not installed
 # Solvers that can take very long on such data get a limit in any case.
-SLOW = {FrankWolfe: 150, Conic: 3000}
+SLOW = {FrankWolfe: 150, Conic: 3000, SGD: 40}
 SLOW_OTHERWISE = 1500
 
 

@@ -22,6 +22,7 @@ class Corrective(Variant):
     default_max_iter = 1000
     patience = 30
     least_progress = 1e-3
+    laziness = 0.1  # one of its steps gains far more than half
     _damping = 1e-4
 
     def atoms_wanted(self, active: ActiveSet) -> int:

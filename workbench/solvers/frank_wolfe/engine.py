@@ -20,10 +20,11 @@ from workbench.metrics import Verdict
 from workbench.problems import TripletProblem
 from workbench.solvers.base import HEADROOM, ProposingSolver
 from workbench.solvers.frank_wolfe.corrective import Corrective
+from workbench.solvers.frank_wolfe.lazy import Lazy
 from workbench.solvers.frank_wolfe.run import Run
 from workbench.solvers.frank_wolfe.steps import STEPS, Step
 from workbench.solvers.frank_wolfe.support import has_oracle
-from workbench.solvers.frank_wolfe.variants import Away, Pairwise, Vanilla, Variant
+from workbench.solvers.frank_wolfe.variants import Away, Blended, Pairwise, Vanilla, Variant
 from workbench.solvers.monitor import Callback, Monitor
 from workbench.solvers.oracles import Oracle, RowColumnOracle, SampledOracle
 from workbench.solvers.outcome import Outcome
@@ -33,6 +34,7 @@ VARIANTS: dict[str, type[Variant]] = {
     "vanilla": Vanilla,
     "away": Away,
     "pairwise": Pairwise,
+    "blended": Blended,
     "corrective": Corrective,
 }
 SHARPENING = 3  # the factor by which a smoothing shrinks once it costs more than the oracle's gap
@@ -47,22 +49,35 @@ class FrankWolfe(ProposingSolver):
 
     Parameters
     ----------
-    variant : "vanilla", "away", "pairwise", or "corrective", which is the fast one.
-    step : "exact", "adaptive", "2/(k+2)", or any callable of a `Line`.
-    oracle : replaces the exact oracle of LEML's atoms or of SCLM's local atoms. It only proposes
+    variant : {"vanilla", "away", "pairwise", "blended", "corrective"} or Variant
+        The default, "corrective", is the fast one.
+    step : {"exact", "adaptive", "2/(k+2)"} or callable of a Line, default "exact"
+    oracle : callable, optional
+        Replaces the exact oracle of LEML's atoms or of SCLM's local atoms. It only proposes
         directions; the bound still comes from an exact call, made at least once at the end.
-    certify_every : with such an oracle, also make that call every so many iterations.
-    start : "zero" where the set holds it, or "atom" for a first atom of weight 1 in each block.
-    max_iter : by default 1,000 for the corrective variant and 10,000 for the others.
-    max_time : in seconds, checked between steps.
-    callback : called with a `State` at each iteration. Returning True stops the solve.
-    progress : whether a bar shows on long solves; by default on terminals and in notebooks.
-    label : the name in results.
+    certify_every : int, optional
+        With such an oracle, or with lazy calls, make an exact call every so many iterations.
+    start : {"zero", "atom"}, default "zero"
+        Zero where the set holds it, or a first atom of weight 1 in each block.
+    max_iter : int, optional
+        By default 1,000 for the corrective variant and 10,000 for the others.
+    max_time : float, optional
+        In seconds, checked between steps.
+    callback : callable, optional
+        Called with a `State` at each iteration. Returning True stops the solve.
+    progress : bool, optional
+        Whether a bar shows on long solves; by default on terminals and in notebooks.
+    label : str, optional
+        The name in results.
+    lazy : bool, default False
+        Reuse the atoms of earlier oracle calls for as long as they give enough progress.
 
-    A step rule or oracle is copied for each solve, so that solves are repeatable.
+    Notes
+    -----
+    A variant, step rule or oracle is copied for each solve, so that solves are repeatable.
     """
 
-    variant: str = "corrective"
+    variant: str | Variant = "corrective"
     _: KW_ONLY
     step: str | Step = "exact"
     oracle: Oracle | None = None
@@ -73,9 +88,14 @@ class FrankWolfe(ProposingSolver):
     callback: Callback | None = None
     progress: bool | None = None
     label: str | None = None
+    lazy: bool = False
 
     def __post_init__(self) -> None:
-        _checks.choice(self.variant, "variant", VARIANTS)
+        if isinstance(self.variant, type) and issubclass(self.variant, Variant):
+            raise ValueError(f"variant must be an object: pass {self.variant.__name__}().")
+        if not isinstance(self.variant, Variant):
+            _checks.choice(self.variant, "variant", VARIANTS)
+        _checks.flag(self.lazy, "lazy")
         _checks.choice(self.start, "start", ("zero", "atom"))
         if not callable(self.step):
             _checks.choice(self.step, "step", STEPS)
@@ -103,20 +123,26 @@ class FrankWolfe(ProposingSolver):
 
     @property
     def name(self) -> str:
-        return self.label or VARIANTS[self.variant].name
+        return self.label or self._new_variant().name
+
+    def _new_variant(self) -> Variant:
+        given = self.variant
+        variant = VARIANTS[given]() if isinstance(given, str) else copy.deepcopy(given)
+        return Lazy(variant) if self.lazy else variant
 
     def supports(self, problem: TripletProblem) -> Verdict:
         return has_oracle(problem)
 
     def propose(self, verifier: Verifier, tol: float, warm_start: Any, started: float) -> Outcome:
-        problem, variant = verifier.problem, VARIANTS[self.variant]()
+        problem, variant = verifier.problem, self._new_variant()
         max_iter = variant.default_max_iter if self.max_iter is None else self.max_iter
         limits = max_iter, self.max_time, self.callback, self.progress
         monitor = Monitor(self.name, problem.zero_loss, *limits, started)
         step = STEPS[self.step]() if isinstance(self.step, str) else copy.deepcopy(self.step)
         with serial_blas():
             # A user's code sees the blocks, so then the verifier keeps its own to itself.
-            domain = verifier.lend_domain() if self.oracle is None else domain_of(problem)
+            is_ours = self.oracle is None and isinstance(self.variant, str)
+            domain = verifier.lend_domain() if is_ours else domain_of(problem)
             run = Run(domain, step, copy.deepcopy(self.oracle), monitor.should_stop)
             run.start(warm_start, at_atom=self.start == "atom")
             loop = _Loop(run, variant, verifier, monitor, tol, self.certify_every)
@@ -140,7 +166,7 @@ class _Loop:
         self.run, self.variant, self.verifier, self.monitor = run, variant, verifier, monitor
         self.target = HEADROOM * tol * verifier.problem.zero_loss
         self.certify_every, self.next_check = certify_every, 0
-        self.best = (np.inf, run.point.snapshot(), run.point.residuals)
+        self.best = (np.inf, run.point.snapshot(), run.point.residuals, None)
         self.is_best_offered = False
 
     def iterate(self) -> None:
@@ -155,10 +181,10 @@ class _Loop:
             price = point.price(run.multipliers)
             claimed = known_gap + price
             if not is_exact and self._is_check_due(claimed):
-                self._check(run.multipliers)
+                self._check(run.multipliers, point.witness())
 
             if objective < self.best[0]:
-                self.best = (objective, point.snapshot(), point.residuals)
+                self.best = (objective, point.snapshot(), point.residuals, point.witness())
                 self.is_best_offered = is_exact
             gap = self.best[0] - self.verifier.bound
             enough = max(self.variant.least_progress * min(gap, claimed), noise)
@@ -184,7 +210,7 @@ class _Loop:
             return False
         counts = [self.variant.atoms_wanted(active) for active in run.sets]
         if run.oracle is None:
-            found = self.verifier.search(run.multipliers, counts)
+            found = self.verifier.search(run.multipliers, counts, run.point.witness())
         else:
             found = [run.ask(active, n) for active, n in zip(run.sets, counts, strict=True)]
         run.oracle_calls += 1
@@ -206,8 +232,8 @@ class _Loop:
             return True
         return False
 
-    def _check(self, multipliers: Any) -> None:
-        self.verifier.offer(multipliers)
+    def _check(self, multipliers: Any, witness: Any) -> None:
+        self.verifier.offer(multipliers, witness)
         self.run.oracle_calls += 1
 
     def _record(self, objective: float, claimed: float) -> None:
@@ -222,10 +248,10 @@ class _Loop:
         self.monitor.record(record, run.point.metric)
 
     def outcome(self) -> Outcome:
-        objective, snapshot, residuals = self.best
+        objective, snapshot, residuals, witness = self.best
         run, history = self.run, self.monitor.history
         if not self.is_best_offered and objective - self.verifier.bound > self.target:
-            self._check(run.point.loss.derivative(residuals))
+            self._check(run.point.loss.derivative(residuals), witness)
             last = {"bound": self.verifier.bound, "oracle_calls": run.oracle_calls}
             history[-1] = history[-1]._replace(**last)
         return Outcome(

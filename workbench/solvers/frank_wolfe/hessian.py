@@ -10,6 +10,7 @@ from scipy import sparse
 from workbench._threads import blocks, kernel, map_blocks, vector_kernel
 from workbench._typing import Array, Matrix
 from workbench.metrics.neighbours import csr_parts
+from workbench.solvers.frank_wolfe.bend import curve_hessian
 from workbench.solvers.frank_wolfe.iterate import Iterate
 
 WORK_PER_THREAD = 2e7
@@ -21,7 +22,7 @@ class Hessian:
 
     def __init__(self, point: Iterate) -> None:
         self._point, self._pairs = point, point.problem.pairs
-        self._by_pair = _by_pair(point)
+        self._by_pair = by_pair(point)
         self._is_sparse = sparse.issparse(self._by_pair)
         self._size = self._by_pair.shape[1]
         if self._is_sparse:
@@ -34,6 +35,10 @@ class Hessian:
         # An atom with no distances needs a scale too, and one that drowns no other atom's.
         self._scales = scales + 1e-12 * scales.min(where=scales > 0, initial=1.0) + 1e-100
         self._scales *= point.terms.weights.mean() / point.width
+        self._bent = None
+        if point.curve:
+            self._bent = curve_hessian(point.curve, point.coordinates, point.sets)
+            self._scales += np.abs(self._bent.diagonal()) / point.problem.alpha
         self._included = np.zeros(len(point.residuals))
         self._sum = np.zeros((self._size, self._size))
 
@@ -49,7 +54,8 @@ class Hessian:
         for terms, sign in ((rising, 1.0), (falling, -1.0)):
             if len(terms):
                 self._add(terms, change[terms], sign)
-        return symmetrised(self._sum, damping * self._scales, point.problem.alpha)
+        H = symmetrised(self._sum, damping * self._scales, point.problem.alpha)
+        return H if self._bent is None else H + self._bent
 
     def _add(self, triplets: Array, factors: Array, sign: float) -> None:
         """Add factors·a_t a_tᵀ for these terms to the upper triangle; all have this sign."""
@@ -73,7 +79,7 @@ class Hessian:
             self._sum += total
 
 
-def _by_pair(point: Iterate) -> Matrix:
+def by_pair(point: Iterate) -> Matrix:
     """The distances of all active atoms, pairs × atoms."""
     n_pairs = len(point.problem.pairs)
     if any(sparse.issparse(active.rows) for active in point.sets):

@@ -8,7 +8,8 @@ from scipy import sparse
 
 from workbench._readonly import locked
 from workbench._typing import Array, Matrix
-from workbench.domains.base import Block, Combination, Domain
+from workbench.domains.base import Block, Combination, Curve, Domain
+from workbench.solvers.frank_wolfe.bend import Bend
 from workbench.solvers.frank_wolfe.steps import Line
 
 
@@ -18,14 +19,16 @@ class ActiveSet:
     Where the block has the zero atom, it comes first, as `None`, and always stays.
     """
 
-    def __init__(self, block: Block) -> None:
-        self.block = block
+    def __init__(self, block: Block, curve: Curve | None = None) -> None:
+        self.block, self._curve = block, curve
         self.atoms: list[Any] = [None] if block.has_zero else []
         self.weights = np.ones(len(self.atoms))
         self.costs = np.zeros(len(self.atoms))
         self.idle = np.zeros(len(self.atoms), np.int64)  # prunings survived without weight
         self.rows: Matrix = np.zeros((len(self.atoms), block.span.stop - block.span.start))
         self._room = self.rows  # dense rows are its first ones; fresh memory is slow to touch
+        if curve is not None:
+            self.coordinates = sparse.csr_array((len(self.atoms), len(curve.offset)))
         self._priced: tuple[Array | None, Array] = None, np.empty(0)
 
     def add(self, atoms: Sequence[Any]) -> None:
@@ -35,6 +38,9 @@ class ActiveSet:
         if not new:
             return
         rows = self.block.distances(new)
+        if self._curve is not None:
+            added = self._curve.of_atoms(self.block, new, rows)
+            self.coordinates = sparse.vstack([self.coordinates, added], format="csr")
         if sparse.issparse(rows):
             self.rows = sparse.vstack([sparse.csr_array(self.rows), rows], format="csr")
         else:
@@ -89,14 +95,20 @@ class ActiveSet:
             self.atoms = [self.atoms[i] for i in at.tolist()]
             self.weights, self.costs, self.idle = self.weights[at], self.costs[at], self.idle[at]
             self._keep_rows(at)
+            if self._curve is not None:
+                self.coordinates = self.coordinates[at]
             under, values = self._priced
             self._priced = (under, values[at]) if len(values) == len(kept) else (None, values)
 
-    def values(self, pair_weights: Array) -> Array:
-        """⟨gradient, atom⟩ for each atom. They are remembered while both stay the same."""
+    def values(self, pair_weights: Array, slopes: Array | None = None) -> Array:
+        """⟨gradient, atom⟩ for each atom, with `slopes` on the coordinates of a curve.
+
+        They are remembered while the atoms and the array of weights stay the same.
+        """
         under, values = self._priced
         if under is not pair_weights or len(values) != len(self.atoms):
-            values = locked(self.costs + self.rows @ pair_weights[self.block.span])
+            values = self.costs + self.rows @ pair_weights[self.block.span]
+            values = locked(values if slopes is None else values + self.coordinates @ slopes)
             self._priced = pair_weights, values
         return values
 
@@ -116,7 +128,9 @@ class Iterate:
 
     def __init__(self, domain: Domain) -> None:
         self.domain, self.problem, self.terms = domain, domain.problem, domain.problem.terms
-        self.sets = [ActiveSet(block) for block in domain.blocks]
+        self.sets = [ActiveSet(block, domain.curve) for block in domain.blocks]
+        self.curve = domain.curve
+        self.coordinates = domain.curve.offset if domain.curve else np.empty(0)
         self.loss, self._has_pull = self.problem.loss_function, bool(self.terms.pull.any())
         self.width = 1 / (self.loss.curvature(np.array([1e-3, 0.5])).max() or 1.0)
         if not self.loss.is_smooth:
@@ -130,6 +144,10 @@ class Iterate:
         """Recompute the residuals from the weights, which clears the drift of many steps."""
         distances, cost = self._change({active: active.weights for active in self.sets})
         self._place(self.domain.offset + distances, self.domain.offset_cost + cost)
+        if self.curve:
+            self.coordinates = sum(
+                (one.weights @ one.coordinates for one in self.sets), self.curve.offset
+            )
 
     def _place(self, distances: Array, cost: float) -> None:
         self.residuals, self.cost = self.terms.residuals(distances), cost + self._pull(distances)
@@ -150,7 +168,12 @@ class Iterate:
 
     def objective(self) -> float:
         """The problem's own objective, without the extra smoothing."""
-        return self.cost + self.problem.total_loss(self.residuals)
+        added = self.curve.value(self.coordinates) if self.curve else 0.0
+        return self.cost + self.problem.total_loss(self.residuals) + added
+
+    def witness(self) -> Any:
+        """What the verifier needs beside the multipliers to bound the objective from here."""
+        return self.curve.witness(self.coordinates) if self.curve else None
 
     def price(self, u: Array) -> float:
         """What smoothing costs here: how far the tangents of slopes u lie below the true loss."""
@@ -165,6 +188,9 @@ class Iterate:
         distances, cost = self._change(moves)
         path = self.residuals, self.terms.pairs.contrast(distances), cost + self._pull(distances)
         shape = {"loss": self.loss, "weights": self.terms.weights}
+        if self.curve:
+            changes = (change @ active.coordinates for active, change in moves.items())
+            shape["bend"] = Bend(self.curve, self.coordinates, sum(changes, 0 * self.coordinates))
         return Line(iteration, max_step, *path, self.problem.alpha, self.width, **shape)
 
     def move(self, moves: dict[ActiveSet, Array], line: Line, step: float) -> None:
@@ -174,6 +200,8 @@ class Iterate:
             active.weights = weights
         self.residuals = self.residuals + step * line.direction
         self.cost += step * line.cost
+        if line.bend:
+            self.coordinates = self.coordinates + step * line.bend.direction
 
     def snapshot(self) -> Snapshot:
         """The point as it is now. Updates replace these lists and arrays and never change them."""

@@ -11,6 +11,7 @@ from workbench.solvers.frank_wolfe.iterate import ActiveSet, Iterate
 from workbench.solvers.frank_wolfe.steps import Step
 from workbench.solvers.oracles import Oracle
 
+SLIP = 1e-6  # by which a move may leave the simplex, far above the drift of rounding
 LEAST_WEIGHT = 1e-9  # of an atom that a warm start keeps
 
 
@@ -60,11 +61,12 @@ class Run:
             self._taken = point.residuals, point.loss
             self.multipliers = point.multipliers()
             self.pair_weights = point.domain.pair_weights(self.multipliers)
+            self._slopes = point.curve.gradient(point.coordinates) if point.curve else None
             self.gradient_evaluations += 1
 
     def values(self, active: ActiveSet) -> Array:
         """⟨gradient, atom⟩ for each of a set's atoms. Lower is better."""
-        return active.values(self.pair_weights)
+        return active.values(self.pair_weights, self._slopes)
 
     @property
     def gap(self) -> float:
@@ -74,14 +76,22 @@ class Run:
 
     def ask(self, active: ActiveSet, count: int) -> list[Any]:
         """One block's best atoms under the gradient. This proves no bound."""
-        block = active.block
-        gradient = block.gradient(self.multipliers, self.pair_weights)
+        block, weights, tilt = active.block, self.pair_weights, None
+        if self.point.curve and self._slopes is not None:
+            tilt = self.point.curve.tilt(self._slopes)
+            weights = weights + tilt.pairs
+        gradient = block.tilted(self.multipliers, weights, tilt)
         if self.oracle is None or block.is_shared:
             return block.exact_oracle(gradient, count)
         return [block.admit(atom) for atom in self.oracle(gradient, count)]
 
     def move(self, changes: dict[ActiveSet, Array], max_step: float) -> float:
-        """Add step × change to each listed set's weights, by the step rule. Returns the step."""
+        """Add step × change to each listed set's weights, by the step rule. Returns the step.
+
+        Each change must sum to 0, and keep the weights at least 0 up to `max_step`.
+        """
+        for active, change in changes.items():
+            _check_move(active, change, max_step)
         line = self.point.line(changes, max_step, self.iteration)
         step = float(self._step(line))
         if np.isnan(step):
@@ -89,6 +99,17 @@ class Run:
         step = min(max(step, 0.0), max_step)
         self.point.move(changes, line, step)
         return step
+
+
+def _check_move(active: ActiveSet, change: Array, max_step: float) -> None:
+    if np.shape(change) != active.weights.shape:
+        raise ValueError(f"A change needs one number for each of the {len(active.atoms)} atoms.")
+    end = active.weights + max_step * change
+    if not (end.min() > -SLIP and abs(end.sum() - 1) < SLIP):
+        raise ValueError(
+            f"This move leaves the simplex: at max_step the weights sum to {end.sum():.6g}, and "
+            f"the least is {end.min():.3g}."
+        )
 
 
 def _without_noise(combination: dict[Any, float]) -> dict[Any, float]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from workbench._typing import Array
 from workbench.problems.losses import Hinge, Loss
+from workbench.solvers.frank_wolfe.bend import Bend
 
 MAX_BACKTRACKS = 200
 
@@ -29,6 +30,7 @@ class Line:
     _: KW_ONLY
     loss: Loss = None  # type: ignore[assignment]
     weights: Array = None  # type: ignore[assignment]
+    bend: Bend | None = None
 
     def __post_init__(self) -> None:
         if self.loss is None:
@@ -39,12 +41,14 @@ class Line:
     def value(self, step: float) -> float:
         """φ(step), up to a constant."""
         moved = self.residuals + step * self.direction
-        return step * self.cost + self.alpha * float(self.weights @ self.loss.value(moved))
+        value = step * self.cost + self.alpha * float(self.weights @ self.loss.value(moved))
+        return value + (self.bend.value(step) if self.bend else 0.0)
 
     def derivatives(self, step: float) -> tuple[float, float]:
         """φ′(step) and φ″(step)."""
         slope, curvature = self.loss.along(self.residuals, self.direction, self.weights, step)
-        return self.cost + self.alpha * slope, self.alpha * curvature
+        added = self.bend.derivatives(step, self.max_step) if self.bend else (0.0, 0.0)
+        return self.cost + self.alpha * slope + added[0], self.alpha * curvature + added[1]
 
 
 class Step(Protocol):
@@ -91,6 +95,8 @@ class AdaptiveStep:
     def __call__(self, line: Line) -> float:
         slope = line.derivatives(0.0)[0]
         bound = line.alpha * float(line.weights @ line.direction**2) / line.smoothing
+        if line.bend:
+            bound += line.bend.derivatives(0.0, line.max_step)[1]
         if slope >= 0 or bound == 0:
             return line.max_step if slope < 0 else 0.0
         start = line.value(0.0)

@@ -21,12 +21,15 @@ class Variant(ABC):
     default_max_iter : the limit if the solver sets none.
     patience, least_progress : a solve gives up when so many iterations have not closed this share
         of the gap.
+    laziness : with `lazy=True`, the oracle waits while the known atoms show more than this share
+        of the gap that it last found.
     """
 
     name = "own-fw"
     default_max_iter = 10_000
     patience = 1000
     least_progress = 0.0
+    laziness = 0.5
 
     def wants_oracle(self, run: Run) -> bool:
         """Whether to call the oracle at the present gradient. The first iteration always does."""
@@ -109,6 +112,24 @@ class Pairwise(_Alternating):
         self, active: ActiveSet, values: Array, best: int, worst: int
     ) -> tuple[Array, float]:
         return active.between(worst, best), active.weights[worst]
+
+
+class Blended(_Alternating):
+    """Blended pairwise steps (Tsuji, Tanaka and Pokutta, ICML 2022), which keep few atoms.
+
+    Weight moves between the active atoms while they differ by more than the Frank-Wolfe gap. Only
+    then does a new atom join, by a plain step towards it.
+    """
+
+    name = "blended-fw"
+
+    def _direction(
+        self, active: ActiveSet, values: Array, best: int, worst: int
+    ) -> tuple[Array, float]:
+        best_active = int(np.argmin(np.where(active.weights > 0, values, np.inf)))
+        if values[worst] - values[best_active] >= active.weights @ values - values[best]:
+            return active.between(worst, best_active), active.weights[worst]
+        return active.towards(best), 1.0
 
 
 def _drop_idle(active: ActiveSet) -> None:

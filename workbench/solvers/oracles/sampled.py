@@ -29,5 +29,7 @@ class SampledOracle:
             chosen = self._rng.choice(active, self.size, replace=False)
             sample = np.zeros_like(u)
             sample[chosen] = u[chosen] * (len(active) / self.size)
-            gradient = block.gradient(sample, problem.terms.pair_weights(sample, problem.alpha))
+            weights = problem.terms.pair_weights(sample, problem.alpha)
+            weights += gradient.tilt.pairs if gradient.tilt else 0.0
+            gradient = block.tilted(sample, weights, gradient.tilt)
         return (self.oracle or block.exact_oracle)(gradient, count)

@@ -15,7 +15,7 @@ from workbench._threads import serial_blas
 from workbench._typing import Array
 from workbench.certificates import Verifier
 from workbench.metrics import LovaszMetric, SetFunction, Verdict, subsets
-from workbench.problems import TripletProblem
+from workbench.problems import LEMLProblem, TripletProblem
 from workbench.problems.leml import MAX_TABULATED_FEATURES as MAX_FEATURES
 from workbench.solvers.base import HEADROOM, SUPPORTED, ProposingSolver
 from workbench.solvers.monitor import Callback, Monitor
@@ -49,13 +49,13 @@ class Splitting(ProposingSolver):
         return self.label or "splitting"
 
     def supports(self, problem: TripletProblem) -> Verdict:
-        functions = getattr(problem, "functions", None)
-        if functions and functions.family == "submodular" and functions.n_features <= MAX_FEATURES:
+        is_leml = isinstance(problem, LEMLProblem) and problem.family == "submodular"
+        if is_leml and problem.n_features <= MAX_FEATURES:
             return SUPPORTED
         return Verdict(
             False,
             f"splitting takes LEML over all submodular functions on at most {MAX_FEATURES} "
-            "features. Use 'corrective-fw'.",
+            "features, without additions. Use 'corrective-fw' or 'clarabel'.",
         )
 
     def propose(self, verifier: Verifier, tol: float, warm_start: Any, started: float) -> Outcome:

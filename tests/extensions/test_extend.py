@@ -1,0 +1,315 @@
+"""Extended problems, against cvxpy solving the same additions with none of their machinery."""
+
+import json
+import pickle
+import warnings
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from problems import instances, literal
+from sklearn.model_selection import cross_val_score
+
+import workbench as wb
+
+pytestmark = pytest.mark.filterwarnings("ignore::workbench.CollapsedMetricWarning")
+
+SCLM = instances.sclm(lambda_global=1, lambda_local=1)
+LEML = instances.leml(n_features=4, order=2, reg=0.01, floor=0.1, loss="smooth_hinge")
+EYE, SIGNS = np.eye(4), np.array([1.0, -2, 0.5, 3])
+
+
+def penalty(build):
+    return lambda model: model.add_penalty(build(model))
+
+
+def constraint(build):
+    return lambda model: model.add_constraint(build(model))
+
+
+SMOOTH = {
+    "linear": penalty(lambda m: SIGNS @ m.shared - 2 * m.local[0][0, 1]),
+    "negative": penalty(lambda m: -100 * cp.sum(m.shared) - 50),
+    "ridge": penalty(lambda m: 5 * cp.sum_squares(m.local[0] - 0.1 * EYE)),
+    "coupling": penalty(lambda m: 20 * cp.norm(m.local[0] - m.local[1], "fro") ** 2),
+    "quad-form": penalty(lambda m: cp.quad_form(m.shared - 0.3, 9 * EYE + 1)),
+    "huber": penalty(lambda m: 9 * cp.sum(cp.huber(m.local[1], 0.05))),
+    "softmax": penalty(lambda m: cp.log_sum_exp(m.distance) + cp.sum(cp.exp(m.shared))),
+    "soft-limit": penalty(lambda m: cp.sum_squares(cp.pos(m.distance - 1))),
+}
+KINKED = {
+    "l1": penalty(lambda m: 2 * cp.norm1(m.local[0]) + cp.sum(cp.abs(m.shared - 0.1))),
+    "groups": penalty(lambda m: 3 * sum(cp.norm(m.local[0][i]) for i in range(4))),
+    "mixed": penalty(lambda m: 3 * cp.mixed_norm(m.local[0][:3], 2, 1)),
+    "columns": penalty(lambda m: 3 * cp.norm(m.local[0][:3], 1)),
+    "p-norm": penalty(lambda m: 4 * cp.norm(cp.diag(m.local[1]), 3) + cp.norm_inf(m.shared)),
+    "nuclear": penalty(lambda m: 3 * cp.normNuc(m.local[0] - m.local[1])),
+    "spectral": penalty(lambda m: 4 * cp.norm(m.local[0][:2], 2) + cp.lambda_max(m.local[1])),
+    "largest": penalty(lambda m: cp.max(m.distance) - 3 * cp.sum(cp.minimum(m.shared, 0.1))),
+    "nested": penalty(lambda m: 9 * cp.pos(cp.norm(m.local[0], "fro") - 0.2)),
+    "bounds": constraint(lambda m: m.shared >= 0.2),
+    "equality": constraint(lambda m: m.local[0][0, 1] == 0.05),
+    "zeros": constraint(lambda m: cp.upper_tri(m.local[1]) == 0),
+    "no-room": constraint(lambda m: m.shared[0] >= 1),
+    "ball": constraint(lambda m: cp.norm(m.local[0], "fro") <= 0.1),
+    "matrix": constraint(lambda m: m.local[0] >> 0.2 * EYE),
+    "concave": constraint(lambda m: cp.sum(cp.sqrt(m.shared)) >= 1.9),
+    "distances": constraint(lambda m: m.distance[:20] <= 0.5),
+}
+ON_LEML = {
+    "value": constraint(lambda m: m.value([0, 2]) <= 0.1),
+    "equal": constraint(lambda m: m.value([1]) == m.value([0, 3])),
+    "ridge": penalty(lambda m: 9 * cp.square(m.value([0, 1]) - 0.9) - m.value([2])),
+    "norm": penalty(lambda m: 5 * cp.abs(m.value([1]) - m.value([3]))),
+}
+
+
+def reference(problem, additions, form=None):
+    model = wb.formulate(problem, form)
+    additions(model)
+    with warnings.catch_warnings(action="ignore"):
+        return model.cvxpy_problem().solve("CLARABEL", tol_gap_abs=1e-9, tol_gap_rel=1e-9)
+
+
+def assert_brackets(variant, solution, optimum, additions):
+    slack = 2e-7 * variant.zero_loss
+    assert solution.lower_bound - slack <= optimum <= solution.objective + slack, solution
+    assert literal.violation(variant.base, solution.metric) <= 1e-11
+    model = wb.formulate(variant.base)
+    additions(model)
+    with model.at(solution.metric):
+        added = sum(float(np.sum(one.value)) for one in model.added_penalties)
+        assert all(np.max(one.residual) <= 1e-7 for one in model.added_constraints)
+    assert solution.objective == pytest.approx(
+        literal.objective(variant.base, solution.metric) + added
+    )
+
+
+@pytest.mark.parametrize("name", [*SMOOTH, *KINKED])
+@pytest.mark.parametrize(
+    "base", [SCLM, SCLM.replace(cone="psd", norm="l1", loss="hinge")], ids=["dd", "eq-6"]
+)
+def test_sclm_with_each_kind_of_addition(name, base):
+    additions = (SMOOTH | KINKED)[name]
+    variant, optimum = wb.extend(base, additions), reference(base, additions)
+    solution = wb.solve(variant, tol=1e-5)
+    assert_brackets(variant, solution, optimum, additions)
+    assert solution.status == "optimal"
+    for max_iter in (3, 30):
+        assert_brackets(variant, wb.solve(variant, "scs", max_iter=max_iter), optimum, additions)
+
+
+@pytest.mark.parametrize("name", SMOOTH)
+@pytest.mark.parametrize("cone", ["dd", "psd"])
+def test_frank_wolfe_takes_smooth_penalties(name, cone):
+    base = SCLM.replace(cone=cone)
+    variant, optimum = wb.extend(base, SMOOTH[name]), reference(base, SMOOTH[name])
+    solution = wb.solve(variant, "corrective-fw", 1e-5)
+    assert_brackets(variant, solution, optimum, SMOOTH[name])
+    assert solution.status == "optimal"
+    for solver in ("lazy-pairwise-fw", "paper-fw"):
+        early = wb.solve(variant, solver, max_iter=4, step="adaptive")
+        assert_brackets(variant, early, optimum, SMOOTH[name])
+
+
+@pytest.mark.parametrize("name", ON_LEML)
+@pytest.mark.parametrize("order", [2, 3, 4])
+def test_leml_with_additions(name, order):
+    base = instances.leml(order=order, reg=0.01, floor=0.1, loss="smooth_hinge")
+    variant, optimum = wb.extend(base, ON_LEML[name]), reference(base, ON_LEML[name], "elementary")
+    solvers = [wb.Conic(constraints=form) for form in ("full", "elementary", "mobius")]
+    for solver in [*solvers, "auto"]:
+        solution = wb.solve(variant, solver)
+        assert_brackets(variant, solution, optimum, ON_LEML[name])
+        assert solution.status == "optimal"
+
+
+@pytest.mark.parametrize(("name", "form"), [("f", "elementary"), ("mu", "mobius")])
+def test_lemls_whole_vectors(name, form):
+    additions = penalty(lambda m: cp.sum_squares(getattr(m, name) - 0.3))
+    solution = wb.solve(wb.extend(LEML, additions), "corrective-fw", 1e-8)
+    assert solution.objective == pytest.approx(reference(LEML, additions, form))
+
+
+def test_a_wide_search_sees_the_tilt():
+    base = instances.sclm(n_features=90, density=0.1, lambda_local=0.01)
+    variant = wb.extend(base, penalty(lambda m: -1e4 * m.local[0][70, 85]))
+    solution = wb.solve(variant)
+    assert solution.status == "optimal"
+    assert solution.metric.local_matrix(0)[70, 85] == pytest.approx(0.01)
+
+
+def test_a_region_without_terms_can_be_constrained():
+    X, triplets = instances.data(n_features=3)
+    base = wb.SCLMProblem(np.vstack([X, X[:1]]), triplets, [0] * 24 + [1], 0.1, 1)
+    for additions in (penalty(lambda m: -cp.trace(m.local[1])), SMOOTH["coupling"]):
+        solution = wb.solve(wb.extend(base, additions))
+        assert solution.status == "optimal"
+        assert solution.objective == pytest.approx(reference(base, additions), abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_on_bad_scales_a_penalty_that_is_the_pull_agrees_with_its_proof(seed, tmp_path):
+    rng = np.random.default_rng(seed)
+    X, triplets = instances.data(n_features=4, seed=seed)
+    X = X * 10.0 ** rng.uniform(-8, 8, 4) + [1e12, 0, 0, 0]
+    kind, options = [(wb.SCLMProblem, {"cone": "psd"}), (wb.LEMLProblem, {"reg": 0.01})][seed % 2]
+    pulled = kind(X, triplets, pull=0.25, **options)
+    wb.write_proof(pulled, wb.solve(pulled, "clarabel"), tmp_path / "proof.json")
+    proven = wb.check_proof(tmp_path / "proof.json")
+    variant = wb.extend(pulled.replace(pull=0), penalty(lambda m: pulled.terms.pull @ m.distance))
+    for solver in ("clarabel", "corrective-fw"):
+        solution = wb.solve(variant, solver, max_iter=30)
+        assert (
+            solution.lower_bound <= proven.exact_upper and proven.exact_lower <= solution.objective
+        )
+
+
+def test_any_witness_gives_a_true_bound():
+    rng = np.random.default_rng(0)
+    for name in ("nested", "matrix", "largest", "equality", "nuclear", "concave"):
+        variant = wb.extend(SCLM, KINKED[name])
+        good, optimum = wb.solve(variant).certificate, reference(SCLM, KINKED[name])
+        for size in (1e-4, 0.1, 100):
+            parts = [good.witness.point, good.witness.rows, good.witness.slopes]
+            witness = type(good.witness)(*(x + size * rng.normal(size=len(x)) for x in parts))
+            assert (
+                wb.lower_bound(variant, wb.Certificate(good.multipliers, witness)) <= optimum + 1e-6
+            )
+
+
+def test_an_atom_that_we_do_not_know_gets_a_true_bound_and_a_note():
+    additions = penalty(lambda m: 3 * cp.sum_largest(m.shared + cp.diag(m.local[0]), 2))
+    variant = wb.extend(SCLM, additions)
+    solution = wb.solve(variant)
+    assert_brackets(variant, solution, reference(SCLM, additions), additions)
+    assert "one subgradient of sum_largest" in repr(solution)
+
+
+def test_a_barrier_is_tight_at_its_optimum():
+    additions = penalty(lambda m: -cp.log_det(m.local[0]))
+    variant = wb.extend(SCLM, additions)
+    solution = wb.solve(variant, tol=1e-4)
+    assert solution.status == "optimal"
+    assert solution.objective == pytest.approx(reference(SCLM, additions))
+
+
+def test_frank_wolfe_names_the_solvers_that_apply():
+    with pytest.raises(
+        ValueError, match=r"a constraint. Use one of 'ecos', 'scs', 'clarabel', 'highs'"
+    ):
+        wb.solve(wb.extend(SCLM, KINKED["bounds"]), "corrective-fw")
+    with pytest.raises(ValueError, match=r"the atom normNuc. Use one of 'scs', 'clarabel'\."):
+        wb.solve(wb.extend(SCLM, KINKED["nuclear"]), "fw")
+
+
+def test_verify_compare_paths_and_files(tmp_path):
+    variant = wb.extend(SCLM, KINKED["bounds"])
+    table = wb.compare(variant, {"a": "clarabel", "b": "ecos", "original": wb.solve(SCLM)})
+    assert table.to_frame().status.tolist() == ["optimal", "optimal", "infeasible"]
+    assert table.intervals_overlap and table["original"].violation == pytest.approx(0.2)
+    wb.save(table["a"], tmp_path / "solution.wb")
+    again = pickle.loads(pickle.dumps(wb.extend(SCLM, at_least)))
+    assert wb.verify(again, wb.load(tmp_path / "solution.wb"), solver=None).status == "optimal"
+    assert wb.lower_bound(variant, table["a"].multipliers) == pytest.approx(
+        table["a"].lower_bound, 1e-5
+    )
+    assert all(s.metric.diagonal.min() >= 0.2 for s in wb.solve_path(variant, margin=[1, 2]))
+    twice = wb.extend(variant, SMOOTH["ridge"])
+    assert "1 added constraint(s) and 1 added penalty" in repr(twice)
+    with pytest.raises(TypeError, match="LEML and SCLM problems"):
+        wb.write_proof(variant, table["a"], tmp_path / "proof.json")
+
+
+def at_least(model):
+    model.add_constraint(model.shared >= 0.2)
+
+
+@pytest.mark.parametrize(
+    ("additions", "kind", "message"),
+    [
+        (constraint(lambda m: m.shared >= 0.3), wb.InfeasibleError, "breaks one by 0.05"),
+        (constraint(lambda m: m.local[0][0, 0] == -1), wb.InfeasibleError, "No feasible metric"),
+        (constraint(lambda m: m.shared[0] <= cp.Variable()), ValueError, "a variable of its own"),
+        (constraint(lambda m: m.shared[0] <= cp.Parameter()), ValueError, "needs a value"),
+        (constraint(lambda m: cp.SOC(m.shared[0], m.shared[1:])), ValueError, "SOC constraint"),
+        (penalty(lambda m: cp.sqrt(m.shared[0])), ValueError, "not a convex scalar"),
+        (lambda m: m.shared[0] >= 0.1, ValueError, "added nothing"),
+        ("ridge", TypeError, "a function of a model"),
+    ],
+)
+def test_bad_additions(additions, kind, message):
+    with pytest.raises(kind, match=message):
+        wb.extend(SCLM, additions)
+
+
+def test_a_constraint_that_ends_in_a_tolerance_says_so():
+    assert "hold to 1e-08" in wb.extend(SCLM, KINKED["equality"]).notes[0]
+    assert wb.extend(SCLM, KINKED["bounds"]).notes == ()
+
+
+@pytest.mark.filterwarnings("error")
+def test_estimators_take_additions():
+    X, y = instances.data(45, 4)[0], np.arange(45) % 2
+    small = {"n_rounds": 2, "n_friends": 2, "n_impostors": 2}
+    sclm = wb.SCLM(additions=at_least, **small)
+    assert cross_val_score(sclm, X, y, cv=3, error_score="raise").mean() > 0.7
+    assert sclm.fit(X, y).solution_.metric.diagonal.min() >= 0.2
+    leml = wb.LEML(additions=ON_LEML["ridge"], power=1, pull=0.1, **small).fit(X, y)
+    assert leml.solution_.solver == "corrective-fw" and leml.metric_.power == 1
+    assert leml.problem_.objective(leml.solution_.metric) == pytest.approx(leml.solution_.objective)
+
+
+VARIANTS = json.loads((instances.CASES / "variants.json").read_text())
+ADDITIONS = {
+    "bounds": lambda m: m.add_constraint(
+        m.shared[0] >= 0.2, m.local[0][1, 1] + m.local[0][2, 2] <= 0.1
+    ),
+    "ridge": penalty(lambda m: 5 * cp.sum_squares(m.local[0])),
+    "groups": penalty(lambda m: 3 * cp.sum(cp.norm(m.local[0], 2, axis=1))),
+}
+
+
+@pytest.mark.parametrize("case", [c for c in VARIANTS["cases"] if c["problem"] != "hybrid"])
+def test_two_solvers_certify_each_reference_variant(case):
+    options, terms = dict(case["options"]), VARIANTS[case["terms"]]
+    addition = options.pop("addition", None)
+    if case["problem"] == "leml":
+        problem = wb.LEMLProblem(VARIANTS["X"], terms, **options)
+    else:
+        problem = wb.SCLMProblem(VARIANTS["X"], terms, VARIANTS["regions"], **options)
+    problem = wb.extend(problem, ADDITIONS[addition]) if addition else problem
+    for solver in ("clarabel", "scs" if addition in ("bounds", "groups") else "corrective-fw"):
+        solution = wb.solve(problem, solver, 1e-6)
+        assert solution.status == "optimal"
+        assert solution.lower_bound - 5e-7 <= case["optimum"] <= solution.objective + 5e-7
+
+
+def separable(n_triplets, **options):
+    X, triplets = instances.data(n_features=4, n_triplets=200)
+    squares = [(X[triplets[:, 0]] - X[triplets[:, k]]) ** 2 for k in (1, 2)]
+    met = np.flatnonzero((squares[1] - squares[0]).mean(axis=1) > 1.5)
+    return wb.LEMLProblem(X, triplets[met[:n_triplets]], **options)
+
+
+@pytest.mark.parametrize("options", [{"monotone": False}, {"order": 2, "cost": np.arange(16)}])
+def test_the_hard_margin_is_eq_14(options):
+    problem = separable(25, **options)
+    f, (B, b) = cp.Variable(16), literal.leml_rows(problem)
+    rows = [B @ f <= b, 1 + literal.leml_contrasts(problem) @ f <= 0]
+    optimum = cp.Problem(cp.Minimize(options.get("cost", np.ones(16)) @ f), rows).solve("HIGHS")
+    for solver in ("auto", "highs"):
+        solution = wb.solve(wb.hard_margin(problem), solver)
+        assert solution.status == "optimal"
+        assert solution.lower_bound - 1e-7 <= optimum <= solution.objective + 1e-7
+        assert problem.residuals(solution.metric).max() <= 0
+
+
+def test_margins_that_cannot_be_met_come_with_a_proof(tmp_path):
+    with pytest.raises(
+        wb.InfeasibleError, match=r"No metric meets every margin.*triplets \["
+    ) as error:
+        wb.hard_margin(instances.leml(pull=0.1))
+    wb.write_proof(error.value.problem, error.value.solution, tmp_path / "proof.json")
+    assert wb.check_proof(tmp_path / "proof.json").lower > 0
+    assert (error.value.problem.reg, error.value.problem.pull) == (0, 0)

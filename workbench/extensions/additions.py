@@ -1,0 +1,226 @@
+"""A researcher's additions, compiled from cvxpy into affine maps between non-linear nodes.
+
+The signal s = (v, t_0, t_1, …) starts with the coordinates v of the metric. Node k appends
+t_k = N_k(A_k·s + b_k). The penalty and each row of a constraint are affine in s. A forward pass
+evaluates them. A backward pass, as in automatic differentiation, turns the penalty plus y·rows into
+an affine function of v that lies below it. The verifier minimises that over the feasible set.
+"""
+
+from typing import Any, NamedTuple
+
+import cvxpy as cp
+import numpy as np
+from cvxpy.constraints import PSD, Equality, Inequality, NonNeg, Zero
+from scipy import sparse
+
+from workbench import _rounding
+from workbench._checks import dense
+from workbench._typing import Array, Matrix
+from workbench.certificates import AdditionsWitness
+from workbench.domains.tilt import Tilt
+from workbench.extensions.nodes import Largest, Node, Norm, Squares, node_of
+from workbench.extensions.sketch import Sketch
+
+ATOM_OPERATIONS = 256  # that cvxpy is allowed for one value or gradient, beyond its length
+
+
+class Affine(NamedTuple):
+    """matrix @ signal + constant."""
+
+    matrix: Matrix
+    constant: Array
+
+    def __call__(self, signal: Any) -> Any:
+        return self.matrix @ signal + self.constant
+
+
+class Additions:
+    """`penalty` has one row. `rows` must be at most 0, or equal to 0 where `is_equality`."""
+
+    def __init__(self, sketch: Sketch) -> None:
+        self.nodes: list[Node] = []
+        self._outputs: list[Any] = []
+        self._arguments: list[Any] = []
+        penalties = [self._linearised(cp.sum(one)) for one in sketch.added_penalties]
+        rows = [self._linearised(_at_most_zero(one)) for one in sketch.added_constraints]
+        self.is_nonneg = all(one.is_nonneg() for one in sketch.added_penalties)
+        is_equality = [isinstance(one, Equality | Zero) for one in sketch.added_constraints]
+        self.is_equality = np.repeat(np.array(is_equality, bool), [row.size for row in rows])
+
+        used = {v.id for one in (*penalties, *rows, *self._arguments) for v in one.variables()}
+        self.quantities = [one for one in sketch.quantities if one.variable.id in used]
+        variables = [*(one.variable for one in self.quantities), *self._outputs]
+        if used - {variable.id for variable in variables}:
+            raise ValueError(
+                "An addition holds a variable of its own, which no metric determines. Write it "
+                "with the model's names and atoms such as cp.pos, cp.max and cp.norm."
+            )
+        ends = np.cumsum([0, *(variable.size for variable in variables)]).tolist()
+        spans = list(map(slice, ends, ends[1:]))
+        self.spans, self.outputs = spans[: len(self.quantities)], spans[len(self.quantities) :]
+        self.n_coordinates, self.width = ends[len(self.quantities)], ends[-1]
+
+        starts = {variable.id: start for variable, start in zip(variables, ends, strict=False)}
+        self.arguments = [_affine([one], starts, self.width) for one in self._arguments]
+        self.penalty = _affine([cp.sum(cp.hstack([0.0, *penalties]))], starts, self.width)
+        self.rows = _affine(rows, starts, self.width)
+        maps = (self.penalty, self.rows, *self.arguments)
+        self.doubt = _rounding.gamma(sum(ATOM_OPERATIONS + 2 * one.matrix.nnz for one in maps))
+
+    def _linearised(self, expression: Any) -> Any:
+        """The expression, with a new variable in place of each non-linear atom."""
+        if expression.is_affine():
+            return expression
+        inner = [self._linearised(arg) for arg in expression.args]
+        if expression.is_atom_affine():
+            return expression.copy(inner)
+        self.nodes.append(node := node_of(expression))
+        varying = [cp.vec(one, order="F") for one in inner if not one.is_constant()]
+        self._arguments.append(cp.hstack(varying))
+        self._outputs.append(cp.Variable(node.size, value=np.zeros(node.size)))
+        return node.sign * cp.reshape(self._outputs[-1], expression.shape, order="F")
+
+    @property
+    def units(self) -> Array:
+        """A typical size of each entry of the signal, which is 0 for the nodes' outputs."""
+        outputs = np.zeros(self.width - self.n_coordinates)
+        return np.concatenate([*(one.units for one in self.quantities), outputs])
+
+    @property
+    def kinks(self) -> list[str]:
+        """The atoms that keep the penalty from being smooth. A square smooths a norm or `pos`."""
+        squared = np.zeros(self.width, bool)
+        for node, argument in zip(self.nodes, self.arguments, strict=True):
+            is_bare = not argument.constant.any() and np.diff(argument.matrix.indptr).max() == 1
+            squared[argument.matrix.indices] = isinstance(node, Squares) and is_bare
+        return [
+            node.name
+            for node, own in zip(self.nodes, self.outputs, strict=True)
+            if not node.is_smooth and not (squared[own].all() and _is_round(node))
+        ]
+
+    def coordinates(self, feasible_set: Any, metric: Any) -> tuple[Array, Array]:
+        """v at a metric, and its errors."""
+        found = [one.enclose(feasible_set, metric) for one in self.quantities]
+        values, errors = (np.concatenate([[], *(one[k] for one in found)]) for k in (0, 1))
+        return values, errors
+
+    def forward(self, point: Array) -> Array:
+        """The signal at these coordinates."""
+        signal = np.concatenate([point, np.zeros(self.width - len(point))])
+        for node, argument, own in zip(self.nodes, self.arguments, self.outputs, strict=True):
+            z = argument(signal)
+            signal[own] = node.value(z) if np.isfinite(z).all() else np.inf
+        return signal
+
+    def above(self, point: Array, errors: Array) -> tuple[float, Array]:
+        """At least the penalty, and at least each row's excess, at any point within the errors."""
+        signal = self.forward(point)
+        if not np.isfinite(signal).all():
+            return np.inf, np.full(len(self.is_equality), np.inf)
+        errors = np.concatenate([errors, np.zeros(self.width - len(point))])
+
+        def spread(affine: Affine) -> Array:
+            own = errors + self.doubt * np.abs(signal)
+            return abs(affine.matrix) @ own + self.doubt * np.abs(affine.constant)
+
+        for node, argument, own in zip(self.nodes, self.arguments, self.outputs, strict=True):
+            errors[own] = 1.01 * node.spread(argument(signal), spread(argument))
+        penalty = float(self.penalty(signal)[0] + spread(self.penalty)[0])
+        return penalty + _rounding.UNDERFLOW, self.excess(signal) + spread(self.rows)
+
+    def excess(self, signal: Array) -> Array:
+        rows = self.rows(signal)
+        return np.where(self.is_equality, np.abs(rows), rows)
+
+    def gradient(self, point: Array) -> Array:
+        """Of the penalty, in the coordinates."""
+        signal, weights = self.forward(point), self.penalty.matrix.toarray()[0]
+        for node, argument, own in self._backwards():
+            weights += node.gradient(weights[own], argument(signal)) @ argument.matrix
+        return weights[: self.n_coordinates]
+
+    def _backwards(self) -> list[tuple[Node, Affine, slice]]:
+        return list(zip(self.nodes, self.arguments, self.outputs, strict=True))[::-1]
+
+    def below(self, witness: AdditionsWitness, allowances: Array) -> tuple[float, Tilt]:
+        """c and L with penalty ≥ c + L(θ), wherever no row's excess is above its allowance."""
+        y = witness.rows if len(witness.rows) else np.zeros(len(allowances))
+        y = np.where(self.is_equality, y, np.maximum(y, 0.0))
+        signal, weights, sizes = self.forward(witness.point), *np.zeros((2, self.width))
+        constants, size = [-float(np.abs(y) @ allowances)], 0.0
+
+        def pull_back(affine: Affine, slopes: Array, slope_sizes: Array) -> float:
+            weights[:] += slopes @ affine.matrix
+            sizes[:] += slope_sizes @ abs(affine.matrix)
+            constants.append(float(slopes @ affine.constant))
+            return float(slope_sizes @ np.abs(affine.constant))
+
+        size += pull_back(self.penalty, np.ones(1), np.ones(1)) + pull_back(self.rows, y, np.abs(y))
+        ends = np.cumsum([node.width for node in self.nodes])[:-1]
+        hints = np.split(witness.slopes, ends) if len(witness.slopes) else [None] * len(self.nodes)
+        for (node, argument, own), hint in zip(self._backwards(), hints[::-1], strict=False):
+            if not weights[own].any():
+                continue
+            z = argument(signal)
+            if weights[own].min() < 0 or not np.isfinite(z).all():
+                return -np.inf, Tilt()
+            if hint is not None:  # a slope must leave the nodes inside it a weight of at least 0
+                leaning = argument.matrix[:, self.n_coordinates :].sum(axis=1)
+                hint = np.where(hint * leaning < 0, 0.0, hint)
+            found = node.minorant(weights[own].copy(), z, hint)
+            if not np.isfinite([*found.slopes, found.constant]).all():
+                return -np.inf, Tilt()
+            constants.append(found.constant)
+            size += found.constant_size + pull_back(argument, found.slopes, found.sizes)
+        tilt, unpaid = self.tilt(weights, self.doubt * sizes)
+        return _rounding.sum_below(*constants, -self.doubt * size, -unpaid), tilt
+
+    def tilt(self, slopes: Array, errors: Array) -> tuple[Tilt, float]:
+        """A linear function of the coordinates as oracles take it, and what its errors can cost."""
+        tilt = Tilt()
+        parts = zip(self.quantities, self.spans, strict=True)
+        return tilt, sum(one.add_to(tilt, slopes[own], errors[own]) for one, own in parts)
+
+
+def _is_round(node: Node) -> bool:
+    """Whether the square of the node is smooth."""
+    if isinstance(node, Largest):
+        return node.choices.shape[1] == 2 and len(node.fixed) > 0 and not node.fixed.any()
+    return isinstance(node, Norm) and (node.p == 2 or node.groups.shape[1] == 1)
+
+
+def _at_most_zero(constraint: Any) -> Any:
+    if isinstance(constraint, PSD):
+        return cp.lambda_max(-(constraint.expr + constraint.expr.T) / 2)
+    if isinstance(constraint, Inequality | Equality | Zero | NonNeg):
+        return -constraint.expr if isinstance(constraint, NonNeg) else constraint.expr
+    raise ValueError(f"Write a {type(constraint).__name__} constraint with <=, >=, == or >>.")
+
+
+def _value(expression: Any) -> Any:
+    """`expression.value`, but in its declared shape at each step, which cp.upper_tri's is not."""
+    if expression.is_constant() or not expression.args:
+        return expression.value
+    value = dense(expression.numeric([_value(arg) for arg in expression.args]))
+    return np.reshape(value, expression.shape, order="F")
+
+
+def _affine(expressions: list[Any], starts: dict[int, int], width: int) -> Affine:
+    """Affine expressions whose variables are all 0, as one matrix on the signal."""
+    blocks, constants = [sparse.csr_array((0, width))], [np.empty(0)]
+    for expression in expressions:
+        if expression.is_complex() or expression.value is None:
+            raise ValueError(f"{expression} must be real, and each cp.Parameter needs a value.")
+        constants.append(np.ravel(_value(expression), order="F"))
+        block = sparse.csr_array((expression.size, width))
+        for variable, part in expression.grad.items():
+            part = sparse.coo_array(part if np.ndim(part) else [[part]])
+            block += sparse.csr_array(
+                (part.data, (part.col, part.row + starts[variable.id])), block.shape
+            )
+        blocks.append(block)
+    affine = Affine(sparse.vstack(blocks, format="csr"), np.concatenate(constants))
+    if not np.isfinite([*affine.matrix.data, *affine.constant]).all():
+        raise ValueError("An addition holds NaN or infinity.")
+    return affine

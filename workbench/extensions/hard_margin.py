@@ -1,0 +1,53 @@
+"""LEML's Eq. 14, in which every margin must be met."""
+
+from typing import Any
+
+import numpy as np
+
+from workbench.extensions.problem import ExtendedProblem, InfeasibleError, extend
+from workbench.problems import TripletProblem
+from workbench.solvers.auto import solve_automatically
+
+TOLERANCE = 1e-8  # of the search for a proof of infeasibility
+
+
+def hard_margin(problem: TripletProblem) -> ExtendedProblem:
+    """The problem of minimising the regulariser and the pull while every margin is met.
+
+    For LEML this is the paper's Eq. 14. Terms of weight 0 are left out.
+
+    Parameters
+    ----------
+    problem : LEMLProblem or SCLMProblem
+        Its loss is not used.
+
+    Returns
+    -------
+    ExtendedProblem
+
+    Raises
+    ------
+    InfeasibleError
+        If no metric meets every margin. Its `solution` proves that the least hinge loss, in its
+        `problem`, is above 0, and `write_proof` takes the two.
+    """
+    hinge = problem.replace(loss="hinge")
+    free = hinge.replace(**dict.fromkeys({"reg", "pull"} & set(problem.options), 0.0))
+    if (found := solve_automatically(free, TOLERANCE)).lower_bound > 0:
+        shares = free.terms.weights * found.multipliers
+        worst = np.argsort(-shares, kind="stable")[: min(np.count_nonzero(shares), 5)].tolist()
+        raise InfeasibleError(
+            f"No metric meets every margin: the hinge loss is at least {found.lower_bound:.6g}. "
+            f"The conflict includes the {free.terms.kind}s {worst}. Drop some, lower the margin, "
+            "or solve the problem with its slack.",
+            free,
+            found,
+        )
+    return extend(hinge, meet_every_margin)
+
+
+def meet_every_margin(model: Any) -> None:
+    terms = model.problem.terms
+    at = np.flatnonzero(terms.weights)
+    near, far = model.distance[terms.pairs.near[at]], model.distance[terms.pairs.far[at]]
+    model.add_constraint(terms.offsets[at] + near - far <= 0)

@@ -1,0 +1,251 @@
+"""`extend`, and the problem that it gives."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import cvxpy as cp
+import numpy as np
+
+from workbench import _display
+from workbench._checks import TooLargeError
+from workbench._typing import Array
+from workbench.certificates import FeasibleSet, feasible_set_of
+from workbench.extensions.additions import Additions
+from workbench.extensions.lifting import lift
+from workbench.extensions.sketch import sketch_of
+from workbench.formulations import formulate
+from workbench.problems import Regulariser, TripletProblem
+
+# An equality holds to this share of its size. So does an inequality that no metric meets strictly.
+TOLERANCE = 1e-8
+INTERIOR_SETTINGS = {"tol_feas": 1e-11, "tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11}
+
+
+class InfeasibleError(ValueError):
+    """No metric meets the constraints.
+
+    Attributes
+    ----------
+    problem, solution
+        From `hard_margin`, the certificate: a hinge problem whose optimum is above 0. Else None.
+    """
+
+    def __init__(self, message: str, problem: Any = None, solution: Any = None) -> None:
+        super().__init__(message)
+        self.problem, self.solution = problem, solution
+
+
+def extend(problem: TripletProblem, additions: Callable[[Any], Any]) -> "ExtendedProblem":
+    """A problem with further constraints and penalties, whose certificate is about all of it.
+
+    Parameters
+    ----------
+    problem : LEMLProblem, SCLMProblem or ExtendedProblem
+    additions : callable
+        It gets a model with the names of a `formulate`d one, such as `shared`, `local`, `f` and
+        `distance`, and calls its `add_constraint` and `add_penalty` with cvxpy expressions.
+
+    Returns
+    -------
+    ExtendedProblem
+
+    Raises
+    ------
+    InfeasibleError
+        If no feasible metric meets the added constraints.
+
+    Examples
+    --------
+    >>> import workbench as wb
+    >>> problem = wb.SCLMProblem([[0, 0], [0, 1], [1, 0]], [[0, 1, 2]], lambda_local=0)
+    >>> variant = extend(problem, lambda model: model.add_constraint(model.shared[0] <= 0.5))
+    >>> round(wb.solve(variant).objective, 5)
+    0.125
+    """
+    if isinstance(problem, ExtendedProblem):
+        return ExtendedProblem(problem.base, *problem.writers, additions)
+    return ExtendedProblem(problem, additions)
+
+
+class AddedPenalty(Regulariser):
+    """A problem's own regulariser, and the penalties that were added to it."""
+
+    def __init__(self, original: FeasibleSet, additions: Additions) -> None:
+        self._original, self._additions = original, additions
+        self.least = original.least if additions.is_nonneg else -np.inf
+
+    def value(self, metric: Any) -> float:
+        signal = self._additions.forward(self._additions.coordinates(self._original, metric)[0])
+        return self._original.problem.penalty(metric) + float(self._additions.penalty(signal)[0])
+
+    def value_above(self, metric: Any) -> float:
+        added = self._additions.above(*self._additions.coordinates(self._original, metric))[0]
+        return float(np.nextafter(self._original.penalty_above(metric) + added, np.inf))
+
+
+class ExtendedProblem(TripletProblem):
+    """What `extend` returns. It also has the attributes of its `base`, the original problem."""
+
+    has_additions = True
+
+    def __init__(self, base: Any, *writers: Callable[[Any], Any]) -> None:
+        sketch = sketch_of(base)
+        for write in writers:
+            _write(write, sketch)
+        self.base, self.writers = sketch.problem, writers
+        self._original = feasible_set_of(self.base)
+        if type(self._original) is FeasibleSet:
+            raise TypeError(f"extend cannot add to {type(base).__name__}'s own feasible set.")
+        self._additions = additions = Additions(sketch)
+        self._counts = len(sketch.added_constraints), len(sketch.added_penalties)
+        self.alpha, self.regulariser = base.alpha, AddedPenalty(self._original, additions)
+        sizes = np.abs(additions.rows.constant) + abs(additions.rows.matrix) @ additions.units
+        self.row_sizes = np.where(sizes > 0, sizes, 1.0)
+        self.allowances = np.zeros(len(sizes))
+        if len(sizes):
+            self._anchor = self._innermost()
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") or "base" not in vars(self):
+            raise AttributeError(name)
+        return getattr(self.base, name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.base, *self.writers)
+
+    def _innermost(self) -> Any:
+        """The metric with the most room in every added constraint. It sets the allowances."""
+        try:
+            additions, model, room = self._additions, formulate(self.base), cp.Variable()
+        except TooLargeError as error:
+            cause = str(error).partition(". Use")[0]
+            raise TooLargeError(
+                f"Added constraints need cvxpy. {cause}. Use a smooth penalty."
+            ) from error
+        lifted = lift(additions, model, self.row_sizes, room)
+        own = model.constraints_without_loss(lifted.constraints)
+        program = cp.Problem(cp.Maximize(room), [*own, *lifted.constraints, room <= 1])
+        with np.errstate(all="ignore"):
+            try:
+                program.solve("CLARABEL", accept_unknown=True, **INTERIOR_SETTINGS)
+            except cp.SolverError as error:
+                raise ValueError(
+                    "Clarabel could not tell whether the added constraints can be met. Rescale "
+                    "them, or the features."
+                ) from error
+        fault = "No feasible metric meets the added constraints"
+        if room.value is not None:
+            anchor = self.base.repair(model.metric())
+            excess = self._excess(anchor)
+            shares = excess / self.row_sizes
+            if shares.max() < TOLERANCE / 2:
+                self.allowances = np.where(shares > -TOLERANCE, TOLERANCE * self.row_sizes, 0.0)
+                return anchor
+            fault += f": the best breaks one by {excess[np.argmax(shares)]:.3g}"
+        raise InfeasibleError(f"{fault}. Loosen them, or the problem's own limits.")
+
+    def _excess(self, metric: Any) -> Array:
+        """At least each added row's excess, at the metric and at its exact stand-in."""
+        points = [metric, self._original.stand_in(metric)]
+        enclosed = (self._additions.coordinates(self._original, one) for one in points)
+        return np.max([self._additions.above(*one)[1] for one in enclosed], axis=0)
+
+    def meets_additions(self, metric: Any) -> bool:
+        return not len(self.allowances) or bool((self._excess(metric) <= self.allowances).all())
+
+    def repair(self, metric: Any) -> Any:
+        """The original repair, and then just enough of a step towards the innermost metric."""
+        metric = self.base.repair(metric)
+        if self.meets_additions(metric):
+            return metric
+        over = np.minimum(self._excess(metric) - self.allowances, 1e100).clip(0)
+        share = np.max(over / (over + self.allowances - self._excess(self._anchor)))
+        share = max(1.01 * share, 1e-15)  # by convexity that is enough, but for rounding
+        while share < 1:
+            moved = self.base.repair(self.base.between(metric, self._anchor, share))
+            if self.meets_additions(moved):
+                return moved
+            share *= 2
+        return self._anchor
+
+    def _breaches(self, metric: Any) -> Array:
+        point = self._additions.coordinates(self._original, metric)[0]
+        return self._additions.excess(self._additions.forward(point)) - self.allowances
+
+    def violation(self, metric: Any) -> float:
+        return float(self._breaches(metric).max(initial=self.base.violation(metric)))
+
+    def relative_violation(self, metric: Any, lost: float = 0.0) -> float:
+        own = self.base.relative_violation(metric, lost)
+        return float((self._breaches(metric) / self.row_sizes).max(initial=own))
+
+    def violation_scale(self, metric: Any) -> float:
+        return self.base.violation_scale(metric)
+
+    def least_metric(self) -> Any:
+        return self.repair(self.base.least_metric())
+
+    def read(self, answer: Any) -> tuple[Any, float]:
+        return self.base.read(answer)
+
+    def pair_distances(self, metric: Any) -> Array:
+        return self.base.pair_distances(metric)
+
+    def collapse_reason(self, metric: Any) -> str | None:
+        if (reason := self.base.collapse_reason(metric)) is None:
+            return None
+        return f"the additions may force that. Without them it happens when {reason}"
+
+    @property
+    def obstacle(self) -> str:
+        """What keeps the additions from being a smooth penalty, if anything."""
+        if len(self.allowances):
+            return "a constraint"
+        return " and ".join(f"the atom {name}" for name in sorted(set(self._additions.kinks)))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        notes = self.base.notes
+        if n_loose := np.count_nonzero(self.allowances):
+            notes += (
+                f"{n_loose} added equalities, or inequalities with no room, hold to {TOLERANCE:g} "
+                "of their size. The bounds are for the problem with that tolerance.",
+            )
+        nodes = self._additions.nodes
+        if names := sorted({one.name for one in nodes if not (one.is_exact or one.is_smooth)}):
+            notes += (f"The bound takes one subgradient of {', '.join(names)}, and may be loose.",)
+        return notes
+
+    def _set_options(self, **options: Any) -> None:
+        raise NotImplementedError  # `replace` builds the whole problem again
+
+    def replace(self, **changes: Any) -> Self:
+        return type(self)(self.base.replace(**changes), *self.writers)
+
+    def with_slopes(self, u: Array, margin: float) -> Self:
+        other = self._draft()
+        other.base = self.base.with_slopes(u, margin)
+        return other._seal()
+
+    def _summary(self) -> str:
+        constraints, penalties = self._counts
+        return f"{constraints} added constraint(s) and {penalties} added penalty term(s)"
+
+    def _repr_html_(self) -> str:
+        return f"{self.base._repr_html_()}<p>With {_display.text(self._summary())}.</p>"
+
+    def __repr__(self) -> str:
+        return f"ExtendedProblem({self.base!r}, with {self._summary()})"
+
+
+def _write(write: Any, sketch: Any) -> None:
+    if not callable(write):
+        raise TypeError(f"additions must be a function of a model; got {type(write).__name__}.")
+    before = len(sketch.added_constraints) + len(sketch.added_penalties)
+    returned = write(sketch)
+    is_unused = isinstance(returned, cp.Constraint | cp.Expression | list)
+    if is_unused and len(sketch.added_constraints) + len(sketch.added_penalties) == before:
+        raise ValueError(
+            "additions returned something and added nothing. Call model.add_constraint(...) or "
+            "model.add_penalty(...)."
+        )
