@@ -33,6 +33,7 @@ _EXPORTS = {
         "read_problem",
         "write_proof",
     ),
+    "experiments.race": ("benchmark",),
     "extensions": ("InfeasibleError", "extend", "hard_margin"),
     "formulations": ("formulate",),
     "solvers": (

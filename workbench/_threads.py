@@ -25,10 +25,21 @@ vector_kernel: Any = numba.njit(
 
 _lock = threading.Lock()
 _limits: list[Any] = []
+_caps: list[int] = []
 
 
 def thread_count() -> int:
-    return int(getattr(numba.config, "NUMBA_NUM_THREADS", 1))
+    return min([int(getattr(numba.config, "NUMBA_NUM_THREADS", 1)), *_caps])
+
+
+@contextmanager
+def at_most(threads: int) -> Iterator[None]:
+    """Limit the kernels of this whole process to so many threads."""
+    _caps.append(threads)
+    try:
+        yield
+    finally:
+        _caps.remove(threads)
 
 
 def blocks(size: int, block: int) -> list[slice]:

@@ -24,6 +24,7 @@ COMMANDS = (
     "export",
     "verify",
     "check",
+    "benchmark",
     "reproduce",
     "figures",
     "bench",

@@ -8,13 +8,11 @@ Each result is saved as it arrives. Give the same command again to resume.
 """
 
 import argparse
-import sys
-from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 import workbench as wb
 from workbench.cli import console
+from workbench.cli.imports import by_name, imported
 
 SHOWN = ("leml-accuracy-paper", "leml-accuracy-recommended", "leml-ranks", "sclm-f1", "sclm-gaps")
 PROBLEMS_SHOWN = 10
@@ -76,8 +74,8 @@ def run(args: argparse.Namespace) -> console.Report:
     done = reproduce(
         args.experiment,
         args.out,
-        add_datasets=_by_name([(data.name, data) for data in files]),
-        add_methods=_by_name([_import_method(text) for text in args.method]),
+        add_datasets=by_name([(data.name, data) for data in files]),
+        add_methods=by_name([_import_method(text) for text in args.method]),
         progress=not args.quiet,
         **{name: vars(args)[name] for name in passed},
     )
@@ -101,27 +99,11 @@ def run(args: argparse.Namespace) -> console.Report:
     return console.Report("\n".join(lines), data, failure)
 
 
-def _by_name(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    names = [name for name, _ in pairs]
-    if twice := [name for name in names if names.count(name) > 1]:
-        raise ValueError(f"The name {twice[0]!r} is given twice. Rename one.")
-    return dict(pairs)
-
-
 def _import_method(text: str) -> tuple[str, Any]:
     from workbench.experiments.reproduce import Method
 
-    name, _, target = text.rpartition("=")
-    module, _, attribute = target.partition(":")
-    if not (name and module and attribute):
-        raise ValueError(
-            f"--method takes NAME=MODULE:CLASS, as in SVC=sklearn.svm:SVC; got {text!r}."
-        )
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
+    name, found = imported(text, "--method", "SVC=sklearn.svm:SVC")
     try:
-        found = getattr(import_module(module), attribute)
-        found = found() if callable(found) else found
         return name, found if isinstance(found, Method) else Method(found)
-    except (ImportError, AttributeError, TypeError) as error:
+    except TypeError as error:
         raise ValueError(f"--method {text!r} cannot be used: {error}") from error

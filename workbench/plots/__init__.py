@@ -6,6 +6,7 @@ from workbench.plots.features import plot_importances, plot_interactions, plot_s
 from workbench.plots.gaps import plot_comparison, plot_gaps
 from workbench.plots.hasse import plot_hasse
 from workbench.plots.polytope import plot_frank_wolfe_path
+from workbench.plots.races import plot_gap_bands, plot_profile
 from workbench.plots.style import (
     COLUMN_WIDTH,
     PAGE_WIDTH,
@@ -29,10 +30,12 @@ __all__ = [
     "plot_comparison",
     "plot_decision_regions",
     "plot_frank_wolfe_path",
+    "plot_gap_bands",
     "plot_gaps",
     "plot_hasse",
     "plot_importances",
     "plot_interactions",
+    "plot_profile",
     "plot_region_balls",
     "plot_sparsity",
     "plot_unit_ball",

@@ -10,16 +10,23 @@ from matplotlib.lines import Line2D
 from workbench import _checks
 from workbench._typing import Array
 from workbench.plots import style
-from workbench.solvers.solution import Solution
+from workbench.solvers.solution import Record, Solution
 
 SMALLEST_GAP = 1e-12  # a log axis has no 0, and below this there is only rounding
-X_LABELS = {"time": "time (s)", "iteration": "iteration"}
+X_LABELS = {
+    "time": "time (s)",
+    "iteration": "iteration",
+    "oracle_calls": "oracle calls",
+    "gradient_evaluations": "gradient evaluations",
+}
 
 
 def plot_gaps(
     solutions: Any, x: str = "time", ax: Axes | None = None, claimed: bool = False
 ) -> Axes:
-    """Each solver's certified relative gap against "time" or "iteration".
+    """Each solver's certified relative gap against "time", "iteration" or a count of work.
+
+    The counts are "oracle_calls" and "gradient_evaluations", and leave out solvers that make none.
 
     `solutions` is a solution, a list of them, a mapping of labels to them, or a `Comparison`. A
     curve is the best objective so far less the best bound, and its marker is the end of the solve.
@@ -28,6 +35,10 @@ def plot_gaps(
     """
     _checks.choice(x, "x", X_LABELS)
     labelled = _labelled(solutions)
+    if x not in Record._fields:
+        labelled = {name: one for name, one in labelled.items() if one.history.column(x).any()}
+        if not labelled:
+            raise ValueError(f"None of these solvers counts {X_LABELS[x]}. Use x='time'.")
     with style.drawing(ax, height=3.0) as axes:
         _draw(axes, labelled, x, claimed)
         own = Line2D([], [], color=style.GREY, marker="o", mfc="none", ls=":", label="claimed")
@@ -42,7 +53,7 @@ def plot_comparison(comparison: Any, axes: Any = None) -> Array:
         raise ValueError(f"axes must be two axes, for time and iteration; got {np.size(axes)}.")
     with style.drawing(axes, ncols=2, width=style.PAGE_WIDTH, sharey=True) as drawn:
         pair = np.ravel(drawn)
-        for ax, x in zip(pair, X_LABELS, strict=True):
+        for ax, x in zip(pair, ("time", "iteration"), strict=True):
             _draw(ax, labelled, x, claimed=False)
         if pair[0].get_shared_y_axes().joined(*pair):
             pair[1].set_ylabel("")

@@ -103,6 +103,14 @@ LOOKS = {
     "corrective-fw": Look(VERMILION, "o", DASHES[0]),
     "paper-fw": Look(WINE, ">", DASHES[3]),
     "splitting": Look(BLACK, "p", DASHES[0]),
+    "blended-fw": Look(PURPLE, "h", DASHES[4]),
+    "sgd": Look(GREY, "*", DASHES[0]),
+}
+# A lazy variant keeps its colour and marker, and is dotted.
+LOOKS |= {
+    f"lazy-{name}": found._replace(linestyle=":")
+    for name, found in LOOKS.items()
+    if name.endswith("fw") and name != "paper-fw"
 }
 _BY_FOLDED_NAME = {name.casefold(): found for name, found in LOOKS.items()}
 

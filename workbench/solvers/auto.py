@@ -77,7 +77,7 @@ def solve_automatically(
     if not has_stalled or second is None or not second.supports(problem):
         return found
     try:
-        other = second.propose(verifier, tol, None, started)
+        other = replace(second, max_time=first.max_time).propose(verifier, tol, None, started)
     except TooLargeError:
         return found
     # The verifier now holds the better of the two certificates, for either point.

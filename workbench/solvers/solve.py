@@ -32,7 +32,8 @@ SOLVERS: dict[str, Callable[[], Solver]] = {
     "splitting": Splitting,
     "sgd": SGD,
 }
-WATCHING = {"progress", "callback", "label"}  # options that leave "auto" its second opinion
+# The options that leave "auto" its second opinion.
+WATCHING = {"progress", "callback", "label", "max_time"}
 
 
 def solve(
@@ -95,7 +96,7 @@ def solve_quietly(
     given = {name for name, value in options.items() if value is not None}
     if is_auto(solver) and given <= WATCHING:
         return solve_automatically(problem, tol, start, chosen)
-    if getattr(type(chosen), "solve", None) is ProposingSolver.solve:
+    if is_ours(chosen):
         return ProposingSolver.solve(chosen, problem, tol, start)
     started, name = time.perf_counter(), getattr(chosen, "name", type(chosen).__name__)
     if hasattr(chosen, "supports") and not (verdict := chosen.supports(problem)):
@@ -103,11 +104,16 @@ def solve_quietly(
     return recertify(problem, chosen.solve(problem, tol, start), name, tol, started)
 
 
+def is_ours(solver: Any) -> bool:
+    """Whether its `solve` ends in the verifier, so that what it returns needs no second check."""
+    return getattr(type(solver), "solve", None) is ProposingSolver.solve
+
+
 def is_auto(solver: Any) -> bool:
     return isinstance(solver, str) and solver.lower() == "auto"
 
 
-def make_solver(problem: TripletProblem, solver: str | Solver, **options: Any) -> Solver:
+def make_solver(problem: Any, solver: str | Solver, **options: Any) -> Solver:
     """The solver object for a name, with these options."""
     if is_auto(solver):
         solver = first_choice(problem, options)

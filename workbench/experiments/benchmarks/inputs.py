@@ -66,9 +66,9 @@ def generated_table(n_rows: int, n_features: int) -> tuple[Array, Array]:
     return scale(X), y
 
 
-def generated_text(n_rows: int, n_terms: int) -> tuple[Matrix, Array]:
+def generated_text(n_rows: int, n_terms: int, seed: int = 0) -> tuple[Matrix, Array]:
     """Documents of 100 words by Zipf's law, a tenth of them from one of 5 topics' own laws."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     y = rng.integers(5, size=n_rows)
     ranks = (n_terms ** rng.random((n_rows, 100))).astype(np.int64) - 1
     ranks[:, :10] = (ranks[:, :10] + 1000 * (y[:, None] + 1)) % n_terms

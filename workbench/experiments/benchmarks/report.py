@@ -72,11 +72,11 @@ def _fastest(setups: Sequence[Setup], repeats: int, cap: float, warm: bool) -> T
     return best
 
 
-def describe_machine() -> str:
+def describe_machine(threads: int | None = None) -> str:
     libraries = ", ".join(f"{name} {version(name)}" for name in ("numba", "scikit-learn", "cvxpy"))
     return (
         f"{platform.system()} on {platform.machine()}, {os.cpu_count()} cores, "
-        f"{thread_count()} threads; Python {platform.python_version()}, {libraries}"
+        f"{threads or thread_count()} threads; Python {platform.python_version()}, {libraries}"
     )
 
 

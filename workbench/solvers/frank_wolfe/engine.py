@@ -18,7 +18,7 @@ from workbench.certificates import Verifier
 from workbench.domains import domain_of
 from workbench.metrics import Verdict
 from workbench.problems import TripletProblem
-from workbench.solvers.base import HEADROOM, ProposingSolver
+from workbench.solvers.base import HEADROOM, SUPPORTED, ProposingSolver
 from workbench.solvers.frank_wolfe.corrective import Corrective
 from workbench.solvers.frank_wolfe.lazy import Lazy
 from workbench.solvers.frank_wolfe.run import Run
@@ -131,7 +131,8 @@ class FrankWolfe(ProposingSolver):
         return Lazy(variant) if self.lazy else variant
 
     def supports(self, problem: TripletProblem) -> Verdict:
-        return has_oracle(problem)
+        own = getattr(self.oracle, "supports", None)
+        return has_oracle(problem) and (own(problem) if own else SUPPORTED)
 
     def propose(self, verifier: Verifier, tol: float, warm_start: Any, started: float) -> Outcome:
         problem, variant = verifier.problem, self._new_variant()

@@ -5,7 +5,10 @@ from typing import Any
 import numpy as np
 
 from workbench.domains.gradients import RegionGradient
+from workbench.metrics import Verdict
 from workbench.problems import RankOne
+
+NO_PAIRS = "RowColumnOracle searches SCLM's pairs; this problem has none."
 
 
 class RowColumnOracle:
@@ -18,9 +21,12 @@ class RowColumnOracle:
     def __init__(self, random_state: Any = 0) -> None:
         self._rng = np.random.default_rng(random_state)
 
+    def supports(self, problem: Any) -> Verdict:
+        return Verdict(True, "supported") if hasattr(problem, "cone") else Verdict(False, NO_PAIRS)
+
     def __call__(self, gradient: RegionGradient, count: int) -> list[RankOne]:
         if not isinstance(gradient, RegionGradient):
-            raise ValueError("RowColumnOracle searches SCLM's pairs; this problem has none.")
+            raise ValueError(NO_PAIRS)
         atoms = []
         for start in self._rng.integers(gradient.n_features, size=count):
             column, _ = _best_partner(gradient, int(start))

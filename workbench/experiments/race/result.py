@@ -1,0 +1,133 @@
+"""A finished race: its runs, and the tables and figures that are made from them."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from workbench import _checks, _display
+from workbench._atomic import replacing
+from workbench.experiments.reproduce.tables import Best, Table
+
+PUBLISHED = Path(__file__).parent.parent / "results" / "race"
+UNSUPPORTED = "unsupported"
+RUN_FIELDS = (
+    *("problem", "solver", "seed", "status", "solved", "time"),
+    *("objective", "lower_bound", "relative_gap"),
+    *("iterations", "oracle_calls", "gradient_evaluations", "note"),
+)
+SHIFT = 0.1  # seconds, below which differences in time count for little
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Race:
+    """What `benchmark` returns.
+
+    Attributes
+    ----------
+    runs : one row per run. `status` is the solution's, or "unsupported" or "failed" with a `note`.
+    curves : each run's certified relative `gap` against `time`.
+    settings : `tol`, `max_time` and the `machine`.
+    """
+
+    runs: pd.DataFrame
+    curves: pd.DataFrame
+    settings: dict[str, Any]
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row per run."""
+        return self.runs.copy()
+
+    def times(self) -> pd.DataFrame:
+        """Seconds for each problem and seed by each solver, and infinity where it is not solved."""
+        runs = self.runs.assign(time=self.runs["time"].where(self.runs["solved"], np.inf))
+        times = runs.pivot(index=["problem", "seed"], columns="solver", values="time")
+        return times[runs["solver"].unique()].astype(np.float64)
+
+    def summary(self, shift: float = SHIFT) -> pd.DataFrame:
+        """One row per solver, the fastest first.
+
+        `solved` is its share of all runs, and `unsupported` the share that it declined. `time` is
+        exp(mean(log(t + shift))) − shift, in which a run that is not solved counts as `max_time`.
+        `fastest` is the share of problems and seeds on which no other solver was quicker.
+        """
+        times, groups = self.times(), self.runs.groupby("solver", sort=False)
+        charged = times.clip(upper=self.settings["max_time"]) + _checks.number(shift, "shift")
+        table = {
+            "solved": groups["solved"].mean(),
+            UNSUPPORTED: groups["status"].agg(lambda status: (status == UNSUPPORTED).mean()),
+            "time": np.exp(np.log(charged).mean()) - shift,
+            "fastest": (times.eq(times.min(axis=1), axis=0) & (times < np.inf)).mean(),
+        }
+        return pd.DataFrame(table).sort_values("time", kind="stable").rename_axis("solver")
+
+    def table(self, shift: float = SHIFT) -> Table:
+        """The summary, with `markdown()` and `latex()`."""
+        summary, settings = self.summary(shift), self.settings
+        best = {"solved": summary["solved"].max(), "time": summary["time"].min()}
+
+        def cell(column: str, value: float) -> str:
+            text = f"{value:.3g}" if column == "time" else f"{value:.0%}"
+            return Best(text) if best.get(column) == value else text
+
+        rows = [[name, *(cell(*item) for item in row.items())] for name, row in summary.iterrows()]
+        caption = (
+            f"{self.runs['problem'].nunique()} problems and {self.runs['seed'].nunique()} seed(s). "
+            f"Solved is a certified relative gap of {settings['tol']:g} within "
+            f"{settings['max_time']:g} s. Time is the geometric mean shifted by {shift:g} s, with "
+            "the limit for a run that is not solved."
+        )
+        return Table(caption, ["solver", "solved", UNSUPPORTED, "time (s)", "fastest"], rows)
+
+    def to_latex(self, shift: float = SHIFT) -> str:
+        """The summary as a table that needs the booktabs package."""
+        return self.table(shift).latex()
+
+    def plot_profile(self, ax: Any = None) -> Any:
+        """Each solver's share of runs solved within a factor of the fastest. Returns the axes."""
+        from workbench.plots import plot_profile
+
+        return plot_profile(self.times()[self.summary().index], ax)
+
+    def plot_gaps(self, problem: str | None = None, ax: Any = None) -> Any:
+        """The median certified gap against time on one problem, with the range over seeds."""
+        from workbench.plots import plot_gap_bands
+
+        names = self.runs["problem"].unique().tolist()
+        name = names[0] if problem is None and len(names) == 1 else problem
+        chosen = self.curves["problem"] == _checks.choice(name, "problem", names)
+        return plot_gap_bands(self.curves[chosen], ax)
+
+    def save(self, folder: str | os.PathLike[str]) -> list[Path]:
+        """Write the race to one file in this folder, for `load`."""
+        (folder := Path(folder).expanduser()).mkdir(parents=True, exist_ok=True)
+        content = {"version": 1, "settings": self.settings}
+        for name, table in (("runs", self.runs), ("curves", self.curves.round({"time": 6}))):
+            content[name] = json.loads(
+                table.to_json(orient="split", index=False, double_precision=15)
+            )
+        with replacing(folder / "race.json") as file:
+            file.write(json.dumps(content, separators=(",", ":")).replace("],[", "],\n[").encode())
+        return [folder / "race.json"]
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str] = PUBLISHED) -> Self:
+        """A saved race, by default the published one of all built-in solvers on the suite."""
+        content = json.loads((Path(folder).expanduser() / "race.json").read_bytes())
+        runs, curves = (pd.DataFrame(**content[name]) for name in ("runs", "curves"))
+        return cls(runs, curves, content["settings"])
+
+    def __repr__(self) -> str:
+        table = self.table()
+        frame = pd.DataFrame(table.rows, columns=table.header)
+        return f"{frame.to_string(index=False)}\n{table.caption}"
+
+    def _repr_html_(self) -> str:
+        table = self.table()
+        frame = pd.DataFrame(table.rows, columns=table.header).map(_display.text)
+        html = frame.to_html(index=False, border=0, escape=False)
+        return f"{html}<p>{_display.text(table.caption)}</p>"

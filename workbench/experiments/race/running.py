@@ -1,0 +1,191 @@
+"""`benchmark`: the cells of a race, and what happens in one of them."""
+
+import os
+import tempfile
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import nullcontext, suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from workbench import _checks
+from workbench.experiments.benchmarks.report import describe_machine
+from workbench.experiments.grid import Cell, run_grid
+from workbench.experiments.race.result import RUN_FIELDS, UNSUPPORTED, Race
+from workbench.experiments.race.suite import suite
+from workbench.problems import TripletProblem
+from workbench.solvers import SOLVERS, FrankWolfe, Solution
+from workbench.solvers.compare import is_solver, labelled_entries
+from workbench.solvers.solve import field_names, is_auto, is_ours, make_solver, solve_quietly
+
+CURVE_POINTS = 40
+_rehearsed: set[tuple[Any, ...]] = set()
+
+
+def benchmark(
+    problems: Any = None,
+    solvers: Any = None,
+    tol: float = 1e-4,
+    *,
+    seeds: int | Iterable[int] = 1,
+    max_time: float = 10.0,
+    folder: str | os.PathLike[str] | None = None,
+    n_jobs: int = 1,
+    scheduler: str | None = None,
+    progress: bool = True,
+) -> Race:
+    """Race solvers on problems. Every bound comes from the verifier, and every time from our clock.
+
+    Each run has one thread in a worker process, after a rehearsal that compiles its code.
+
+    Parameters
+    ----------
+    problems : mapping, list of str or problem, optional
+        Names mapped to problems, or to functions that build one from a seed; or the starts of
+        names in the built-in `suite`. By default the whole suite.
+    solvers : iterable or mapping, optional
+        Names or solver objects, or labels mapped to them. By default all that are built in.
+    tol : float, default 1e-4
+        A run is solved if it certifies this relative gap within `max_time`.
+    seeds : int or iterable of int, default 1
+        How many, or which. A seed goes to a problem's function and to a solver's `random_state`.
+    max_time : float, default 10
+        Seconds for each run. A solver that has no such option is not stopped.
+    folder : path-like, optional
+        Where each run is kept as it ends, so that the same call resumes.
+    n_jobs : int, default 1
+        Worker processes; -1 is one per core.
+    scheduler : str, optional
+        The address of a Dask scheduler, in place of local processes.
+    progress : bool, default True
+
+    Returns
+    -------
+    Race
+    """
+    limits = {
+        "tol": _checks.number(tol, "tol"),
+        "max_time": _checks.number(max_time, "max_time", positive=True),
+    }
+    problems, solvers, seeds = _problems(problems), _solvers(solvers), _seeds(seeds)
+    cells = [
+        Cell(race_once, limits | {"seed": seed}, {"given": given, "entry": entry}, labels, seed)
+        for name, given in problems.items()
+        for seed in seeds
+        for label, entry in solvers.items()
+        for labels in [{"problem": name, "solver": label}]
+    ]
+    with tempfile.TemporaryDirectory() if folder is None else nullcontext(folder) as place:
+        table = run_grid(cells, place, n_jobs=n_jobs, scheduler=scheduler, progress=progress)
+    table = table.reindex(columns=list(dict.fromkeys([*table, *RUN_FIELDS, "curve"])))
+    failed = table["cell_status"] == "failed"
+    table["status"] = table["status"].astype(object).where(~failed, "failed")
+    table["note"] = table["note"].astype(object).where(~failed, table["cell_error"])
+    table["solved"] = (table["status"] == "optimal") & (table["time"] <= max_time)
+    points = [
+        (*run, *point)
+        for *run, curve in table[["problem", "solver", "seed", "curve"]].itertuples(index=False)
+        for point in (curve if isinstance(curve, list) else ())
+    ]
+    curves = pd.DataFrame(points, columns=["problem", "solver", "seed", "time", "gap"])
+    machine = "a Dask cluster" if scheduler else describe_machine(threads=1)
+    return Race(table[list(RUN_FIELDS)], curves, limits | {"machine": machine})
+
+
+def _problems(given: Any) -> dict[str, Any]:
+    if isinstance(given, TripletProblem):
+        return {"problem": given}
+    if not isinstance(given, Mapping):
+        listed = [given] if isinstance(given, str) else [] if given is None else list(given)
+        if given is None or (listed and all(isinstance(name, str) for name in listed)):
+            return suite(*listed)
+        given = {f"problem {k + 1}": problem for k, problem in enumerate(listed)}
+    if not given:
+        raise ValueError("benchmark needs at least one problem.")
+    for name, problem in given.items():
+        if not isinstance(problem, TripletProblem) and not callable(problem):
+            kind = type(problem).__name__
+            raise TypeError(f"{name!r} must be a problem, or a function of a seed; got {kind}.")
+    return _by_text(given)
+
+
+def _solvers(given: Any) -> dict[str, Any]:
+    labelled = labelled_entries(
+        list(SOLVERS) if given is None else [given] if is_solver(given) else given
+    )
+    for label, entry in labelled.items():
+        if not is_solver(entry):
+            raise TypeError(
+                f"{label!r} must be a solver's name or object; got {type(entry).__name__}."
+            )
+        if not is_auto(entry):
+            make_solver(None, entry)  # a mistyped name is an error now, and not in every run
+    return _by_text(labelled)
+
+
+def _by_text(named: Mapping[Any, Any]) -> dict[str, Any]:
+    if len(result := {str(name): item for name, item in named.items()}) < len(named):
+        raise ValueError(f"Two of these names read the same: {list(named)}.")
+    return result
+
+
+def _seeds(seeds: Any) -> list[int]:
+    listed = seeds if isinstance(seeds, Iterable) else range(_checks.count(seeds, "seeds"))
+    if not (distinct := list(dict.fromkeys(_checks.count(one, "A seed", 0) for one in listed))):
+        raise ValueError("benchmark needs at least one seed.")
+    return distinct
+
+
+def race_once(given: Any, entry: Any, seed: int, tol: float, max_time: float) -> dict[str, Any]:
+    problem = given(seed) if callable(given) else given
+    if isinstance(entry, str) and entry.lower() == "paper-fw":
+        entry = FrankWolfe.paper(random_state=seed)
+    solver: Any = make_solver(problem, entry)
+    if hasattr(solver, "supports") and not (verdict := solver.supports(problem)):
+        return {"status": UNSUPPORTED, "note": str(verdict)}
+    known = set(field_names(solver)) - getattr(solver, "missing_options", set())
+    wanted: dict[str, Any] = {"random_state": seed, "progress": False}
+    if getattr(solver, "max_time", None) is None:
+        wanted["max_time"] = max_time
+    options = {name: value for name, value in wanted.items() if name in known}
+    try:
+        if "max_iter" in known:
+            _rehearse(problem, solver, options)
+        started = time.perf_counter()
+        solution = solve_quietly(problem, entry, tol, None, options)
+        seconds = time.perf_counter() - started
+    except _checks.TooLargeError as error:
+        return {"status": UNSUPPORTED, "note": str(error)}
+    # Only our own solvers' histories hold the verifier's bounds along the way.
+    last, is_known = solution.history[-1], is_ours(solver)
+    return {
+        "status": str(solution.status),
+        "time": seconds,
+        **{name: getattr(solution, name) for name in ("objective", "lower_bound", "relative_gap")},
+        "iterations": solution.iterations,
+        "oracle_calls": last.oracle_calls if is_known else None,
+        "gradient_evaluations": last.gradient_evaluations if is_known else None,
+        "note": " ".join(solution.notes),
+        "curve": [*(_curve(solution) if is_known else ()), (seconds, solution.relative_gap)],
+    }
+
+
+def _rehearse(problem: TripletProblem, solver: Any, options: dict[str, Any]) -> None:
+    """A few iterations, once in this process for each solver and each kind of problem."""
+    words = (value for value in problem.options.values() if isinstance(value, str | bool))
+    shape = type(problem.X), problem.n_features > 64, getattr(problem, "order", None)
+    if (key := (solver.name, type(problem), *shape, *words)) not in _rehearsed:
+        _rehearsed.add(key)
+        with suppress(ValueError):  # the run itself will report it
+            solve_quietly(problem, solver, 0.0, None, options | {"max_iter": 2})
+
+
+def _curve(solution: Solution) -> list[tuple[float, float]]:
+    """The certified gap so far, at no more than `CURVE_POINTS` times."""
+    history = solution.history
+    gaps = np.minimum.accumulate(history.column("objective")) - history.column("bound")
+    kept = np.unique(np.geomspace(1, len(history), CURVE_POINTS).round().astype(int)) - 1
+    times = history.column("time")
+    return [(times[k], gaps[k] / solution.zero_loss) for k in kept[:-1]]

@@ -1,0 +1,93 @@
+"""Many runs at once: performance profiles, and gap curves with their range over seeds."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from workbench.plots import style
+from workbench.plots.gaps import SMALLEST_GAP
+
+GRID_POINTS = 200
+
+
+def plot_profile(times: Any, ax: Axes | None = None) -> Axes:
+    """Dolan and Moré's profile: the share of runs solved within a factor of the fastest solver.
+
+    Parameters
+    ----------
+    times : DataFrame
+        One column per solver and one row per problem, with infinity where it is not solved.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
+    ratios = times.div(times.min(axis=1), axis=0).to_numpy()
+    end = 2 * np.max(ratios, where=np.isfinite(ratios), initial=1.0)
+    height = 2.7 + 0.08 * len(times.columns)
+    with style.drawing(ax, height=height) as axes:
+        for k, (label, look) in enumerate(style.looks(times.columns).items()):
+            factors = np.r_[1.0, np.sort(ratios[np.isfinite(ratios[:, k]), k]), end]
+            shares = np.searchsorted(factors[1:-1], factors, side="right") / len(times)
+            marks = (0.02 * k % 0.3, 0.3)  # staggered, so that equal curves both show
+            line = look._asdict() | {"markevery": marks, "label": style.plain(label)}
+            axes.step(factors, shares, where="post", clip_on=False, **line)
+        axes.set(xscale="log", xlim=(1, end), ylim=(0, 1), ylabel="share of runs solved")
+        axes.set_xlabel("within this factor of the fastest")
+        axes.tick_params(axis="x", which="minor", labelbottom=bool(end < 10))
+        axes.grid(axis="y")
+        style.legend_below(axes)
+    return axes
+
+
+def plot_gap_bands(curves: Any, ax: Axes | None = None) -> Axes:
+    """Each solver's median certified gap against time, with its range over the seeds shaded.
+
+    A marker stands at the median end of the runs. A solver that is certified only at its end has
+    just that marker, with bars for the range.
+
+    Parameters
+    ----------
+    curves : DataFrame
+        With the columns solver, seed, time and gap.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
+    if curves.empty:
+        raise ValueError("There is no gap to plot: every solver failed or declined the problem.")
+    curves = curves.assign(gap=curves["gap"].astype(float).fillna(np.inf).clip(SMALLEST_GAP, 1e300))
+    solvers = curves["solver"].unique()
+    with style.drawing(ax, height=2.7 + 0.08 * len(solvers)) as axes:
+        for label, look in style.looks(solvers).items():
+            runs = [run for _, run in curves[curves["solver"] == label].groupby("seed")]
+            _draw_solver(axes, runs, look, style.plain(label))
+        axes.set(xscale="log", yscale="log", xlabel="time (s)", ylabel="certified relative gap")
+        axes.tick_params(axis="x", which="minor", labelbottom=False)
+        axes.grid(axis="y")
+        style.legend_below(axes)
+    return axes
+
+
+def _draw_solver(ax: Axes, runs: list[Any], look: style.Look, label: str) -> None:
+    ends = np.array([run[["time", "gap"]].iloc[-1] for run in runs], dtype=np.float64)
+    time, gap = np.median(ends, axis=0)
+    if max(map(len, runs)) == 1:
+        ax.plot([ends[:, 0].min(), ends[:, 0].max()], [gap, gap], color=look.color, lw=0.6)
+        ax.plot([time, time], [ends[:, 1].min(), ends[:, 1].max()], color=look.color, lw=0.6)
+        ax.plot([time], [gap], **look._replace(linestyle="none")._asdict(), label=label, zorder=3)
+        return
+    start = max(run["time"].iloc[0] for run in runs)  # before that, some run has no bound
+    grid = np.geomspace(start, max(ends[:, 0].max(), start), GRID_POINTS)
+    grid = np.sort(np.append(grid[:-1], [max(time, start), ends[:, 0].max()]))
+    gaps = [
+        run["gap"].to_numpy()[np.searchsorted(run["time"], grid * (1 + 1e-9)) - 1] for run in runs
+    ]
+    low, middle, high = np.quantile(gaps, [0, 0.5, 1], axis=0)
+    ax.fill_between(grid, low, high, step="post", color=look.color, alpha=0.15, linewidth=0)
+    shown = grid <= max(time, start)
+    ax.step(grid[shown], middle[shown], where="post", markevery=[-1], label=label, **look._asdict())
