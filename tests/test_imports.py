@@ -39,3 +39,12 @@ def test_every_public_name_loads():
 def test_an_unknown_name_is_an_attribute_error():
     with pytest.raises(AttributeError, match="no attribute 'solver'"):
         _ = wb.solver
+
+
+def test_released_module_paths_still_import():
+    from workbench.solvers.domains.base import Block
+    from workbench.solvers.oracles.base import ExactOracle
+
+    from workbench import domains
+
+    assert Block is domains.Block and ExactOracle is domains.oracles.base.ExactOracle

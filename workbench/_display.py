@@ -14,8 +14,6 @@ import numpy as np
 from workbench._checks import TooLargeError
 
 MAX_ROWS = 16
-# Options that are left out of a summary while they have these values.
-UNUSED = {"weights": None, "pull": 0.0, "power": 2.0, "cost": None}
 PER = {"lambda_local": "region", "cost": "set"}
 # For each kind of term: what the sum runs over, the residual less the margin, and the near pair.
 TERMS = {
@@ -55,7 +53,7 @@ def options_text(problem: Any, show: Callable[[Any], str] = _number) -> str:
     for name, value in problem.options.items():
         if np.ndim(value):
             parts.append(f"{name}=per {PER.get(name, problem.terms.kind)}")
-        elif name not in UNUSED or value != UNUSED[name]:
+        else:
             parts.append(f"{name}={show(value)}")
     return ", ".join(parts)
 

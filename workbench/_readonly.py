@@ -12,7 +12,9 @@ from workbench._typing import Array, Matrix
 def frozen(array: Any) -> Array:
     """A read-only copy. Numbers live in a `bytes` object, so no flag can make them writeable."""
     array = np.asarray(array)
-    if isinstance(getattr(array.base, "base", None), bytes):
+    base: Any = array.base
+    # An unpickled array lives in `bytes` too, and yet is writeable.
+    if isinstance(getattr(base, "base", None), bytes) and not base.flags.writeable:
         return array.view()
     if array.dtype.kind in "biuf":
         return np.frombuffer(array.tobytes(), array.dtype).reshape(array.shape)
@@ -59,7 +61,7 @@ class ReadOnly:
 
     def _seal(self) -> Self:
         for name, value in vars(self).items():
-            if isinstance(value, (np.ndarray, sparse.csr_array)):
+            if isinstance(value, (np.ndarray, sparse.csr_array)) and self._is_fixed(name):
                 vars(self)[name] = frozen_matrix(value)
         vars(self)["_sealed"] = True
         return self
@@ -70,16 +72,24 @@ class ReadOnly:
         vars(draft).update(vars(self), _sealed=False)
         return draft
 
+    def _is_fixed(self, name: str) -> bool:
+        return True
+
     def _refusal(self, name: str) -> str:
         return f"A {type(self).__name__} is read-only, so {name} cannot change. Build a new one."
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if self._sealed and not name.startswith("_") and hasattr(self, name):
+        if (
+            self._sealed
+            and not name.startswith("_")
+            and hasattr(self, name)
+            and self._is_fixed(name)
+        ):
             raise AttributeError(self._refusal(name))
         super().__setattr__(name, value)
 
     def __delattr__(self, name: str) -> None:
-        if self._sealed and not name.startswith("_"):
+        if self._sealed and not name.startswith("_") and self._is_fixed(name):
             raise AttributeError(self._refusal(name))
         super().__delattr__(name)
 

@@ -21,6 +21,7 @@ import re
 import sys
 from collections import defaultdict, namedtuple
 from collections.abc import Iterator
+from contextvars import ContextVar
 from fractions import Fraction
 from functools import cache
 from itertools import combinations
@@ -33,7 +34,8 @@ if TYPE_CHECKING:
 FORMAT, VERSION = "metric-workbench-proof", 1
 MAX_BYTES, MAX_FEATURES = 100_000_000, 1_000_000
 MAX_TABLE_FEATURES, MAX_PSD_FEATURES = 16, 1000
-MAX_STEPS = 2_000_000_000  # multiplications of short numbers in one step of the check
+MAX_STEPS = 2_000_000_000  # multiplications of short numbers, in the whole check
+SPENT: ContextVar[float] = ContextVar("steps", default=0)
 DIGITS = decimal.Context(prec=70, Emax=decimal.MAX_EMAX, Emin=decimal.MIN_EMIN)
 DOUBT = Fraction(1, 10**60)  # far above the relative error of any decimal result here
 # The losses, each with its greatest slope.
@@ -53,11 +55,13 @@ def need(holds: object, step: str, fault: str) -> None:
         raise ProofError(f"{step}: {fault}.")
 
 
-def afford(steps: float, *factors: list[int]) -> None:
+def afford(steps: float, *factors: list[int], is_forecast: bool = False) -> None:
     """Refuse work beyond the limit before it starts. Long numbers count as several steps."""
     bits = sum(max(map(abs, numbers), default=0).bit_length() for numbers in factors)
-    steps *= max(1, bits / 500) ** 2
+    steps = SPENT.get() + steps * max(1, bits / 500) ** 2
     need(steps <= MAX_STEPS, "size", f"checking takes {steps:.1e} steps, past {MAX_STEPS:.0e}")
+    if not is_forecast:
+        SPENT.set(steps)
 
 
 # Reading. A JSON number with a point or an exponent stands for the nearest binary64 float.
@@ -180,9 +184,10 @@ class LEML:
     def prepare(self, pairs: list[tuple[int, int, int]]) -> list[Fraction]:
         """Set z[i][q]·unit = |x_i − y_i|^power, and return how far each distance can be off."""
         is_whole, (rows, unit) = self.power.denominator == 1, whole_vectors(self.rows)
-        afford(len(pairs) * self.m * (50 if is_whole else 4000))
+        largest = max((abs(x) for row in rows for x in row.values()), default=0)
+        longest = (largest * unit.denominator or 1) ** math.ceil(self.power)
+        afford(len(pairs) * (self.m * (100 if is_whole else 4000) + 200), [longest])
         z = [abs(rows[a].get(i, 0) - rows[b].get(i, 0)) for i in range(self.m) for _, a, b in pairs]
-        afford(len(z) * float(self.power) ** 2, z)
         if is_whole:
             z, self.unit = [x ** int(self.power) for x in z], unit ** int(self.power)
         else:
@@ -355,7 +360,10 @@ class SCLM:
             self.by_region[region].append((q, a, b))
         self.sizes = [max(map(abs, row.values()), default=0) for row in self.rows]
         steps = sum(len(self.rows[a]) + len(self.rows[b]) for _, a, b in pairs)
-        afford(10 * (steps + self.p * len(self.radii)), self.sizes, self.sizes)
+        afford(10 * steps + 100 * self.p * len(self.radii), self.sizes, [self.unit.denominator])
+        if matrices := self.is_psd * sum(map(bool, self.radii)):
+            need(self.p <= MAX_PSD_FEATURES, "size", "a PSD cone takes at most 1000 features")
+            afford(200 * self.p**2 * matrices)
         return [Fraction(0)] * len(pairs)
 
     def point(self, metric: Any) -> tuple[list[Fraction], Fraction]:
@@ -421,10 +429,9 @@ class SCLM:
         F, *rest = fields(
             witness, "a witness", "factor shift scales" if self.is_trace else "factor"
         )
-        need(self.p <= MAX_PSD_FEATURES, "size", "a PSD cone takes at most 1000 features")
         p, F = self.p, [numbers(row, "factor", None) for row in items(F, "factor", self.p)]
         flat, f_unit = whole([x for row in F for x in row])
-        afford(p * (len(flat) + G.entries + 50 * p), flat, flat)
+        afford(p * (len(flat) + G.entries), flat, flat)
         entries = iter(flat)
         F = [[next(entries) for _ in row] for row in F]  # a short row ends in zeros
         R = [
@@ -469,7 +476,7 @@ class Gradient:
             for i, x in rows[a].items():
                 self.columns[i][a] = x
         self.entries = sum(map(len, self.columns.values())) + 4 * len(pairs)
-        self.factors = sizes, sizes, [g for g, _, _ in pairs]
+        self.factors = [max(sizes) ** 2 * max((abs(g) for g, _, _ in pairs), default=0)]
 
     def row(self, i: int, features: Any) -> list[int]:
         y: dict[int, int] = defaultdict(int)  # L times column i of X
@@ -495,9 +502,11 @@ class Gradient:
             later = [j for j in order[position + 1 :] if (roots[i] + roots[j]) ** 2 > -least]
             if not later:
                 break
+            steps = sum(len(self.columns[j]) + 10 for j in later) + len(order)
             if position % 100 == 10:  # by now `least` is good enough to foresee the work
                 rows = sum(4 * roots[j] ** 2 > -least for j in later)
-                afford(rows * (self.entries + 10 * len(later)) / 2, *self.factors)
+                afford(rows * steps / 2, self.factors, is_forecast=True)
+            afford(steps, self.factors)
             for j, x in zip(later, self.row(i, later), strict=True):
                 least = min(least, self.diagonal[i] + self.diagonal[j] - 2 * abs(x))
         return Fraction(least, size)
@@ -585,12 +594,16 @@ def check(path: Any) -> Proven:
     _, _, *claims, stated, metric, slopes, witness = fields(proof, "a proof", keys)
     pattern = r"-?\d+(\.\d+)?([eE][-+]?\d{1,3})?"
     low, high = (Fraction(text(claim, "a claim", pattern)) for claim in claims)
-    problem = Problem(stated)
-    upper = problem.upper(metric)
-    need(upper <= high, "upper bound", f"the metric scores {shown(upper)}, not {shown(high)}")
-    lower = problem.lower(slopes, witness)
+    SPENT.set(0)
+    try:
+        problem = Problem(stated)
+        upper = problem.upper(metric)
+        need(upper <= high, "upper bound", f"the metric scores {shown(upper)}, not {shown(high)}")
+        lower = problem.lower(slopes, witness)
+    except MemoryError:
+        raise ProofError("size: this machine has too little memory for the check.") from None
     need(low <= lower, "lower bound", f"the multipliers prove {shown(lower)}, not {shown(low)}")
-    return Proven(-float_above(-low), float_above(high), lower, upper, problem.words)
+    return Proven(0.0 - float_above(-low), float_above(high), lower, upper, problem.words)
 
 
 def shown(x: Fraction) -> str:

@@ -14,7 +14,8 @@ from scipy import sparse
 import workbench as wb
 from workbench.experiments.campaign import Case, judge
 from workbench.experiments.campaign.judge import fault_in
-from workbench.solvers import History, Outcome, Record, certify
+from workbench.problems.losses import LOSSES, Hinge
+from workbench.solvers import History, Outcome, Record, Status, certify
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.CollapsedMetricWarning")
 
@@ -234,3 +235,75 @@ def test_a_flag_must_be_a_flag(name, value):
     with pytest.raises(ValueError, match=f"{name} must be True or False"):
         instances.leml(**{name: value})
     assert getattr(instances.leml(**{name: np.False_}), name) is False
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_thirteen_mixed_scales_do_not_defeat_the_eigensolver(seed):
+    X, triplets = instances.data(n_features=13, seed=seed)
+    X = X * 10 ** np.random.default_rng(seed).uniform(-8, 8, 13)
+    problem = wb.SCLMProblem(X, triplets, cone="psd")
+    assert_proven(problem, wb.solve(problem, max_iter=20))
+
+
+def test_weights_made_negative_in_place_are_noticed():
+    metric = SCLM.metric(np.zeros(4), [wb.LocalAtoms(np.eye(4), np.zeros(4))] * 2)
+    metric.local[0].weights[:] = [-0.03, -0.03, 0.035, 0.035]
+    with pytest.raises(ValueError, match="at least 0"):
+        wb.solve(SCLM, Returning(lambda problem, tol: Outcome(metric)))
+
+
+def test_a_veto_cannot_promote():
+    lie = Returning(lambda problem, tol: Outcome(problem.least_metric(), veto=Status.OPTIMAL))
+    assert wb.solve(SCLM, lie).status != "optimal"
+
+
+def test_a_subclass_of_a_loss_cannot_inherit_a_wrong_conjugate():
+    class Shifted(Hinge):
+        def value(self, r):
+            return np.maximum(r - 0.5, 0)
+
+        def derivative(self, r):
+            return 1.0 * (r > 0.5)
+
+    with pytest.raises(ValueError, match="conjugate"):
+        SCLM.replace(loss=Shifted())
+
+
+def test_losses_are_read_only():
+    class Scaled(wb.Loss):
+        def __init__(self, scale):
+            self.scale = scale
+
+        def value(self, r):
+            return self.scale * np.maximum(r, 0) ** 2 / 2
+
+        def derivative(self, r):
+            return self.scale * np.maximum(r, 0)
+
+    problem = SCLM.replace(loss=(loss := Scaled(1.0)))
+    loss.scale = 2.0
+    assert problem.loss.scale == 1.0
+    with pytest.raises(AttributeError, match="read-only"):
+        problem.loss.scale = 2.0
+    with pytest.raises(TypeError):
+        LOSSES["hinge"] = loss
+
+
+def test_unpickled_rows_are_copied_like_any_other():
+    X, triplets = instances.data(n_rows=300)
+    X = pickle.loads(pickle.dumps(X))[:300]
+    assert not np.shares_memory(wb.SCLMProblem(X, triplets).X, X)
+
+
+def test_a_subclass_may_change_an_option_in_its_constructor_and_keep_a_cache():
+    class Wider(wb.SCLMProblem):
+        def __init__(self, X, triplets):
+            super().__init__(X, triplets)
+            self.lambda_local, self.cache = 50.0, None
+
+    X, triplets = instances.data()
+    problem = Wider(X, triplets)
+    problem.cache = 1
+    literal.assert_honest(wb.SCLMProblem(X, triplets, lambda_local=50), wb.solve(problem))
+    with pytest.raises(AttributeError, match="read-only"):
+        problem.lambda_local = 1.0

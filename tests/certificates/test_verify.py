@@ -144,3 +144,16 @@ def test_answers_stand_beside_solvers():
     assert table.to_frame().status.tolist() == ["optimal", "optimal", "infeasible", "failed"]
     assert table.intervals_overlap and "wrong: The answer breaks" in repr(table)
     assert wb.compare(SCLM, [best, best, "scs"]).names == ("answer", "answer (2)", "scs")
+
+
+def test_a_tiny_violation_on_a_huge_feature_is_infeasible():
+    X, triplets = instances.data(n_features=4)
+    problem = wb.SCLMProblem(X * [1, 1, 1e4, 1], triplets, lambda_global=1, lambda_local=1)
+    diagonal, local = as_arrays(wb.solve(problem).metric)
+    solution = wb.verify(problem, (np.where([0, 0, 1, 0], -5e-7, diagonal), local))
+    assert solution.status == "infeasible"
+
+
+def test_a_mistyped_option_shows_even_if_no_search_is_needed():
+    with pytest.raises(ValueError, match="max_tim"):
+        wb.verify(SCLM, wb.solve(SCLM), solver="fw", max_tim=3)

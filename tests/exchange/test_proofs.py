@@ -288,3 +288,24 @@ def test_cnae9_is_proven(paper_data, tmp_path):
     assert wb.check_proof(tmp_path / "proof.json").exact_lower == pytest.approx(
         solution.lower_bound, 1e-8
     )
+
+
+@pytest.mark.parametrize("cone", ["dd", "psd"])
+def test_work_adds_up_over_regions(tampered, cone):
+    def widened(problem):
+        many = {"regions": list(range(len(problem["X"]))), "lambda_local": [1] * 100, "cone": cone}
+        X = [{"at": [], "values": []}] * len(problem["X"])
+        features = 1_000_000 if cone == "dd" else 1000
+        return problem | {"features": features, "X": X, "options": problem["options"] | many}
+
+    with pytest.raises(wb.ProofError, match=r"^size: checking takes"):
+        tampered("dd", ["problem"], widened)
+
+
+def test_long_numbers_are_refused_before_they_are_made(tampered):
+    def tiny(problem):
+        X = [[5e-324 * (k + 1)] * 5 for k in range(len(problem["X"]))]
+        return problem | {"X": X, "options": problem["options"] | {"power": 63.5}}
+
+    with pytest.raises(wb.ProofError, match=r"^size: checking takes"):
+        tampered("atoms", ["problem"], tiny)

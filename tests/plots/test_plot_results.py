@@ -29,6 +29,13 @@ def test_claimed_gaps_are_drawn_beside_certified_ones(comparison):
     assert [text.get_text() for text in ax.get_legend().texts] == ["fw", "fw (2)", "claimed"]
 
 
+@pytest.mark.parametrize("count", ["oracle_calls", "gradient_evaluations"])
+def test_gaps_against_counts_of_work(comparison, count):
+    ax = plots.plot_gaps(comparison["fw"], count)
+    assert ax.lines[0].get_xdata()[-1] == getattr(comparison["fw"].history[-1], count) > 0
+    assert ax.get_xlabel() == count.replace("_", " ")
+
+
 def test_each_regions_ball_surrounds_its_rows(points, two_regions):
     X, y = points
     regions = np.where(X[:, 0] > 0.5, "east", "west")

@@ -95,3 +95,11 @@ def test_compare_says_when_a_limit_was_not_taken():
     table = wb.compare(SCLM, ["ecos", "clarabel"], max_time=60)
     assert table["ecos"].notes == ("ecos has no max_time, so it ran without that limit.",)
     assert table["clarabel"].notes == ()
+
+
+def test_highs_declines_a_large_quadratic_program_unless_told():
+    problem = wb.SCLMProblem(*instances.data(n_rows=100, n_triplets=1600))
+    with pytest.raises(ValueError, match=r"1,500 terms.*'clarabel'"):
+        wb.solve(problem, "highs")
+    assert wb.Conic("highs").supports(problem.replace(loss="hinge"))
+    assert wb.Conic("highs", settings={"solver": "choose"}).supports(problem)

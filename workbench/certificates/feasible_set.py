@@ -14,7 +14,14 @@ from workbench.domains.tilt import Tilt
 from workbench.problems import TripletProblem
 
 # The methods that say what the objective is.
-DEFINITIONS = ("penalty", "pair_distances", "residuals", "total_loss", "objective")
+DEFINITIONS = (
+    "penalty",
+    "pair_distances",
+    "residuals",
+    "total_loss",
+    "squared_differences",
+    "enclose",
+)
 
 
 class FeasibleSet:
@@ -89,7 +96,7 @@ def as_defined(problem: TripletProblem, known: type[TripletProblem]) -> bool:
     if domain_of.dispatch(kind) is not domain_of.dispatch(known):
         return False
     for name in DEFINITIONS:
-        if getattr(kind, name) is not getattr(known, name):
+        if hasattr(known, name) and getattr(kind, name) is not getattr(known, name):
             raise TypeError(
                 f"{kind.__name__} overrides {name}, which the solvers would not optimise. Add a "
                 "penalty with wb.extend, pass your own Loss, or register a Domain for the class."

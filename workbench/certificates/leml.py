@@ -15,6 +15,8 @@ from workbench.domains.tilt import Tilt
 from workbench.metrics import LovaszMetric
 from workbench.problems import LEMLProblem
 
+QUICK_FEATURES = 7  # up to which the oracle's linear program finds a witness at once
+
 
 class AtomSet(FeasibleSet):
     problem: LEMLProblem
@@ -44,12 +46,12 @@ class TableSet(AtomSet):
         return type(witness) is TableWitness and witness.fits(self.problem.n_features)
 
     def needs(self, witness: Any) -> bool:
-        return not self._fits(witness) and self.problem.n_features > MAX_FEATURES
+        return not self._fits(witness) and self.problem.n_features > QUICK_FEATURES
 
     def minimum(
         self, u: Array, weights: Array, witness: Any, tilt: Tilt | None = None
     ) -> tuple[float, Any]:
-        if self.needs(witness):
+        if not self._fits(witness) and self.problem.n_features > MAX_FEATURES:
             witness = NO_WITNESS
         if not self._fits(witness):
             return super().minimum(u, weights, None, tilt)

@@ -38,6 +38,11 @@ class HullSet(FeasibleSet):
     def shortfall(self, errors: Array) -> float:
         return 0.0  # no distance is negative
 
+    def stand_in(self, metric: CompositionalMetric) -> CompositionalMetric:
+        if type(self.problem).repair is SCLMProblem.repair:
+            return metric  # that repair is exact
+        return SCLMProblem.repair(self.problem, metric)
+
     def enclose(self, metric: CompositionalMetric) -> tuple[Array, Array]:
         return self.problem.enclose(metric)
 

@@ -45,7 +45,7 @@ def least_shift(G: Array, errors: Array, count: int, resolution: float) -> Shift
         factor, failed = lapack.dpotrf(lowered + t * (1 - 2 * p * doubt) * np.eye(p), lower=True)
         return None if failed else factor
 
-    values, vectors = linalg.eigh(lowered, subset_by_index=(0, min(count, p) - 1))
+    values, vectors = _lowest(lowered, count)
     noise = doubt * np.abs(lowered).max() + LEAST_SHIFT
     t = LEAST_SHIFT if values[0] > 0 else noise - values[0] * (1 + 4 * p * doubt)
     while (factor := factor_at(t)) is None:
@@ -59,11 +59,19 @@ def least_shift(G: Array, errors: Array, count: int, resolution: float) -> Shift
             or not np.isfinite(inverse := lapack.dpotri(factor, lower=True)[0]).all()
         ):
             break
-        values, vectors = linalg.eigh(inverse, subset_by_index=(p - min(count, p), p - 1))
-        spare, vectors = 1 / values[-1], vectors[:, ::-1]
+        values, vectors = _lowest(-inverse, count)
+        spare = -1 / values[0]
         tries = [max(t - share * spare, LEAST_SHIFT) for share in (1.0, 1 - 1e-5, 0.5)]
         found = next(((s, Q) for s in tries if (Q := factor_at(s)) is not None), None)
         if spare <= resolution or found is None:
             break
         t, factor = found
     return Shift(t, factor, (errors + doubt * t) ** -0.5, vectors)
+
+
+def _lowest(A: Array, count: int) -> tuple[Array, Array]:
+    try:
+        return linalg.eigh(A, subset_by_index=(0, min(count, len(A)) - 1))
+    except linalg.LinAlgError:  # the quick driver can fail where entries differ by many orders
+        values, vectors = linalg.eigh(A, driver="evd")
+        return values[:count], vectors[:, :count]

@@ -87,9 +87,7 @@ class Program:
         ceilings: list[tuple[str, dict[str, Any]]] = []
         if type(loss) is Logistic:
             ceilings.append(("residual", {"logistic": costs}))
-        elif type(loss) is not Hinge:
-            raise ValueError(f"No format can hold {loss!r}, which is your own code.")
-        else:
+        elif type(loss) is Hinge:
             if loss.cap < np.inf:
                 ceilings.append(("slack", {"c": loss.cap * costs, "lower": 0.0}))
             if loss.width:

@@ -51,7 +51,8 @@ def write_proof(problem: TripletProblem, solution: Any, path: str | os.PathLike[
     Raises
     ------
     TooLargeError
-        If the checker would refuse the file for its size.
+        If the file would be larger than the checker reads. The checker also limits its work,
+        which only `check_proof` tells.
     """
     check_writable(target := Path(path).expanduser())
     statement = statement_of(problem)

@@ -15,6 +15,7 @@ from workbench.extensions.lifting import lift
 from workbench.extensions.sketch import sketch_of
 from workbench.formulations import formulate
 from workbench.problems import Regulariser, TripletProblem
+from workbench.problems.base import Reading
 
 # An equality holds to this share of its size. So does an inequality that no metric meets strictly.
 TOLERANCE = 1e-8
@@ -185,7 +186,7 @@ class ExtendedProblem(TripletProblem):
     def least_metric(self) -> Any:
         return self.repair(self.base.least_metric())
 
-    def read(self, answer: Any) -> tuple[Any, float]:
+    def read(self, answer: Any) -> Reading:
         return self.base.read(answer)
 
     def pair_distances(self, metric: Any) -> Array:
@@ -215,6 +216,10 @@ class ExtendedProblem(TripletProblem):
         if names := sorted({one.name for one in nodes if not (one.is_exact or one.is_smooth)}):
             notes += (f"The bound takes one subgradient of {', '.join(names)}, and may be loose.",)
         return notes
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return self.base.options
 
     def _set_options(self, **options: Any) -> None:
         raise NotImplementedError  # `replace` builds the whole problem again

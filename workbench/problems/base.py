@@ -7,7 +7,7 @@ holds R, a `Loss` holds ℓ, and `Terms` hold the rest.
 """
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -18,6 +18,26 @@ from workbench.problems.losses import Hinge, Loss, as_loss
 from workbench.problems.pairs import Pairs
 from workbench.problems.regularisers import NoRegulariser, Regulariser
 from workbench.problems.terms import Terms
+
+UNUSED = {"weights": None, "pull": 0.0, "power": 2.0, "cost": None}
+PARTS = (
+    "terms",
+    "loss",
+    "loss_function",
+    "margin",
+    "functions",
+    "radii",
+    "regions",
+    "region_labels",
+)
+
+
+class Reading(NamedTuple):
+    """An answer's metric, how far it broke what a metric cannot, and its own distances."""
+
+    metric: Any
+    lost: float
+    distances: Array
 
 
 class TripletProblem(ReadOnly, ABC):
@@ -73,9 +93,9 @@ class TripletProblem(ReadOnly, ABC):
     def violation(self, metric: Any) -> float:
         """The largest amount by which the metric breaks a constraint."""
 
-    def read(self, answer: Any) -> tuple[Any, float]:
-        """The metric of an answer in any form, and how far it broke what a metric cannot."""
-        return answer, 0.0
+    def read(self, answer: Any) -> Reading:
+        """An answer in any form that this kind of problem knows."""
+        return Reading(answer, 0.0, self.pair_distances(answer))
 
     def violation_scale(self, metric: Any) -> float:
         """The size against which a violation counts as small."""
@@ -138,14 +158,38 @@ class TripletProblem(ReadOnly, ABC):
 
     @property
     def options(self) -> dict[str, Any]:
+        """The options by name, without `weights`, `pull`, `power` and `cost` while unused."""
+        return {
+            name: value
+            for name, value in self._all_options().items()
+            if name not in UNUSED or np.ndim(value) or value != UNUSED[name]
+        }
+
+    def _all_options(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.option_names}
+
+    def _construct(self, options: dict[str, Any]) -> None:
+        """Set the options, and remember them in case a subclass's constructor changes one."""
+        self._set_options(**options)
+        self._constructed_with = {name: getattr(self, name) for name in options}
+
+    def _seal(self) -> Self:
+        before = vars(self).pop("_constructed_with", {})
+        if any(getattr(self, name) is not value for name, value in before.items()):
+            self._set_options(**{name: getattr(self, name) for name in before})
+        return super()._seal()
+
+    def _is_fixed(self, name: str) -> bool:
+        """What a user's subclass keeps beside the problem, such as a cache, is its own affair."""
+        is_ours = type(self).__module__.startswith("workbench.")
+        return is_ours or name in (*self.option_names, *PARTS) or hasattr(type(self), name)
 
     def replace(self, **changes: Any) -> Self:
         """The same data and triplets under other options."""
         if unknown := sorted(set(changes) - set(self.option_names)):
             raise ValueError(f"{unknown[0]!r} is not an option; choose from {self.option_names}.")
         other = self._draft()
-        other._set_options(**(self.options | changes))
+        other._set_options(**(self._all_options() | changes))
         return other._seal()
 
     def with_slopes(self, u: Array, margin: float) -> Self:

@@ -9,7 +9,7 @@ from scipy import sparse
 from workbench import _checks, _display
 from workbench._typing import Array
 from workbench.metrics import LovaszMetric, Metric, SetFunction, subsets
-from workbench.problems.base import TripletProblem
+from workbench.problems.base import Reading, TripletProblem
 from workbench.problems.leml_feasibility import FunctionSet
 from workbench.problems.losses import Loss
 from workbench.problems.regularisers import SetCost
@@ -96,7 +96,7 @@ class LEMLProblem(TripletProblem):
     ) -> None:
         given = locals()
         self._set_data(_checks.as_matrix(X), triplets)
-        self._set_options(**{name: given[name] for name in LEMLProblem.option_names})
+        self._construct({name: given[name] for name in LEMLProblem.option_names})
 
     def _set_options(self, **given: Any) -> None:
         self._set_loss(given["margin"], given["loss"], given["weights"], given["pull"])
@@ -220,7 +220,7 @@ class LEMLProblem(TripletProblem):
         self._check_fits(metric)
         return self.metric(self.functions.repair(metric.f))
 
-    def read(self, answer: Any) -> tuple[Any, float]:
+    def read(self, answer: Any) -> Reading:
         """A metric, a `SetFunction`, its 2^m values, or a mapping of Möbius coefficients."""
         m, at_empty = self.n_features, 0.0
         if isinstance(answer, Mapping):
@@ -241,7 +241,7 @@ class LEMLProblem(TripletProblem):
                 f"A {type(metric).__name__} measures more than its f. For a fitted model, pass "
                 "model.solution_, which is in the units of model.problem_."
             )
-        return metric, float(at_empty)
+        return Reading(metric, float(at_empty), metric.f.extension(self.squared_differences().T))
 
     def between(self, start: LovaszMetric, end: LovaszMetric, share: float) -> LovaszMetric:
         """The metric at this share of the way."""

@@ -7,14 +7,16 @@ import numpy as np
 from scipy import sparse
 
 from workbench import _checks, _display, _rounding
+from workbench._threads import blocks
 from workbench._typing import Array, Matrix
 from workbench.metrics import CompositionalMetric, LocalAtoms, Metric
 from workbench.problems.atoms import dominant_atoms, eigen_atoms
-from workbench.problems.base import TripletProblem
+from workbench.problems.base import Reading, TripletProblem
 from workbench.problems.losses import Loss
 
 MAX_DENSE_FEATURES = 4000
 SAMPLED_PAIRS = 5000
+ENTRIES_PER_BLOCK = 10_000_000
 
 
 class SCLMProblem(TripletProblem):
@@ -91,7 +93,7 @@ class SCLMProblem(TripletProblem):
         self.region_labels, codes = _checks.encode(regions, X.shape[0], "regions")
         self.regions = self.region_labels[codes]
         self._set_data(X, triplets, codes)
-        self._set_options(**{name: given[name] for name in SCLMProblem.option_names})
+        self._construct({name: given[name] for name in SCLMProblem.option_names})
 
     def _set_options(self, **given: Any) -> None:
         self._set_loss(given["margin"], given["loss"], given["weights"], given["pull"])
@@ -126,11 +128,11 @@ class SCLMProblem(TripletProblem):
         """A metric with this problem's floor and regions."""
         return CompositionalMetric(diagonal, local, self.floor, self.region_labels)
 
-    def read(self, answer: Any) -> tuple[Any, float]:
+    def read(self, answer: Any) -> Reading:
         """A metric, or the pair (M_G's diagonal, [M_l for each region]), without the floor."""
         if isinstance(answer, Metric):
             self._check_fits(answer)
-            return answer, 0.0
+            return super().read(answer)
         p, form = self.n_features, "An SCLM answer is a metric, or (diagonal, [M_l per region])"
         if not isinstance(answer, tuple | list) or len(answer) != 2:
             raise ValueError(f"{form}; got {type(answer).__name__}.")
@@ -147,7 +149,16 @@ class SCLMProblem(TripletProblem):
         matrices = [_checks.as_matrix(M, f"M_{k}") for k, M in enumerate(matrices)]
         if wrong := [M.shape for M in matrices if M.shape != (p, p)]:
             raise ValueError(f"{form}. A matrix has shape {wrong[0]}, not ({p}, {p}).")
-        return self.from_matrices(diagonal.ravel(), matrices)
+        metric, lost = self.from_matrices(diagonal.ravel(), matrices)
+        X, pairs = self.X, self.pairs
+        distances = np.empty(len(pairs))
+        for region in range(self.n_regions):
+            span = pairs.span(region)
+            for part in blocks(span.stop - span.start, ENTRIES_PER_BLOCK // p):
+                delta = X[pairs.first[span][part]] - X[pairs.second[span][part]]
+                local = (delta @ matrices[region] * delta).sum(axis=1) if matrices else 0.0
+                distances[span][part] = delta**2 @ (diagonal.ravel() + self.floor) + local
+        return Reading(metric, lost, distances)
 
     def violation_scale(self, metric: CompositionalMetric) -> float:
         size = metric.diagonal.sum() + max(self._size(atoms)[0] for atoms in metric.local)
@@ -215,8 +226,8 @@ class SCLMProblem(TripletProblem):
         if not squares.any():
             return np.full(self.n_features, budget)
         middle = np.median(squares[squares > 0])
-        steps = np.trunc(np.log10(np.where(squares > 0, squares, middle) / middle) / 2)
-        spread = np.count_nonzero(squares) * middle * 100**steps
+        steps = np.trunc((np.log10(np.where(squares > 0, squares, middle)) - np.log10(middle)) / 2)
+        spread = np.count_nonzero(squares) * 10 ** (np.log10(middle) + 2 * steps)
         return np.minimum(self.terms.unit / np.maximum(spread, _rounding.UNDERFLOW), budget)
 
     def pair_distances(self, metric: CompositionalMetric) -> Array:
@@ -255,9 +266,9 @@ class SCLMProblem(TripletProblem):
         for atoms, radius in zip(metric.local, self.radii, strict=True):
             if not self._in_cone(atoms):
                 atoms = dominant_atoms(atoms.matrix())
-            if (factor := _shrinkage(*self._size(atoms), radius)) < 1:
-                atoms = LocalAtoms(atoms.vectors, atoms.weights * factor)
-            local.append(atoms)
+            # A new object checks its numbers again, which a caller may have changed in place.
+            factor = _shrinkage(*self._size(atoms), radius)
+            local.append(LocalAtoms(atoms.vectors.copy(), atoms.weights * factor))
         trace = metric.diagonal.sum()
         error = _rounding.gamma(int(np.count_nonzero(metric.diagonal))) * trace
         return self.metric(_shrinkage(trace, error, self.lambda_global) * metric.diagonal, local)

@@ -25,6 +25,7 @@ class Backend:
     for_linear: Mapping[str, Any] = field(default_factory=dict)
     # Tried first on a narrow model. They are quicker and less careful; the certificate judges.
     shortcuts: Mapping[str, Any] = field(default_factory=dict)
+    most_quadratic_terms: float = np.inf  # past this it would take minutes, and declines
     holder: str | None = None  # the keyword under which cvxpy wants all settings
 
     def keywords(self, settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -86,6 +87,8 @@ BACKENDS = {
         # Its default of 1e-7 biases the duals, and so the bound, by more than 1e-6.
         defaults={"qp_regularization_value": 1e-12},
         for_linear={"solver": "ipm"},
+        # Its active set method changes one term at a time: 10 s at this size, 25 s at 2,000.
+        most_quadratic_terms=1500,
         holder="highs_options",
     ),
 }

@@ -54,15 +54,15 @@ class Comparison:
 
     @property
     def best(self) -> Solution:
-        """The solution with the lowest objective."""
+        """The solution with the lowest objective. An infeasible answer comes last."""
         if not self.solutions:
             raise ValueError("No solver succeeded, so there is no best solution.")
-        return min(self.solutions.values(), key=lambda solution: solution.objective)
+        return min(self.solutions.values(), key=lambda one: (not one.feasible, one.objective))
 
     @property
     def interval(self) -> tuple[float, float]:
         """The highest bound and the lowest objective."""
-        high = self.best.objective
+        high = min(solution.objective for solution in (self.best, *self.solutions.values()))
         return max(s.lower_bound for s in self.solutions.values()), high
 
     @property
@@ -193,7 +193,8 @@ def compare(
                 ]
                 solutions[name] = replace(found, notes=(*found.notes, *notes))
             else:
-                found = verify(problem, entry, tol)
+                limit = {key: options[key] for key in options.keys() & {"max_time"}}
+                found = verify(problem, entry, tol, **limit)
                 notes = [f"{name}: {note}" for note in found.notes if note not in problem.notes]
                 solutions[name] = replace(found, solver=name, notes=(*notes, *problem.notes))
             interrupted = found.status == Status.INTERRUPTED
@@ -214,6 +215,8 @@ def share_options(
     """Each solver's part of the options. "auto" also gets those that no other solver has."""
     known = {name: _option_names(problem, one) for name, one in labelled.items() if is_solver(one)}
     left = set(options).difference(*known.values())
+    if len(known) < len(labelled):  # the search for an answer's bound takes it
+        left -= {"max_time"}
     if left and not any(map(is_auto, labelled.values())):
         raise ValueError(f"None of these solvers has the option {min(left)!r}.")
     for name in known:

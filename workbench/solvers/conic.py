@@ -13,7 +13,7 @@ from workbench.metrics import Verdict
 from workbench.problems import TripletProblem
 from workbench.solvers import backends
 from workbench.solvers.backends import BACKENDS, Backend
-from workbench.solvers.base import SUPPORTED, ProposingSolver
+from workbench.solvers.base import SUPPORTED, Oversize, ProposingSolver
 from workbench.solvers.frank_wolfe import FrankWolfe
 from workbench.solvers.outcome import Outcome, conclude, slopes_at
 from workbench.solvers.solution import Solution, SolverError, Status
@@ -89,6 +89,16 @@ class Conic(ProposingSolver):
                 others = ", or 'corrective-fw'" if FrankWolfe().supports(problem) else ""
                 way_out = f"Use 'clarabel' or 'scs'{others}."
                 return Verdict(False, f"{self.backend} has no {cone}. {way_out}")
+        limit, is_insisted = self._backend.most_quadratic_terms, "solver" in self.settings
+        if len(problem.terms) > limit and not (
+            problem.loss_function.is_piecewise_linear or is_insisted
+        ):
+            return Oversize(
+                False,
+                f"{self.backend} solves a quadratic loss by an active set, which takes minutes "
+                f"past {limit:,} terms; this problem has {len(problem.terms):,}. Use 'clarabel' "
+                "or 'auto', or insist with settings={'solver': 'choose'}.",
+            )
         return SUPPORTED
 
     def propose(self, verifier: Verifier, tol: float, warm_start: Any, started: float) -> Outcome:

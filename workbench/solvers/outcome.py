@@ -79,7 +79,9 @@ def conclude(
     )
     if (objective - bound) / problem.zero_loss <= tol:
         status = Status.OPTIMAL
-    status, notes = outcome.veto or status, outcome.notes + problem.notes
+    if outcome.veto not in (None, Status.OPTIMAL):
+        status = Status(str(outcome.veto))
+    notes = outcome.notes + problem.notes
 
     history = outcome.history.within(bound, objective)
     if status != Status.OPTIMAL:

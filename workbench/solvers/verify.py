@@ -8,11 +8,11 @@ import numpy as np
 from workbench import _checks
 from workbench.certificates import Certificate, Verifier
 from workbench.problems import TripletProblem
+from workbench.problems.base import Reading
 from workbench.solvers.base import Solver
-from workbench.solvers.certificate import offer
 from workbench.solvers.outcome import Outcome, conclude, slopes_at
 from workbench.solvers.solution import Solution, Status
-from workbench.solvers.solve import solve_quietly
+from workbench.solvers.solve import make_solver, solve_quietly
 
 BOUND_SHARE = 0.1  # of `tol` that the search for a bound aims at, so the gap is mostly the answer's
 TIGHTEST = 1e-10
@@ -69,14 +69,18 @@ def verify(
     if isinstance(answer, Solution):
         certificate = certificate or Outcome.of(answer, problem).certificate
         name, answer = answer.solver, answer.metric
-    verifier = Verifier(problem)
-    metric, violation = problem.read(answer)
-    outcome, repaired = Outcome(metric, violation=violation), problem.repair(metric)
+    if solver is not None:
+        make_solver(problem, solver, **options)  # a mistake shows even if no search is needed
+    verifier, reading = Verifier(problem), problem.read(answer)
+    outcome = Outcome(reading.metric, violation=reading.lost)
+    repaired = problem.repair(reading.metric)
 
     if certificate is None and (solver is None or problem.loss_function.is_smooth):
-        certificate = slopes_at(problem, metric)
-    if certificate is not None and (solver is None or not verifier.needs_witness(certificate)):
-        offer(verifier, certificate)
+        certificate = slopes_at(problem, repaired)
+    if certificate is not None and not verifier.needs_witness(certificate):
+        verifier.offer(certificate.multipliers, certificate.witness)
+    elif solver is None:
+        outcome.notes += ("This problem's bound needs a witness, which only a solver can find.",)
     objective = verifier.objective(repaired)
     if solver is not None and objective - verifier.bound > tol * problem.zero_loss:
         aim = max(BOUND_SHARE * tol, TIGHTEST)
@@ -86,12 +90,27 @@ def verify(
         verifier.offer(found.multipliers, found.witness)
         outcome.notes += _search_notes(found, objective, tol)
 
-    if problem.relative_violation(metric, violation) > np.clip(tol, *FEASIBILITY_RANGE):
-        violation = max(violation, problem.violation(metric))
-        outcome.veto = Status.INFEASIBLE
-        note = f"The answer breaks a constraint by {violation:.3g}. The objective is its repair's."
-        outcome.notes = (note, *outcome.notes)
+    if fault := _fault(problem, reading, repaired, tol):
+        outcome.veto, outcome.notes = Status.INFEASIBLE, (fault, *outcome.notes)
     return conclude(verifier, outcome, name, tol, started)
+
+
+def _fault(problem: TripletProblem, reading: Reading, repaired: Any, tol: float) -> str:
+    """Why the answer counts as infeasible. On a large feature a tiny violation can matter."""
+    violation = max(reading.lost, problem.violation(reading.metric))
+    given, mended = (
+        problem.total_loss(problem.terms.residuals(distances))
+        for distances in (reading.distances, problem.pair_distances(repaired))
+    )
+    share = problem.relative_violation(reading.metric, reading.lost)
+    least, most = FEASIBILITY_RANGE
+    is_felt = abs(given - mended) > max(tol, least) * max(problem.zero_loss, mended)
+    if share <= np.clip(tol, least, most) and not (violation > 0 and is_felt):
+        return ""
+    return (
+        f"The answer breaks a constraint by {violation:.3g}, and its loss is {given:.8g}. "
+        "The objective is that of its repair."
+    )
 
 
 def _search_notes(found: Solution, objective: float, tol: float) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ from workbench import _checks
 from workbench.experiments.benchmarks import inputs, ours, rivals
 from workbench.experiments.benchmarks.timing import Setup
 from workbench.problems import LEMLProblem, SCLMProblem
+from workbench.solvers import Conic
 
 PAPER_SECONDS = 30.0
 BACKENDS = ("clarabel", "ecos", "scs", "highs")  # the likely winner first, to cap the rest
@@ -40,7 +41,11 @@ def _neighbour_leml(name: str, n_features: int) -> LEMLProblem:
 
 def _back_ends(name: str) -> tuple[Setup, ...]:
     problem = partial(inputs.table_problem, name)
-    return tuple(partial(ours.solving, problem, 1e-6, backend) for backend in BACKENDS)
+    # HiGHS would decline these, but on sonar it is the fastest.
+    solvers = [
+        Conic(one, settings={"solver": "choose"} if one == "highs" else {}) for one in BACKENDS
+    ]
+    return tuple(partial(ours.solving, problem, 1e-6, solver) for solver in solvers)
 
 
 def _against_cvxpy(name: str) -> Benchmark:

@@ -21,7 +21,7 @@ def certified(*solutions: Solution) -> Report:
     return Report(f"{worst.solver}, gap {worst.relative_gap:.0e}", reached)
 
 
-def solving(build: Callable[[], TripletProblem], tol: float, solver: str = "auto") -> Work:
+def solving(build: Callable[[], TripletProblem], tol: float, solver: Any = "auto") -> Work:
     problem = build()
     return lambda: certified(solve(problem, solver, tol, progress=False))
 

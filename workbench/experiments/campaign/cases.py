@@ -16,6 +16,7 @@ OTHER_BACKENDS = ("osqp", "piqp", "cvxopt")  # "auto" stands in for one that is 
 # Solvers that can take very long on such data get a limit in any case.
 SLOW = {FrankWolfe: 150, Conic: 3000, SGD: 40}
 SLOW_OTHERWISE = 1500
+MAX_TABLE_FEATURES, MAX_CONIC_FEATURES = 7, 13  # beyond these a case would take seconds
 
 
 class Case(NamedTuple):
@@ -65,6 +66,8 @@ def draw(seed: int) -> Case:
 
 def _rows(dice: _Dice) -> tuple[Matrix, str]:
     n, m = dice.pick(3, 8, 12, 20), dice.pick(1, 2, 3, 4, 4, 5, 5, 6, 7)
+    if dice.chance(0.08):  # wide enough for partial eigensolvers, pruning and the rows' span
+        m = dice.pick(13, 13, 13, 13, 13, 30, 30, 80, 80, 210)
     X = dice.rng.normal(size=(n, m))
     if dice.chance(0.25):  # ties and repeated rows
         X = np.round(X)[dice.rng.integers(n, size=n)]
@@ -107,8 +110,10 @@ def _leml(dice: _Dice, X: Matrix, terms: Any, options: dict[str, Any]) -> LEMLPr
     if options["monotone"]:
         options["floor"] = dice.pick(0.0, 0.0, 0.0, 0.1, 0.1, dice.rng.random(), 1.0)
         options["family"] = dice.pick("submodular", "submodular", "submodular", "coverage")
+    if (m := X.shape[1]) > MAX_TABLE_FEATURES:
+        options |= {"order": dice.pick(1, 2, 3 if m < 30 else 2, 1), "monotone": True}
     options["power"] = dice.pick(2, 2, 2, 2, 1, 3, 1.5)
-    if dice.chance(0.15):
+    if m <= MAX_TABLE_FEATURES and dice.chance(0.15):
         options["cost"] = dice.rng.integers(4, size=1 << X.shape[1]) * dice.rng.random()
     return LEMLProblem(X, terms, **options)
 
@@ -119,6 +124,8 @@ def _sclm(dice: _Dice, X: Matrix, terms: Any, options: dict[str, Any]) -> SCLMPr
     options["lambda_global"] = dice.pick(0.0, 10.0, dice.size(-3, 3))
     options["lambda_local"] = dice.pick(0.0, 2.5, 2.5, dice.size(-3, 3), each * (each > 0.05))
     options["cone"], options["norm"] = dice.pick("dd", "psd"), dice.pick("trace", "l1")
+    if X.shape[1] > MAX_CONIC_FEATURES and options["cone"] == "psd":
+        options["norm"] = "trace"
     options["floor"] = dice.pick(0.0, 0.0, 0.1, dice.size(-6, 1))
     return SCLMProblem(X, terms, regions, **options)
 
@@ -126,6 +133,9 @@ def _sclm(dice: _Dice, X: Matrix, terms: Any, options: dict[str, Any]) -> SCLMPr
 def _wild_metric(dice: _Dice, problem: LEMLProblem | SCLMProblem) -> Any:
     """A metric of the right shape, and seldom feasible."""
     m, size = problem.n_features, dice.pick(1.0, dice.size(-12, 3))
+    if isinstance(problem, LEMLProblem) and m > MAX_TABLE_FEATURES:
+        terms = {(i, (i + 1) % m): size * dice.rng.normal() for i in range(m)}
+        return problem.metric(SetFunction.from_coverage(terms, m))
     if isinstance(problem, LEMLProblem):
         values: Array = size * dice.rng.random(1 << m)
         return problem.metric(SetFunction.from_values(np.r_[0.0, values[1:]]))
@@ -137,7 +147,9 @@ def _wild_metric(dice: _Dice, problem: LEMLProblem | SCLMProblem) -> Any:
 
 
 def _takes(name: str, problem: LEMLProblem | SCLMProblem) -> bool:
-    if name == "paper-fw" and isinstance(problem, LEMLProblem):
+    if problem.n_features > MAX_TABLE_FEATURES and name == "splitting":
+        return False
+    if problem.n_features > MAX_CONIC_FEATURES and name in (*backends.BACKENDS, *OTHER_BACKENDS):
         return False
     if name not in SOLVERS and name not in backends.installed():
         return True
@@ -155,6 +167,7 @@ def _solver_options(dice: _Dice, problem: LEMLProblem | SCLMProblem, name: str) 
     if isinstance(solver, FrankWolfe):
         options["step"] = dice.pick("exact", "exact", "adaptive", "2/(k+2)")
         options["start"] = dice.pick("zero", "atom")
-    if isinstance(solver, Conic) and getattr(problem, "family", None) == "submodular":
+    is_tabled = getattr(problem, "family", None) == "submodular"
+    if isinstance(solver, Conic) and is_tabled and problem.n_features <= MAX_TABLE_FEATURES:
         options["constraints"] = dice.pick(None, "full", "elementary", "mobius")
     return options

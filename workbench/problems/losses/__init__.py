@@ -1,6 +1,8 @@
 """The losses ℓ(r) of a term's residual. A new one is a subclass of `Loss`."""
 
 import copy
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -12,12 +14,14 @@ from workbench.problems.losses.hinge import Hinge
 from workbench.problems.losses.logistic import Logistic
 from workbench.problems.losses.vetting import vet
 
-LOSSES: dict[str, Loss] = {
-    "hinge": Hinge(),
-    "smooth_hinge": Hinge(width=1.0),
-    "squared_hinge": Hinge(width=1.0, cap=np.inf),
-    "logistic": Logistic(),
-}
+LOSSES: Mapping[str, Loss] = MappingProxyType(
+    {
+        "hinge": Hinge(),
+        "smooth_hinge": Hinge(width=1.0),
+        "squared_hinge": Hinge(width=1.0, cap=np.inf),
+        "logistic": Logistic(),
+    }
+)
 
 
 def as_loss(loss: Any) -> Loss:
@@ -28,6 +32,7 @@ def as_loss(loss: Any) -> Loss:
         return LOSSES[_checks.choice(loss, "loss", LOSSES)]
     if type(loss) not in (Hinge, Logistic):
         vet(loss := copy.deepcopy(loss))
+        vars(loss)["_in_use"] = True
     return loss
 
 

@@ -91,6 +91,11 @@ class Loss(ABC):
     def latex(self) -> str:
         return r"\ell \text{ is the user's own}"
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if vars(self).get("_in_use") and not name.startswith("_"):
+            raise AttributeError(f"A problem's loss is read-only, so {name} cannot change.")
+        super().__setattr__(name, value)
+
     def __repr__(self) -> str:
         return f"{type(self).__name__}()"
 

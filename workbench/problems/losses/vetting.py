@@ -36,3 +36,9 @@ def vet(loss: Loss) -> None:
         excess = loss.conjugate(u) - touching
         size = 1 + np.abs(u * r) + value
         require(excess >= -SLACK * size, "has a conjugate below u·r − ℓ(r) at u = ℓ′(r)")
+
+        # The verifier takes any slope up to max_slope, also one that the derivative never has.
+        slopes = np.linspace(0, min(loss.max_slope, 2 * u.max() + 1), 50)[:, None]
+        excess = loss.conjugate(slopes.ravel())[:, None] - (slopes * r - value)
+        is_above = excess >= -SLACK * (1 + np.abs(slopes * r) + value)
+        require(is_above.all(axis=0), "has a conjugate below u·r − ℓ(r) for some u up to max_slope")

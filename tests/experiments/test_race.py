@@ -1,0 +1,174 @@
+"""Races: what a run records, how runs are summed up, and the built-in suite."""
+
+import json
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pytest
+from problems import instances, literal
+
+import workbench as wb
+from workbench.experiments.grid import FailedCellsWarning
+from workbench.experiments.race import Race, suite
+from workbench.experiments.race.suite import ON_THE_PAPERS_DATA, PROBLEMS
+from workbench.solvers import SOLVERS, History, Outcome, Record
+
+pytestmark = pytest.mark.filterwarnings("ignore::workbench.CollapsedMetricWarning")
+
+
+@pytest.fixture(scope="module")
+def raced(tmp_path_factory):
+    @dataclass
+    class Boaster:
+        name = "boaster"
+
+        def solve(self, problem, tol, warm_start=None):
+            claim = History([Record(0, 1e-9, 0.0, 0.0, 0.0, 0, 1e-9)])
+            return Outcome(problem.least_metric(), bound=problem.zero_loss, history=claim)
+
+    class Broken:
+        name = "broken"
+
+        def solve(self, problem, tol, warm_start=None):
+            raise RuntimeError("out of ideas")
+
+    X, triplets = instances.data()
+
+    def drawn(seed):
+        return wb.SCLMProblem(X * (1 + seed), triplets)
+
+    arguments = (
+        {"drawn": drawn, "eq 6": drawn(0).replace(cone="psd", norm="l1")},
+        ["corrective-fw", "clarabel", Boaster(), Broken()],
+    )
+    options = {"seeds": 2, "folder": tmp_path_factory.mktemp("race"), "progress": False}
+
+    def again():
+        with pytest.warns(FailedCellsWarning, match="4 of 16"):
+            return wb.benchmark(*arguments, max_time=60, **options)
+
+    return again(), drawn, again
+
+
+def test_each_run_has_a_row_and_a_status(raced):
+    runs = raced[0].to_frame().set_index(["problem", "solver", "seed"]).sort_index()
+    assert len(runs) == 16
+    assert runs.groupby("solver").solved.sum().to_dict() == {
+        "boaster": 0,
+        "broken": 0,
+        "clarabel": 4,
+        "corrective-fw": 2,
+    }
+    assert (runs.loc["eq 6", "corrective-fw"].status == "unsupported").all()
+    assert (runs.loc["drawn", "broken"].status == "failed").all()
+    assert "out of ideas" in runs.loc["drawn", "broken", 0].note
+
+
+def test_a_seed_builds_its_problem_and_the_bounds_are_true(raced):
+    race, drawn, _ = raced
+    runs = race.to_frame().query("problem == 'drawn' and solver != 'broken'")
+    for run in runs.itertuples():
+        assert run.lower_bound - 1e-7 <= literal.optimum(drawn(run.seed)) <= run.objective + 1e-7
+
+
+def test_a_solvers_own_history_is_not_plotted(raced):
+    curves = raced[0].curves.query("solver == 'boaster'")
+    assert len(curves) == 4 and curves.gap.min() > 0.01 and curves.time.min() > 1e-6
+
+
+def test_the_same_call_resumes(raced):
+    race, _, again = raced
+    pd.testing.assert_series_equal(again().runs.time, race.runs.time)
+
+
+def test_a_saved_race_opens(raced, tmp_path):
+    raced[0].save(tmp_path)
+    json.loads((tmp_path / "race.json").read_text(), parse_constant=pytest.fail)
+    loaded = Race.load(tmp_path)
+    pd.testing.assert_frame_equal(loaded.summary(), raced[0].summary())
+    assert loaded.plot_gaps("drawn").get_ylabel() == "certified relative gap"
+
+
+def made_up():
+    times = {"a_$1 & b": [0.9, 3.9, 2.0], "slow": [1.8, np.nan, 1.0]}
+    rows = [
+        (f"p{k}", solver, 0, "optimal" if time > 0 else "unsupported", time > 0, time)
+        for solver, own in times.items()
+        for k, time in enumerate(own)
+    ]
+    runs = pd.DataFrame(rows, columns=["problem", "solver", "seed", "status", "solved", "time"])
+    return Race(runs, pd.DataFrame(), {"tol": 1e-4, "max_time": 10.0})
+
+
+def test_the_summary_by_hand():
+    summary = made_up().summary()
+    assert summary.solved.tolist() == pytest.approx([1, 2 / 3])
+    assert summary.fastest.tolist() == pytest.approx([2 / 3, 1 / 3])
+    means = np.cbrt([1.0 * 4.0 * 2.1, 1.9 * 10.1 * 1.1]) - 0.1
+    assert summary.time.to_numpy() == pytest.approx(means)
+
+
+def test_the_profile_by_hand():
+    quick, slow = made_up().plot_profile().get_lines()
+    assert quick.get_xydata()[-2:].tolist() == [[2, 1], [4, 1]]
+    assert slow.get_xydata()[[0, -1]] == pytest.approx(np.array([[1, 1 / 3], [4, 2 / 3]]))
+
+
+def test_names_stay_text():
+    assert r"a\_\$1 \& b" in made_up().to_latex()
+    assert "a_$1 &amp; b" in made_up()._repr_html_().replace("<span>$</span>", "$")
+
+
+def test_the_band_spans_the_seeds():
+    rows = [("fw", seed, time, gap * 10**seed) for seed in range(3) for time, gap in POINTS]
+    ax = wb.plots.plot_gap_bands(pd.DataFrame(rows, columns=["solver", "seed", "time", "gap"]))
+    band = ax.collections[0].get_paths()[0].vertices[:, 1]
+    assert (band.min(), band.max()) == pytest.approx((1e-6, 1e-1))
+    assert ax.get_lines()[0].get_ydata()[[0, -1]] == pytest.approx([1e-2, 1e-5])
+
+
+POINTS = [(1.0, 1e-3), (2.0, 1e-6)]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "message"),
+    [
+        (({},), {}, "at least one problem"),
+        (({"a": 3},), {}, "must be a problem"),
+        (("nothing",), {}, "no problem 'nothing'"),
+        (("sclm-iris", ["clarabell"]), {}, "clarabell"),
+        (("sclm-iris", "fw"), {"seeds": []}, "at least one seed"),
+        (("sclm-iris", "fw"), {"max_time": 0}, "max_time"),
+    ],
+)
+def test_mistakes_are_named_before_anything_runs(arguments, options, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        wb.benchmark(*arguments, **options)
+
+
+def test_a_race_on_dask(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    local = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with distributed.LocalCluster(n_workers=1, **local) as cluster:
+        race = wb.benchmark("sclm-iris", "auto", scheduler=cluster.scheduler_address)
+    (run,) = race.to_frame().itertuples()
+    assert run.solved
+    assert run.lower_bound <= wb.solve(PROBLEMS["sclm-iris"](0)).objective
+
+
+@pytest.mark.parametrize("name", PROBLEMS)
+def test_the_suite_builds_offline_and_differs_by_seed(name, tmp_path, monkeypatch):
+    monkeypatch.setenv("WORKBENCH_DATA", str(tmp_path))
+    first, second = (suite()[name](seed) for seed in (0, 1))
+    assert first.X.shape == second.X.shape
+    assert abs(first.X - second.X).max() > 0
+
+
+def test_the_published_race_has_every_solver_on_the_whole_suite():
+    runs = Race.load().to_frame()
+    assert set(runs.solver) == set(SOLVERS)
+    assert set(runs.problem) == {*PROBLEMS, *ON_THE_PAPERS_DATA}
+    assert "failed" not in set(runs.status)
+    by_problem = runs.groupby(["problem", "seed"])
+    assert (by_problem.lower_bound.max() <= by_problem.objective.min()).all()
