@@ -8,10 +8,10 @@ def test_a_race_with_ones_own_solver_and_problem(cli, flowers):
     assert cli("fit flowers.csv --label class --out model.wb").status == 0
     line = (
         "benchmark --problems sclm-iris --problem model.wb --solvers corrective-fw "
-        "--solver =idle=racer:solver --max-time 60 --out race --json"
+        "--solver idle=racer:solver --max-time 60 --out race --json"
     )
-    assert "--solver" in cli(line).error
-    summary = cli(line.replace("=idle", "idle")).json["summary"]
+    assert "--solver" in cli(line.replace(":solver", "")).error
+    summary = cli(line).json["summary"]
     assert [(row["solver"], row["solved"]) for row in summary] == [
         ("corrective-fw", 1),
         ("idle", 0),
