@@ -31,6 +31,8 @@ TYPE_CHECKING = False  # run as a script, importing `typing` could load a module
 if TYPE_CHECKING:
     from typing import Any
 
+    Point = tuple[list[Fraction], list[Fraction], Fraction]
+
 FORMAT, VERSION = "metric-workbench-proof", 1
 MAX_BYTES, MAX_FEATURES = 100_000_000, 1_000_000
 MAX_TABLE_FEATURES, MAX_PSD_FEATURES = 16, 1000
@@ -195,9 +197,14 @@ class LEML:
             raised = cache(lambda x: Fraction(DIGITS.power(to_decimal(x * unit), power)))
             z, self.unit = whole(list(map(raised, z)))
         self.z = [z[i * len(pairs) : (i + 1) * len(pairs)] for i in range(self.m)]
-        # No value of f passes 1, so a distance moves by no more than all its z together.
-        doubt = Fraction(0) if is_whole else DOUBT * self.unit
-        return [doubt * sum(column) for column in zip(*self.z, strict=True)]
+        return self.errors([1] * self.m, Fraction(1))
+
+    def errors(self, singles: list[int], unit: Fraction) -> list[Fraction]:
+        """L_f is sublinear, so scaling each z_i by 1 ± ε moves it by at most 3ε·Σ z_i·f({i})."""
+        if self.power.denominator == 1:
+            return [Fraction(0)] * len(self.z[0])
+        doubt = DOUBT * self.unit * unit
+        return [doubt * dot(column, singles) for column in zip(*self.z, strict=True)]
 
     # An atom (T, k) is the function min(|S ∩ T|, k)/k, whose extension is the mean of the top k.
 
@@ -217,14 +224,14 @@ class LEML:
         steps = 4 * len(z[0]) + 100 + 50 * len(self.cost or ())
         afford(min(count, 2**100) * steps * self.order, [max(one, default=0) for one in z], weights)
 
-    def point(self, metric: Any) -> tuple[list[Fraction], Fraction]:
-        """The distances and regulariser of f(S) = floor·|S|/m + scale·h(S), if it is feasible."""
+    def point(self, metric: Any) -> Point:
+        """The distances, their errors and R at f(S) = floor·|S|/m + scale·h(S), if feasible."""
         form = "atoms" if type(metric) is dict and "atoms" in metric else "values"
         scale, h = fields(metric, "metric", f"scale {form}")
         scale = Fraction(text(scale, "scale", r"\d+(/[1-9]\d*)?"))
         return self.point_of_atoms(scale, h) if form == "atoms" else self.point_of_values(scale, h)
 
-    def point_of_atoms(self, scale: Fraction, listed: Any) -> tuple[list[Fraction], Fraction]:
+    def point_of_atoms(self, scale: Fraction, listed: Any) -> Point:
         atoms, weights = [([i], 1) for i in range(self.m)], [self.floor / self.m] * self.m
         step = "feasibility"
         for T, k, weight in (items(one, "an atom", 3) for one in items(listed, "atoms")):
@@ -239,14 +246,17 @@ class LEML:
         need(top == 1 if self.normalized else top <= 1, step, f"f(V) is {shown(Fraction(top))}")
         integers, unit = whole(weights)
         self.afford_atoms(len(atoms), self.z, integers)
-        distances, penalty = [0] * len(self.z[0]), Fraction(0)
+        distances, penalty, singles = [0] * len(self.z[0]), Fraction(0), [0] * self.m
         for (T, k), weight in zip(atoms, integers, strict=True):
             twice, cost = self.atom(T, k, self.z)
             distances = [d + weight * x for d, x in zip(distances, twice, strict=True)]
             penalty += weight * cost
-        return [d * unit * self.unit / 2 for d in distances], penalty * unit
+            for i in T:
+                singles[i] += weight
+        errors = self.errors(singles, unit)
+        return [d * unit * self.unit / 2 for d in distances], errors, penalty * unit
 
-    def point_of_values(self, scale: Fraction, h: Any) -> tuple[list[Fraction], Fraction]:
+    def point_of_values(self, scale: Fraction, h: Any) -> Point:
         m, step = self.m, "feasibility"
         need(m <= MAX_TABLE_FEATURES, "size", "a table takes at most 16 features")
         need(self.is_submodular, step, "a coverage function must be given by its atoms")
@@ -264,7 +274,8 @@ class LEML:
         need(not any(above), step, f"the order of f is above {self.order}")
         distances = [sum(drop * f[S] for S, drop in chain(z)) for z in zip(*self.z, strict=True)]
         penalty = self.reg * unit * dot(self.cost or [1] * len(f), f)
-        return [d * unit * self.unit for d in distances], penalty
+        errors = self.errors([f[1 << i] for i in range(m)], unit)
+        return [d * unit * self.unit for d in distances], errors, penalty
 
     def minimum(self, g: list[Fraction], witness: Any) -> Fraction:
         """At most R + ⟨g, d⟩ on all of C."""
@@ -366,7 +377,7 @@ class SCLM:
             afford(200 * self.p**2 * matrices)
         return [Fraction(0)] * len(pairs)
 
-    def point(self, metric: Any) -> tuple[list[Fraction], Fraction]:
+    def point(self, metric: Any) -> Point:
         """M_l = Σ_a w_a·v_a v_aᵀ with w ≥ 0, which is PSD as it stands."""
         shared, local = fields(metric, "metric", "diagonal local")
         shared, step = vector(shared, "diagonal", self.p), "feasibility"
@@ -389,7 +400,7 @@ class SCLM:
             for q, a, b in pairs:
                 total = sum(weights[i] * d * d for i, d in difference(used[a], used[b]))
                 distances[q] = total * unit * self.unit
-        return distances, Fraction(0)
+        return distances, [Fraction(0)] * len(distances), Fraction(0)
 
     def check_local(self, region: int, w: list[Fraction], V: list[dict[int, int]]) -> None:
         step, name = "feasibility", f"M_{region}"
@@ -543,8 +554,8 @@ class Problem:
         self.errors = self.model.prepare(list(pairs))
 
     def upper(self, metric: Any) -> Fraction:
-        d, penalty = self.model.point(metric)
-        high, low = ([x + s * e for x, e in zip(d, self.errors, strict=True)] for s in (1, -1))
+        d, errors, penalty = self.model.point(metric)
+        high, low = ([x + s * e for x, e in zip(d, errors, strict=True)] for s in (1, -1))
         terms = zip(self.b, self.sides, strict=True)
         r = [b + high[near] - low[far] if near != far else b for b, (near, far) in terms]
         loss = quick_dot(self.w, [loss_above(self.loss, x) for x in r])

@@ -15,6 +15,7 @@ import workbench as wb
 from workbench.experiments.campaign import Case, judge
 from workbench.experiments.campaign.judge import fault_in
 from workbench.problems.losses import LOSSES, Hinge
+from workbench.problems.regularisers import NoRegulariser
 from workbench.solvers import History, Outcome, Record, Status, certify
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.CollapsedMetricWarning")
@@ -307,3 +308,31 @@ def test_a_subclass_may_change_an_option_in_its_constructor_and_keep_a_cache():
     literal.assert_honest(wb.SCLMProblem(X, triplets, lambda_local=50), wb.solve(problem))
     with pytest.raises(AttributeError, match="read-only"):
         problem.lambda_local = 1.0
+
+
+def test_an_objective_or_regulariser_of_a_subclass_is_refused_if_it_adds_anything():
+    class Taxed(wb.SCLMProblem):
+        rate = 0.0
+
+        def objective(self, metric):
+            return super().objective(metric) + self.rate * metric.diagonal.sum()
+
+    class Regularised(wb.SCLMProblem):
+        regulariser = type("Own", (NoRegulariser,), {})()
+
+    data = instances.data()
+    assert wb.solve(Taxed(*data)).status == "optimal"
+    Taxed.rate = 100.0
+    for kind, name in ((Taxed, "objective"), (Regularised, "regulariser")):
+        with pytest.raises(TypeError, match=f"overrides {name}"):
+            wb.solve(kind(*data))
+
+
+@pytest.mark.parametrize(
+    ("slope", "message"),
+    [(lambda r: np.exp(r) / (1 + np.exp(r)), "overflows"), (lambda r: r > 0, "floats")],
+)
+def test_a_loss_that_would_fail_later_is_named_at_once(slope, message):
+    members = {"value": lambda _, r: np.logaddexp(0, r), "derivative": lambda _, r: slope(r)}
+    with pytest.raises(ValueError, match=message):
+        SCLM.replace(loss=type("Own", (wb.Loss,), members)())

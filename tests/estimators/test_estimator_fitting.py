@@ -115,3 +115,11 @@ def test_first_problem_is_the_one_that_a_single_round_solves():
     assert not hasattr(model, "X_")
     solution = model.fit(X, y).solution_
     assert problem.objective(solution.metric) == pytest.approx(solution.objective)
+
+
+@pytest.mark.parametrize("kind", [wb.LEML, wb.SCLM])
+def test_labelled_pairs_are_calibrated_on_the_similar_ones(kind):
+    X, pairs = [[0.0], [2], [10], [12]], [[0, 1], [2, 3], [1, 2]]
+    model = kind(scaling="none").fit(X, triplets=wb.pair_terms(pairs, [1, 1, 0], 2))
+    assert model.scale_ == pytest.approx(2)
+    assert model.solution_.status == "optimal"

@@ -1,5 +1,6 @@
 """Extended problems, against cvxpy solving the same additions with none of their machinery."""
 
+import copy
 import json
 import pickle
 import warnings
@@ -46,6 +47,7 @@ KINKED = {
     "nuclear": penalty(lambda m: 3 * cp.normNuc(m.local[0] - m.local[1])),
     "spectral": penalty(lambda m: 4 * cp.norm(m.local[0][:2], 2) + cp.lambda_max(m.local[1])),
     "largest": penalty(lambda m: cp.max(m.distance) - 3 * cp.sum(cp.minimum(m.shared, 0.1))),
+    "broadcast": penalty(lambda m: 20 * cp.sum(cp.maximum(m.shared, m.local[0][0, 0]))),
     "nested": penalty(lambda m: 9 * cp.pos(cp.norm(m.local[0], "fro") - 0.2)),
     "bounds": constraint(lambda m: m.shared >= 0.2),
     "equality": constraint(lambda m: m.local[0][0, 1] == 0.05),
@@ -56,6 +58,7 @@ KINKED = {
     "concave": constraint(lambda m: cp.sum(cp.sqrt(m.shared)) >= 1.9),
     "distances": constraint(lambda m: m.distance[:20] <= 0.5),
 }
+NO_CROSS = constraint(lambda m: m.local[0][0, 1] == 0)
 ON_LEML = {
     "value": constraint(lambda m: m.value([0, 2]) <= 0.1),
     "equal": constraint(lambda m: m.value([1]) == m.value([0, 3])),
@@ -313,3 +316,76 @@ def test_margins_that_cannot_be_met_come_with_a_proof(tmp_path):
     wb.write_proof(error.value.problem, error.value.solution, tmp_path / "proof.json")
     assert wb.check_proof(tmp_path / "proof.json").lower > 0
     assert (error.value.problem.reg, error.value.problem.pull) == (0, 0)
+
+
+def test_a_function_that_adds_something_else_later_is_refused():
+    weight = 0.1
+    variant = wb.extend(SCLM, penalty(lambda m: weight * cp.sum_squares(m.shared)))
+    assert variant.replace(margin=2).margin == 2
+    weight = 1000
+    for copied in (
+        copy.copy,
+        lambda one: one.replace(),
+        lambda one: wb.extend(one, SMOOTH["ridge"]),
+    ):
+        with pytest.raises(ValueError, match="no longer add what they did"):
+            copied(variant)
+
+
+@pytest.mark.parametrize("scale", [1e-4, 1, 3e4])
+def test_a_non_linear_constraint_holds_at_any_scale(scale):
+    X, triplets = instances.data(n_features=4)
+
+    def diagonal_only(scale, rule):
+        base = wb.SCLMProblem(X * scale, triplets, lambda_global=0, lambda_local=2 / scale**2)
+        return wb.solve(wb.extend(base, constraint(lambda m: rule(cp.upper_tri(m.local[0])))))
+
+    found = diagonal_only(scale, lambda entries: cp.abs(entries) <= 0)
+    assert found.status == "optimal"
+    assert found.objective == pytest.approx(diagonal_only(1, lambda e: e == 0).objective, 1e-5)
+
+
+def test_upper_tri_is_its_entries():
+    first, second = (
+        wb.solve(wb.extend(SCLM, penalty(lambda m, f=f: 5 * cp.norm1(f(m.local[0]) - 0.05))))
+        for f in (cp.upper_tri, lambda M: M[np.triu_indices(4, 1)])
+    )
+    assert first.objective == pytest.approx(second.objective)
+
+
+def test_what_the_zero_metric_meets_is_never_called_infeasible():
+    X, triplets = instances.data(n_features=4)
+    variant = wb.extend(wb.SCLMProblem(X * 1e4, triplets), NO_CROSS)
+    assert wb.solve(variant).objective <= variant.zero_loss * (1 + 1e-9)
+
+
+def test_an_added_penalty_is_no_missed_margin():
+    base = wb.SCLMProblem([[0, 0], [0, 1], [1, 0]], [[0, 1, 2]], lambda_local=0)
+    variant = wb.hard_margin(wb.extend(base, penalty(lambda m: cp.sum(m.shared))))
+    assert wb.solve(variant).objective == pytest.approx(1, abs=1e-5)
+
+
+def test_a_point_with_negative_values_has_a_violation():
+    variant = wb.extend(LEML, constraint(lambda m: cp.sum(m.distance) >= 10))
+    assert variant.violation(LEML.metric(wb.SetFunction.from_values(-np.arange(16.0)))) > 1
+
+
+def test_what_additions_cannot_do_is_named():
+    with pytest.raises(AttributeError, match="add_penalty"):
+        wb.extend(SCLM, lambda model: setattr(model, "objective", 0))
+    with pytest.raises(ValueError, match="cannot take xexp"):
+        wb.extend(SCLM, penalty(lambda m: cp.sum(cp.xexp(m.shared))))
+
+
+def test_a_saved_model_does_not_pass_its_certificate_off_as_another_problems(tmp_path):
+    X, y = instances.data(n_features=4)[0], np.arange(24) % 2
+    model = wb.SCLM(additions=KINKED["bounds"], n_rounds=1).fit(X, y)
+    wb.save(model.set_params(additions=None), tmp_path / "model.wb")
+    loaded = wb.load(tmp_path / "model.wb")
+    assert (loaded.predict(X) == model.predict(X)).all()
+    with pytest.raises(AttributeError, match="fitted with additions"):
+        _ = loaded.problem_
+    with pytest.raises(ValueError, match="no longer add"):
+        _ = loaded.set_params(additions=NO_CROSS).problem_
+    problem = loaded.set_params(additions=KINKED["bounds"]).problem_
+    assert wb.verify(problem, loaded.solution_, loaded.tol).status == "optimal"

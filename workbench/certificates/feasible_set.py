@@ -12,6 +12,7 @@ from workbench.domains import Domain, domain_of
 from workbench.domains.base import Search
 from workbench.domains.tilt import Tilt
 from workbench.problems import TripletProblem
+from workbench.problems.regularisers import NoRegulariser, SetCost
 
 # The methods that say what the objective is.
 DEFINITIONS = (
@@ -41,8 +42,20 @@ class FeasibleSet:
     @property
     def least(self) -> float:
         """No feasible point has a lower objective."""
-        has_own = type(self.problem).penalty is not TripletProblem.penalty
+        has_own = self._overrides("penalty") or self._overrides("objective")
         return -np.inf if has_own else self.problem.regulariser.least
+
+    def _overrides(self, name: str) -> bool:
+        return getattr(type(self.problem), name) is not getattr(TripletProblem, name)
+
+    def surplus(self, metric: Any) -> float:
+        """What a subclass's `objective` adds, which only a `Domain` of its own can optimise."""
+        if not self._overrides("objective"):
+            return 0.0
+        own, plain = self.problem.objective(metric), TripletProblem.objective(self.problem, metric)
+        if own != plain and type(self) is not FeasibleSet:
+            raise not_optimised(self.problem, "objective")
+        return own - plain + self._doubt * abs(own - plain)
 
     def needs(self, witness: Any) -> bool:
         """Whether a solver would have to find a witness before `minimum` could be tight."""
@@ -95,10 +108,17 @@ def as_defined(problem: TripletProblem, known: type[TripletProblem]) -> bool:
     kind = type(problem)
     if domain_of.dispatch(kind) is not domain_of.dispatch(known):
         return False
-    for name in DEFINITIONS:
-        if hasattr(known, name) and getattr(kind, name) is not getattr(known, name):
-            raise TypeError(
-                f"{kind.__name__} overrides {name}, which the solvers would not optimise. Add a "
-                "penalty with wb.extend, pass your own Loss, or register a Domain for the class."
-            )
+    names = [name for name in DEFINITIONS if hasattr(known, name)]
+    changed = [name for name in names if getattr(kind, name) is not getattr(known, name)]
+    if type(problem.regulariser) not in (NoRegulariser, SetCost):
+        changed.append("regulariser")
+    if changed:
+        raise not_optimised(problem, changed[0])
     return True
+
+
+def not_optimised(problem: TripletProblem, name: str) -> TypeError:
+    return TypeError(
+        f"{type(problem).__name__} overrides {name}, which the solvers would not optimise. Add a "
+        "penalty with wb.extend, pass your own Loss, or register a Domain for the class."
+    )

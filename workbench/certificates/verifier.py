@@ -51,9 +51,8 @@ class Verifier:
     def objective(self, metric: Any) -> float:
         """At least the optimum, and at least F at this metric, which `problem.repair` gave."""
         stand_in = self._set.stand_in(metric)
-        return max(
-            map(self._objective_above, [metric] if stand_in is metric else [metric, stand_in])
-        )
+        points = [metric] if stand_in is metric else [metric, stand_in]
+        return max(map(self._objective_above, points)) + self._set.surplus(metric)
 
     def _objective_above(self, metric: Any) -> float:
         problem, terms = self.problem, self.problem.terms

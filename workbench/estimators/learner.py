@@ -95,16 +95,29 @@ class MetricLearner(MetricClassifier, ABC):
     def problem_(self) -> Any:
         """The problem that `solution_` solves. Its rows are X / (feature_scale_ · scale_)."""
         check_is_fitted(self)
-        return self._current_problem()
+        problem, signature = self._base_problem(), vars(self).get("additions_signature_")
+        if signature is None:
+            return problem
+        if self.additions is None:
+            raise AttributeError(
+                "This model was fitted with additions. Set them again for problem_."
+            )
+        from workbench.extensions.problem import rebuilt  # it loads cvxpy
+
+        return rebuilt(problem, (self.additions,), signature)
+
+    def _base_problem(self) -> TripletProblem:
+        X = scaling.divide(self.X_, self.feature_scale_ * self.scale_)
+        return self._problem(X, self.triplets_, self.problem_options_)
 
     def _current_problem(self) -> TripletProblem:
-        X = scaling.divide(self.X_, self.feature_scale_ * self.scale_)
-        problem = self._problem(X, self.triplets_, self.problem_options_)
         if self.additions is None:
-            return problem
-        from workbench.extensions import extend  # it loads cvxpy
+            return self._base_problem()
+        from workbench.extensions import extend
 
-        return extend(problem, self.additions)
+        problem = extend(self._base_problem(), self.additions)
+        self.additions_signature_ = problem.signature
+        return problem
 
     def _fit(self, X: Any, y: Any, triplets: Any, regions: Any = None, start: Any = None) -> Self:
         """Fit, with the first solve starting from the metric `start`."""
@@ -136,10 +149,11 @@ class MetricLearner(MetricClassifier, ABC):
         if triplets is not None or self.n_random_triplets is not None:
             n_rounds = 1
         first = self._mine(X, None, seed) if triplets is None else triplets
-        self.triplets_ = self._problem(X, first, self.problem_options_).triplets
+        problem = self._problem(X, first, self.problem_options_)
+        self.triplets_ = problem.triplets
         self.scale_ = 1.0
         if self.calibrate:
-            self.scale_ = scaling.typical_distance(self._unit_metric(), X, self.triplets_)
+            self.scale_ = scaling.typical_distance(self._unit_metric(), X, problem.pairs)
         return X, n_rounds, seed
 
     def _fitted(self) -> dict[str, Any]:

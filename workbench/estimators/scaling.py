@@ -12,6 +12,7 @@ from scipy import sparse
 from workbench import _checks
 from workbench._typing import Array, Matrix
 from workbench.metrics import CompositionalMetric, LocalAtoms, LovaszMetric, SetFunction
+from workbench.problems.pairs import Pairs
 
 
 class ScaledLovaszMetric(LovaszMetric):
@@ -67,10 +68,11 @@ def spread(X: Matrix, scaling: str) -> Array:
     return np.where(varies & (result > 0), result, 1.0)
 
 
-def typical_distance(metric: Any, X: Matrix, triplets: Array) -> float:
-    """The root mean square distance from anchors to friends, or to impostors if that is 0."""
-    for column in (1, 2):
-        mean = metric.powered_distances(X, triplets[:, 0], triplets[:, column]).mean()
-        if mean > 0:
-            return float(np.sqrt(mean))
+def typical_distance(metric: Any, X: Matrix, pairs: Pairs) -> float:
+    """The root mean square distance of the terms' near pairs, or of their far ones if that is 0."""
+    distances = metric.powered_distances(X, pairs.first, pairs.second)
+    for side in (pairs.near, pairs.far):
+        own = distances[side][(pairs.first != pairs.second)[side]]  # a labelled pair has one side
+        if own.any():
+            return float(np.sqrt(own.mean()))
     return 1.0

@@ -6,6 +6,7 @@ evaluates them. A backward pass, as in automatic differentiation, turns the pena
 an affine function of v that lies below it. The verifier minimises that over the feasible set.
 """
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import cvxpy as cp
@@ -69,10 +70,17 @@ class Additions:
 
     def _linearised(self, expression: Any) -> Any:
         """The expression, with a new variable in place of each non-linear atom."""
-        if expression.is_affine():
+        if expression.is_constant() or not expression.args:
             return expression
+        if isinstance(
+            expression, cp.maximum | cp.minimum
+        ):  # each use of an entry gets its own dual
+            expression = expression.copy([a + np.zeros(expression.shape) for a in expression.args])
         inner = [self._linearised(arg) for arg in expression.args]
-        if expression.is_atom_affine():
+        if isinstance(expression, cp.upper_tri):  # cvxpy evaluates it in the wrong shape
+            entries = inner[0][np.triu_indices(inner[0].shape[0], 1)]
+            return cp.reshape(entries, expression.shape, order="F")
+        if expression.is_affine() or expression.is_atom_affine():
             return expression.copy(inner)
         self.nodes.append(node := node_of(expression))
         varying = [cp.vec(one, order="F") for one in inner if not one.is_constant()]
@@ -80,11 +88,23 @@ class Additions:
         self._outputs.append(cp.Variable(node.size, value=np.zeros(node.size)))
         return node.sign * cp.reshape(self._outputs[-1], expression.shape, order="F")
 
-    @property
+    @cached_property
     def units(self) -> Array:
-        """A typical size of each entry of the signal, which is 0 for the nodes' outputs."""
-        outputs = np.zeros(self.width - self.n_coordinates)
-        return np.concatenate([*(one.units for one in self.quantities), outputs])
+        """A typical size of each entry of the signal. A node's is how far its argument moves it."""
+        origin = np.nan_to_num(self.forward(np.zeros(self.n_coordinates)), posinf=0.0)
+        units = np.abs(origin)
+        units[: self.n_coordinates] = np.concatenate([[], *(one.units for one in self.quantities)])
+        for node, argument, own in zip(self.nodes, self.arguments, self.outputs, strict=True):
+            units[own] += node.spread(argument(origin), abs(argument.matrix) @ units)
+        return units
+
+    @cached_property
+    def signature(self) -> Array:
+        """Every map's values at one arbitrary point, by which other additions can be told apart."""
+        point = (self.units * np.random.default_rng(0).random(self.width))[: self.n_coordinates]
+        signal = np.nan_to_num(self.forward(point), posinf=1.0)
+        maps = (self.penalty, self.rows, *self.arguments)
+        return np.concatenate([self.is_equality, *(one(signal) for one in maps)])
 
     @property
     def kinks(self) -> list[str]:
@@ -198,21 +218,13 @@ def _at_most_zero(constraint: Any) -> Any:
     raise ValueError(f"Write a {type(constraint).__name__} constraint with <=, >=, == or >>.")
 
 
-def _value(expression: Any) -> Any:
-    """`expression.value`, but in its declared shape at each step, which cp.upper_tri's is not."""
-    if expression.is_constant() or not expression.args:
-        return expression.value
-    value = dense(expression.numeric([_value(arg) for arg in expression.args]))
-    return np.reshape(value, expression.shape, order="F")
-
-
 def _affine(expressions: list[Any], starts: dict[int, int], width: int) -> Affine:
     """Affine expressions whose variables are all 0, as one matrix on the signal."""
     blocks, constants = [sparse.csr_array((0, width))], [np.empty(0)]
     for expression in expressions:
         if expression.is_complex() or expression.value is None:
             raise ValueError(f"{expression} must be real, and each cp.Parameter needs a value.")
-        constants.append(np.ravel(_value(expression), order="F"))
+        constants.append(np.ravel(dense(expression.value), order="F"))
         block = sparse.csr_array((expression.size, width))
         for variable, part in expression.grad.items():
             part = sparse.coo_array(part if np.ndim(part) else [[part]])

@@ -18,7 +18,7 @@ def hard_margin(problem: TripletProblem) -> ExtendedProblem:
 
     Parameters
     ----------
-    problem : LEMLProblem or SCLMProblem
+    problem : LEMLProblem, SCLMProblem or ExtendedProblem
         Its loss is not used.
 
     Returns
@@ -32,7 +32,8 @@ def hard_margin(problem: TripletProblem) -> ExtendedProblem:
         `problem`, is above 0, and `write_proof` takes the two.
     """
     hinge = problem.replace(loss="hinge")
-    free = hinge.replace(**dict.fromkeys({"reg", "pull"} & set(problem.option_names), 0.0))
+    free = getattr(hinge, "base", hinge)  # an added penalty is no missed margin
+    free = free.replace(**dict.fromkeys({"reg", "pull"} & set(problem.option_names), 0.0))
     if (found := solve_automatically(free, TOLERANCE)).lower_bound > 0:
         shares = free.terms.weights * found.multipliers
         worst = np.argsort(-shares, kind="stable")[: min(np.count_nonzero(shares), 5)].tolist()

@@ -50,14 +50,16 @@ def lift(additions: Additions, model: Any, row_sizes: Array, room: Any = 0) -> L
         additions.nodes, additions.arguments, additions.outputs, strict=True
     ):
         units = np.abs(argument.constant) + abs(argument.matrix) @ additions.units
-        units = np.where(units > 0, np.minimum(units, 1.0), 1.0)
-        scaled = cp.Variable(node.width)
+        units = np.where(units > 0, units, units.max() or 1.0)
+        units = units if node.degree else np.minimum(units, 1.0)  # only then can a factor come out
+        scaled, common = cp.Variable(node.width), units.max() if node.degree else 1.0
         links.append((applied(argument) / units == scaled, units))
-        outputs.append(node.expression(cp.multiply(units, scaled)))
+        output = node.expression(cp.multiply(units / common, scaled))
         if inner[own].any():  # an argument is linked by an equality, which takes no convex function
             ceiling = cp.Variable(node.size)
-            constraints.append(outputs[-1] <= ceiling)
-            outputs[-1] = ceiling
+            constraints.append(output <= ceiling)
+            output = ceiling
+        outputs.append(common**node.degree * output)
 
     rows = []
     if len(at := np.flatnonzero(additions.is_equality)):

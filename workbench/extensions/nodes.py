@@ -35,6 +35,7 @@ class Node:
     """
 
     is_exact = False  # whether its minorant can be tight at a kink
+    degree = 0  # if positive, N(s·z) = s^degree·N(z)
 
     def __init__(self, atom: Any) -> None:
         # A cp.Parameter is read now, so that the problem cannot change later.
@@ -44,7 +45,7 @@ class Node:
         self.ends = np.cumsum([arg.size for arg in atom.args if not arg.is_constant()])
         self.size, self.width = int(atom.size), int(self.ends[-1])
         self.name = type(atom).__name__.removesuffix("Approx")
-        is_power = isinstance(atom, Power) and float(atom.p.value) in (2, 4, 8)
+        is_power = isinstance(atom, Power) and float(atom.p.value) in (2, 4, 8)  # others need z ≥ 0
         self.is_smooth = is_power or isinstance(atom, SMOOTH)
 
     def expression(self, z: Any) -> Any:
@@ -114,6 +115,8 @@ class Grouped(Node):
 
 
 class Squares(Grouped):
+    degree = 2
+
     def __init__(self, atom: Any) -> None:
         super().__init__(atom)
         self.is_smooth = True
@@ -137,6 +140,8 @@ class Squares(Grouped):
 
 class Norm(Grouped):
     """A p-norm of each group."""
+
+    degree = 1
 
     def __init__(self, atom: Any, p: float) -> None:
         super().__init__(atom)
@@ -184,12 +189,11 @@ class Largest(Node):
             if arg.is_constant():
                 fixed.append(np.ravel(arg.value, order="F"))
             at = start + np.arange(arg.size).reshape(arg.shape, order="F")
-            if len(atom.args) > 1:
-                at = np.broadcast_to(at, atom.shape)
-            elif self.size > 1:
+            if len(atom.args) == 1 and self.size > 1:
                 at = np.moveaxis(at, atom.axis, -1)
             columns.append(at.reshape(self.size, -1, order="F"))
         self.choices, self.fixed = np.hstack(columns), np.concatenate(fixed)
+        self.degree = int(not self.fixed.any())
 
     def _candidates(self, z: Array) -> Array:
         return self.sign * np.concatenate([z, self.fixed])[self.choices]
@@ -207,10 +211,7 @@ class Largest(Node):
         candidates, is_fixed = self._candidates(z), self.choices >= self.width
         shares = np.zeros(self.choices.shape)
         if hint is not None:
-            uses = np.bincount(self.choices.ravel())[: self.width]
-            shares = np.append(np.maximum(self.sign * hint, 0.0) / uses, 0 * self.fixed)[
-                self.choices
-            ]
+            shares = np.append(np.maximum(self.sign * hint, 0.0), 0 * self.fixed)[self.choices]
             given = shares.sum(axis=1)
             shares *= np.divide(weights, given, out=np.ones(self.size), where=given > weights)[
                 :, None
@@ -233,7 +234,7 @@ class Largest(Node):
 class Spectral(Node):
     """The nuclear norm, the spectral norm or the largest eigenvalue of a matrix."""
 
-    is_exact = True
+    is_exact, degree = True, 1
 
     def _matrix(self, z: Array) -> Array:
         return z.reshape(self.shapes[0], order="F")
@@ -268,6 +269,21 @@ class Spectral(Node):
 
 
 def node_of(atom: Any) -> Node:
+    """The atom's node, tried once so that what cvxpy cannot do with it shows now."""
+    try:
+        if not (node := _node_of(atom)).is_exact:
+            node.gradient(np.ones(node.size), point := np.linspace(1, 2, node.width))
+            z = cp.Variable(node.width, value=point)
+            cp.Problem(cp.Minimize(cp.sum(node.expression(z)))).get_problem_data("CLARABEL")
+    except Exception as error:
+        raise ValueError(
+            f"extend cannot take {type(atom).__name__} in this form, since cvxpy fails on it alone "
+            f"({type(error).__name__}). Write it with other atoms, or edit a wb.formulate model."
+        ) from error
+    return node
+
+
+def _node_of(atom: Any) -> Node:
     if isinstance(atom, cp.quad_over_lin) and atom.args[1].is_constant():
         return Squares(atom)
     if isinstance(atom, Power) and float(atom.p.value) == 2:

@@ -1,6 +1,8 @@
 """`extend`, and the problem that it gives."""
 
+import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Self
 
 import cvxpy as cp
@@ -12,7 +14,7 @@ from workbench._typing import Array
 from workbench.certificates import FeasibleSet, feasible_set_of
 from workbench.extensions.additions import Additions
 from workbench.extensions.lifting import lift
-from workbench.extensions.sketch import sketch_of
+from workbench.extensions.sketch import Sketch, sketch_of
 from workbench.formulations import formulate
 from workbench.problems import Regulariser, TripletProblem
 from workbench.problems.base import Reading
@@ -43,8 +45,9 @@ def extend(problem: TripletProblem, additions: Callable[[Any], Any]) -> "Extende
     ----------
     problem : LEMLProblem, SCLMProblem or ExtendedProblem
     additions : callable
-        It gets a model with the names of a `formulate`d one, such as `shared`, `local`, `f` and
-        `distance`, and calls its `add_constraint` and `add_penalty` with cvxpy expressions.
+        It gets a model with the cvxpy expressions `distance`, and `shared` and `local` (SCLM) or
+        `value`, `f` and `mu` (LEML), and calls its `add_constraint` and `add_penalty`. It is called
+        again for each copy of the problem, and must then add the same.
 
     Returns
     -------
@@ -64,7 +67,7 @@ def extend(problem: TripletProblem, additions: Callable[[Any], Any]) -> "Extende
     0.125
     """
     if isinstance(problem, ExtendedProblem):
-        return ExtendedProblem(problem.base, *problem.writers, additions)
+        return ExtendedProblem(problem.base, *problem.unchanged_writers(), additions)
     return ExtendedProblem(problem, additions)
 
 
@@ -90,9 +93,7 @@ class ExtendedProblem(TripletProblem):
     has_additions = True
 
     def __init__(self, base: Any, *writers: Callable[[Any], Any]) -> None:
-        sketch = sketch_of(base)
-        for write in writers:
-            _write(write, sketch)
+        sketch = _written(base, writers)
         self.base, self.writers = sketch.problem, writers
         self._original = feasible_set_of(self.base)
         if type(self._original) is FeasibleSet:
@@ -101,7 +102,7 @@ class ExtendedProblem(TripletProblem):
         self._counts = len(sketch.added_constraints), len(sketch.added_penalties)
         self.alpha, self.regulariser = base.alpha, AddedPenalty(self._original, additions)
         sizes = np.abs(additions.rows.constant) + abs(additions.rows.matrix) @ additions.units
-        self.row_sizes = np.where(sizes > 0, sizes, 1.0)
+        self.row_sizes = np.where(sizes > 0, sizes, sizes.max(initial=0) or 1.0)
         self.allowances = np.zeros(len(sizes))
         if len(sizes):
             self._anchor = self._innermost()
@@ -112,38 +113,49 @@ class ExtendedProblem(TripletProblem):
         return getattr(self.base, name)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.base, *self.writers)
+        return rebuilt, (self.base, self.unchanged_writers(), self.signature)
+
+    @property
+    def signature(self) -> Array:
+        """Numbers that tell these additions from others."""
+        return self._additions.signature
+
+    def unchanged_writers(self) -> tuple[Any, ...]:
+        """The functions that wrote the additions, provided that they would write them again."""
+        _require_same(Additions(_written(self.base, self.writers)).signature, self.signature)
+        return self.writers
 
     def _innermost(self) -> Any:
         """The metric with the most room in every added constraint. It sets the allowances."""
         try:
-            additions, model, room = self._additions, formulate(self.base), cp.Variable()
+            additions, model = self._additions, formulate(self.base)
         except TooLargeError as error:
             cause = str(error).partition(". Use")[0]
             raise TooLargeError(
                 f"Added constraints need cvxpy. {cause}. Use a smooth penalty."
             ) from error
+        room: Any = cp.Variable()
         lifted = lift(additions, model, self.row_sizes, room)
         own = model.constraints_without_loss(lifted.constraints)
-        program = cp.Problem(cp.Maximize(room), [*own, *lifted.constraints, room <= 1])
-        with np.errstate(all="ignore"):
-            try:
-                program.solve("CLARABEL", accept_unknown=True, **INTERIOR_SETTINGS)
-            except cp.SolverError as error:
-                raise ValueError(
-                    "Clarabel could not tell whether the added constraints can be met. Rescale "
-                    "them, or the features."
-                ) from error
-        fault = "No feasible metric meets the added constraints"
-        if room.value is not None:
-            anchor = self.base.repair(model.metric())
-            excess = self._excess(anchor)
-            shares = excess / self.row_sizes
+        status = _solve(cp.Problem(cp.Maximize(room), [*own, *lifted.constraints, room <= 1]))
+        if status == cp.INFEASIBLE or (status == cp.OPTIMAL and room.value < -TOLERANCE):
+            fault = "No feasible metric meets the added constraints"
+            if room.value is not None:
+                excess = self._excess(self.base.repair(model.metric()))
+                fault += (
+                    f": the best breaks one by {excess[np.argmax(excess / self.row_sizes)]:.3g}"
+                )
+            raise InfeasibleError(f"{fault}. Loosen them, or the problem's own limits.")
+        # Where budgets are far above a typical metric, Clarabel's answer can round by too much.
+        for found in [*([] if room.value is None else [model.metric()]), self.base.least_metric()]:
+            shares = self._excess(anchor := self.base.repair(found)) / self.row_sizes
             if shares.max() < TOLERANCE / 2:
                 self.allowances = np.where(shares > -TOLERANCE, TOLERANCE * self.row_sizes, 0.0)
                 return anchor
-            fault += f": the best breaks one by {excess[np.argmax(shares)]:.3g}"
-        raise InfeasibleError(f"{fault}. Loosen them, or the problem's own limits.")
+        raise ValueError(
+            "Clarabel could not tell whether the added constraints can be met. Rescale them, or "
+            "the features."
+        )
 
     def _excess(self, metric: Any) -> Array:
         """At least each added row's excess, at the metric and at its exact stand-in."""
@@ -170,7 +182,7 @@ class ExtendedProblem(TripletProblem):
         return self._anchor
 
     def _breaches(self, metric: Any) -> Array:
-        point = self._additions.coordinates(self._original, metric)[0]
+        point = self._additions.coordinates(self._original, self.base.repair(metric))[0]
         return self._additions.excess(self._additions.forward(point)) - self.allowances
 
     def violation(self, metric: Any) -> float:
@@ -225,7 +237,7 @@ class ExtendedProblem(TripletProblem):
         raise NotImplementedError  # `replace` builds the whole problem again
 
     def replace(self, **changes: Any) -> Self:
-        return type(self)(self.base.replace(**changes), *self.writers)
+        return type(self)(self.base.replace(**changes), *self.unchanged_writers())
 
     def with_slopes(self, u: Array, margin: float) -> Self:
         other = self._draft()
@@ -241,6 +253,35 @@ class ExtendedProblem(TripletProblem):
 
     def __repr__(self) -> str:
         return f"ExtendedProblem({self.base!r}, with {self._summary()})"
+
+
+def _solve(program: cp.Problem) -> str:
+    with np.errstate(all="ignore"), warnings.catch_warnings(), suppress(cp.SolverError):
+        warnings.simplefilter("ignore")  # its answer is checked
+        program.solve("CLARABEL", accept_unknown=True, **INTERIOR_SETTINGS)
+    return program.status
+
+
+def rebuilt(base: Any, writers: tuple[Any, ...], signature: Array) -> ExtendedProblem:
+    """The extended problem that once had this signature."""
+    problem = ExtendedProblem(base, *writers)
+    _require_same(problem.signature, signature)
+    return problem
+
+
+def _require_same(now: Array, then: Array) -> None:
+    if now.shape != then.shape or not np.allclose(now, then, rtol=1e-9, atol=0):
+        raise ValueError(
+            "The additions no longer add what they did. Does the function read a variable that has "
+            "changed, such as a loop's? Bind it, as in: lambda model, w=w: ..."
+        )
+
+
+def _written(base: Any, writers: tuple[Any, ...]) -> Sketch:
+    sketch = sketch_of(base)
+    for write in writers:
+        _write(write, sketch)
+    return sketch
 
 
 def _write(write: Any, sketch: Any) -> None:

@@ -24,7 +24,7 @@ def _(problem: ExtendedProblem) -> Verdict:
 
 @route_for.register
 def _(problem: ExtendedProblem) -> Route:
-    first, second = route_for(problem.base)
+    first, second, patience = route_for(problem.base)
     if isinstance(first, FrankWolfe) and first.supports(problem):
-        return Route(first, second and Conic())
+        return Route(first, second and Conic(), patience)
     return Route(Conic())

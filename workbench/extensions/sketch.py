@@ -32,6 +32,17 @@ class Sketch(Extensible):
         self.problem = problem
         self.quantities: list[Quantity] = []
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in ("objective", "constraints"):
+            getattr(self, name)
+        super().__setattr__(name, value)
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(
+            f"Additions have no model.{name}. Call model.add_constraint and model.add_penalty, on "
+            "shared and local (SCLM), value, f and mu (LEML), or distance."
+        )
+
     def _use(self, quantity: Quantity) -> Any:
         self.quantities.append(quantity)
         return quantity.variable

@@ -55,7 +55,7 @@ def has_form(loss: Loss) -> bool:
 
 
 def no_form(loss: Loss) -> str:
-    return f"{type(loss).__name__} has no cvxpy form. Give it an expression method, or use 'auto'."
+    return f"{type(loss).__name__} has no cvxpy form. Give it an expression method."
 
 
 def _check_expression(loss: Loss) -> None:

@@ -17,16 +17,18 @@ from workbench.solvers.splitting import Splitting
 
 SPLITTING_FROM_FEATURES = 6  # below this, the linear programs of Frank-Wolfe's oracle are quicker
 SPLITTING_PATIENCE = 20_000  # iterations; it needs about 1,000 unless features are badly scaled
+KINKED_PSD_PATIENCE = 20  # iterations; later ones gain little, on ever more alike atoms
 # The sizes that an interior point solves in seconds to a minute.
 SECOND_OPINION_ENTRIES = 1_000_000
 SECOND_OPINION_FEATURES, SECOND_OPINION_PAIRS = 11, 10_000
 
 
 class Route(NamedTuple):
-    """The fastest solver for a problem, and one to try if that stalls."""
+    """The fastest solver for a problem, and one to try if that stalls or runs out of `patience`."""
 
     first: Any
     second: Conic | None = None
+    patience: int | None = None
 
 
 @singledispatch
@@ -41,12 +43,16 @@ def _(problem: LEMLProblem) -> Route:
     first = Splitting() if problem.n_features >= SPLITTING_FROM_FEATURES else FrankWolfe()
     if problem.n_features > SECOND_OPINION_FEATURES or len(problem.pairs) > SECOND_OPINION_PAIRS:
         return Route(first)
-    return Route(first, Conic("highs" if problem.loss_function.is_piecewise_linear else "clarabel"))
+    second = Conic("highs" if problem.loss_function.is_piecewise_linear else "clarabel")
+    return Route(first, second, SPLITTING_PATIENCE if isinstance(first, Splitting) else None)
 
 
 @route_for.register
 def _(problem: SCLMProblem) -> Route:
-    return Route(FrankWolfe(), _if_narrow(problem)) if problem.has_atoms else Route(Conic())
+    if not problem.has_atoms:
+        return Route(Conic())
+    is_slow = problem.cone == "psd" and not problem.loss_function.is_smooth
+    return Route(FrankWolfe(), _if_narrow(problem), KINKED_PSD_PATIENCE if is_slow else None)
 
 
 def _if_narrow(problem: LEMLProblem | SCLMProblem) -> Conic | None:
@@ -69,8 +75,8 @@ def solve_automatically(
     started, verifier, route = time.perf_counter(), Verifier(problem), route_for(problem)
     first, second = first or route.first, route.second
     first.require(problem)
-    if second is not None and isinstance(first, Splitting):
-        first = replace(first, max_iter=SPLITTING_PATIENCE)
+    if route.patience and second is not None and second.supports(problem):
+        first = replace(first, max_iter=route.patience)
     outcome = first.propose(verifier, tol, warm_start, started)
     found = conclude(verifier, outcome, first.name, tol, started)
     has_stalled = found.status in (Status.INACCURATE, Status.ITERATION_LIMIT)

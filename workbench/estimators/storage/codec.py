@@ -13,6 +13,7 @@ import numpy as np
 from workbench._typing import Array
 from workbench.estimators.storage.archive import StorageError
 from workbench.estimators.storage.kinds import KINDS, kind_of
+from workbench.problems import Loss
 
 PLAIN_DTYPES = "biufSUMm"
 
@@ -34,6 +35,10 @@ def encode(value: Any, arrays: list[Array], where: str) -> Any:
             for key, item in value.items()
         ]
         return {"type": "dict", "value": items}
+    if isinstance(value, Loss):
+        raise StorageError(
+            f"{where} is a loss of your own, which is code. Pickle the model instead."
+        )
     if (name := kind_of(value)) is None:
         raise StorageError(
             f"{where} holds an object of type {type(value).__name__}, which cannot be saved "

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from workbench._typing import Array, Matrix
+from workbench.experiments.campaign.disguises import disguises_of
 from workbench.metrics import LocalAtoms, SetFunction
 from workbench.problems import LEMLProblem, SCLMProblem, pair_terms
 from workbench.problems.losses import LOSSES
@@ -20,14 +21,18 @@ MAX_TABLE_FEATURES, MAX_CONIC_FEATURES = 7, 13  # beyond these a case would take
 
 
 class Case(NamedTuple):
-    """`solver` is None where `start` is an outside answer to verify."""
+    """`solver` is None where `start` is an outside answer to verify.
 
-    problem: LEMLProblem | SCLMProblem
+    A problem that no proof file holds has a `twin` that one does, with the same optimum.
+    """
+
+    problem: Any
     solver: str | None
     tol: float
     start: Any
     options: dict[str, Any]
     scaling: str
+    twin: LEMLProblem | SCLMProblem | None = None
 
 
 class _Dice:
@@ -51,17 +56,19 @@ def draw(seed: int) -> Case:
     X, scaling = _rows(dice)
     terms, options = _terms(dice, X.shape[0])
     problem = dice.pick(_leml, _sclm)(dice, X, terms, options)
-    tol, start = dice.pick(1e-6, 1e-6, 1e-4, 1e-2, 1e-9), None
+    tol, start, twin = dice.pick(1e-6, 1e-6, 1e-4, 1e-2, 1e-9), None, None
     if dice.chance(0.3):
         start = _wild_metric(dice, problem)
+    if problem.n_features <= MAX_TABLE_FEATURES and dice.chance(0.15):
+        problem, twin = dice.pick(*disguises_of(problem))(problem), problem
     if start is not None and dice.chance(0.3):
-        return Case(problem, None, tol, start, {}, scaling)
+        return Case(problem, None, tol, start, {}, scaling, twin)
     name = dice.pick(
         "auto", "auto", *(n for n in [*SOLVERS, *OTHER_BACKENDS] if _takes(n, problem))
     )
     if name not in SOLVERS and name not in backends.installed():
         name = "auto"
-    return Case(problem, name, tol, start, _solver_options(dice, problem, name), scaling)
+    return Case(problem, name, tol, start, _solver_options(dice, problem, name), scaling, twin)
 
 
 def _rows(dice: _Dice) -> tuple[Matrix, str]:

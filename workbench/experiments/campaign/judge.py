@@ -7,16 +7,18 @@ import warnings
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from joblib import Parallel, delayed
 
-from workbench.checker import ProofError
+from workbench.checker import ProofError, Proven
+from workbench.domains.oracles.eigenvector import ALWAYS_DIRECT
 from workbench.exchange import check_proof, write_proof
 from workbench.experiments.campaign.cases import Case, draw
 from workbench.solvers import CollapsedMetricWarning, Solution, solve, verify
 
 ROUNDING = 1e-11  # by which a returned metric may break a constraint, relative to its size
+REFERENCE_SECONDS = 2
 
 
 class Finding(NamedTuple):
@@ -36,18 +38,19 @@ def run(seeds: Iterable[int], n_jobs: int = 1) -> Iterator[Finding]:
 
 
 def judge(seed: int) -> Finding:
-    case, started = draw(seed), time.perf_counter()
-    status, fault, seconds = "crashed", "", 0.0
+    case, status, fault, seconds = None, "crashed", "", 0.0
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         warnings.simplefilter("ignore", CollapsedMetricWarning)
         try:
+            case, started = draw(seed), time.perf_counter()
             solution = solve_case(case)
             status, seconds = str(solution.status), time.perf_counter() - started
             fault = fault_in(case, solution)
         except Exception as error:
             fault = f"{type(error).__name__}: {error}"
-    return Finding(seed, case.scaling, case.solver or "verify", status, seconds, fault)
+    names = (case.scaling, case.solver or "verify") if case else ("unbuilt", "none")
+    return Finding(seed, *names, status, seconds, fault)
 
 
 def solve_case(case: Case) -> Solution:
@@ -60,25 +63,36 @@ def solve_case(case: Case) -> Solution:
 def fault_in(case: Case, solution: Solution) -> str:
     """What is false about a solution, if anything."""
     problem, history = case.problem, solution.history
-    with tempfile.TemporaryDirectory() as folder:
-        write_proof(problem, solution, path := Path(folder) / "proof.json")
-        claims = {"lower": solution.lower_bound, "upper": solution.objective}
-        proof = json.loads(path.read_text()) | {k: str(Decimal(x)) for k, x in claims.items()}
-        path.write_text(json.dumps(proof))
-        try:
-            proven = check_proof(path)
-        except ProofError as error:
-            return f"False certificate. {error}"
-    if (
-        solution.status == "optimal"
-        and proven.upper - proven.lower > case.tol * problem.zero_loss * (1 + 1e-9)
-    ):
+    lower, upper = solution.lower_bound, solution.objective
+    try:
+        if case.twin is None and not _is_within_span(problem):
+            _prove(problem, solution, lower=lower, upper=upper)
+        else:  # no proof file holds this witness, so only a good metric can refute the bound
+            stated = case.twin or problem
+            own = _prove(stated, solution, upper=upper)
+            best = _prove(stated, solve(stated, max_time=REFERENCE_SECONDS, progress=False))
+            if lower > min(own.exact_upper, best.exact_upper):
+                return "False certificate. A feasible metric scores below the lower bound."
+    except ProofError as error:
+        return f"False certificate. {error}"
+    if solution.status == "optimal" and upper - lower > case.tol * problem.zero_loss * (1 + 1e-9):
         return "It is called optimal with a gap above tol."
-    if (
-        history.column("bound").max() > proven.lower
-        or history.column("objective").min() < proven.upper
-    ):
+    if history.column("bound").max() > lower or history.column("objective").min() < upper:
         return "The history claims more than the certificate."
     if problem.violation(solution.metric) > ROUNDING * problem.violation_scale(solution.metric):
         return "The metric is not feasible."
     return ""
+
+
+def _is_within_span(problem: Any) -> bool:
+    """Whether the verifier bounds an eigenvalue in the rows' span, and so with less rounding."""
+    return problem.options.get("cone") == "psd" and problem.n_features > ALWAYS_DIRECT
+
+
+def _prove(problem: Any, solution: Solution, **claims: float) -> Proven:
+    """Check a solution's proof, with these claims in place of the recomputed ones."""
+    with tempfile.TemporaryDirectory() as folder:
+        write_proof(problem, solution, path := Path(folder) / "proof.json")
+        proof = json.loads(path.read_text()) | {k: str(Decimal(x)) for k, x in claims.items()}
+        path.write_text(json.dumps(proof))
+        return check_proof(path)

@@ -32,6 +32,7 @@ BUNDLED = {
     "cancer": datasets.load_breast_cancer,
 }
 USUAL: dict[str, Any] = {"reg": 0.0, "normalized": True, "floor": 0.1}
+WIDE: dict[str, Any] = {"lambda_global": 100, "lambda_local": 25}  # else the optimum is one atom
 
 
 def _rows(data: str, seed: int, most: int = 300) -> tuple[Matrix, Array]:
@@ -133,7 +134,7 @@ PROBLEMS: dict[str, Builder] = {
     "sclm-wine-psd": partial(_sclm, "wine", cone="psd"),
     "sclm-wine-eq-6": partial(_sclm, "wine", cone="psd", norm="l1"),
     "sclm-wine-ridge": _ridge,
-    "sclm-cancer-logistic": partial(_sclm, "cancer", loss="logistic"),
+    "sclm-cancer-logistic": partial(_sclm, "cancer", loss="logistic", **WIDE),
     "sclm-text": partial(_text, "generated"),
     "sclm-wine-unscaled": partial(_sclm, "wine", units="raw"),
     "sclm-wine-mixed-scales": partial(_sclm, "wine", units=4, cone="psd"),
@@ -144,7 +145,7 @@ ON_THE_PAPERS_DATA: dict[str, Builder] = {
     "leml-seeds-full": partial(_leml, "seeds"),
     "leml-glass-order-3": partial(_leml, "glass", order=3),
     "leml-ionosphere": partial(_leml, "ionosphere", order=2, **_SMOOTH),
-    "sclm-madelon": partial(_sclm, "madelon", lambda_global=100, lambda_local=25),
+    "sclm-madelon": partial(_sclm, "madelon", **WIDE),
     "sclm-cnae9": partial(_text, "cnae9"),
     "sclm-bbcsport": partial(_text, "bbcsport"),
 }

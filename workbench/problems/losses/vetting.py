@@ -3,7 +3,7 @@
 import numpy as np
 
 from workbench._typing import Array
-from workbench.problems.losses.base import Loss
+from workbench.problems.losses.base import FAR, Loss
 
 _SIZES = np.geomspace(1e-4, 1e2, 150)
 PROBES = np.concatenate([-_SIZES[::-1], [0.0], _SIZES])
@@ -22,6 +22,11 @@ def vet(loss: Loss) -> None:
         value, u = np.asarray(loss.value(r.copy())), np.asarray(loss.derivative(r.copy()))
         if value.shape != r.shape or u.shape != r.shape:
             raise ValueError(f"{name}.value and derivative must return one number per residual.")
+        if value.dtype.kind != "f" or u.dtype.kind != "f":
+            raise ValueError(f"{name}.value and derivative must return floats; multiply by 1.0.")
+        far = np.array([-FAR, -1e3, 1e3, FAR])  # where the conjugate is searched
+        if (lost := np.isnan(loss.value(far.copy()) + loss.derivative(far.copy()))).any():
+            raise ValueError(f"{name} overflows to NaN at r = {far[np.argmax(lost)]:g}.")
         require(np.isfinite(value) & np.isfinite(u), "is not finite")
         require(value >= 0, "is negative, and a loss must be at least 0")
         require(u >= 0, "falls as the residual grows, which a loss may not")

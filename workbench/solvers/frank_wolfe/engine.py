@@ -213,11 +213,9 @@ class _Loop:
         if run.oracle is None:
             found = self.verifier.search(run.multipliers, counts, run.point.witness())
         else:
-            found = [run.ask(active, n) for active, n in zip(run.sets, counts, strict=True)]
+            found = [run.find(active, n) for active, n in zip(run.sets, counts, strict=True)]
         run.oracle_calls += 1
-        if (
-            lowest - self.verifier.bound <= self.target
-        ):  # this is the end, so only the gap is needed
+        if lowest - self.verifier.bound <= self.target:  # the end, where only the gap is needed
             found = [atoms[:1] for atoms in found]
         for active, atoms in zip(run.sets, found, strict=True):
             self.variant.receive(run, active, atoms)

@@ -47,7 +47,7 @@ class Run:
         for active in self.sets:
             if not active.atoms or (warm_start is None and at_atom):
                 self.evaluate_gradient()
-                atoms = self.ask(active, 1)
+                atoms = self.find(active, 1)
                 self.oracle_calls = 1
                 if not atoms and not active.atoms:
                     raise ValueError("The oracle returned no atom to start from.")
@@ -75,7 +75,15 @@ class Run:
         return float(sum(weights @ values - values.min() for weights, values in priced))
 
     def ask(self, active: ActiveSet, count: int) -> list[Any]:
-        """One block's best atoms under the gradient. This proves no bound."""
+        """One block's best atoms under the gradient. This proves no bound.
+
+        It counts as an oracle call, but for SCLM's shared diagonal, which is one pass over it.
+        """
+        self.oracle_calls += not active.block.is_shared
+        return self.find(active, count)
+
+    def find(self, active: ActiveSet, count: int) -> list[Any]:
+        """`ask`, for a caller that counts all blocks together as one call."""
         block, weights, tilt = active.block, self.pair_weights, None
         if self.point.curve and self._slopes is not None:
             tilt = self.point.curve.tilt(self._slopes)
