@@ -77,6 +77,14 @@ def dense(X: Matrix) -> Array:
     return X.toarray() if sparse.issparse(X) else X
 
 
+def sides(pairs: Any, n_features: int) -> tuple[Array, Array]:
+    """The first and the second rows of an array of shape (pairs, 2, features)."""
+    pairs = np.asarray(pairs)
+    if pairs.shape[1:] != (2, n_features):
+        raise ValueError(f"pairs must have shape (pairs, 2, {n_features}); got {pairs.shape}.")
+    return as_matrix(pairs[:, 0], "pairs"), as_matrix(pairs[:, 1], "pairs")
+
+
 def one_per_row(labels: Any, n_rows: int, name: str) -> Array:
     labels = np.asarray(labels)
     if labels.shape != (n_rows,):

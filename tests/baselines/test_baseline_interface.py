@@ -1,13 +1,19 @@
 """What all six transformers promise: the scikit-learn contract, and surviving awkward data."""
 
+import tracemalloc
+import warnings
+
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.spatial.distance import pdist
 from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+from workbench import TooLargeError
 from workbench.baselines import GBLMNN, GMML, ITML, LFDA, LMNN, LSML
 
 LINEAR = [LMNN(), ITML(random_state=0), LSML(random_state=0), LFDA(), GMML()]
@@ -44,7 +50,7 @@ def test_scikit_learn_contract(estimator, check):
     check(estimator)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore:ITML stopped at max_iter")  # as on the tiny classes
 @pytest.mark.parametrize("case", awkward_data())
 @pytest.mark.parametrize("learner", ALL, ids=repr)
 def test_classes_stay_apart_on_awkward_data(learner, case):
@@ -99,3 +105,82 @@ def test_one_class_is_refused(learner):
 def test_a_bad_parameter_is_named(learner, name):
     with pytest.raises(ValueError, match=f"needs {name} to be"):
         learner.fit(*blobs())
+
+
+@pytest.mark.parametrize("learner", ALL, ids=repr)
+def test_pair_distances_are_those_of_the_transformed_rows(learner):
+    X, y = blobs()
+    model = clone(learner).fit(pd.DataFrame(X, columns=list("abcd")), y)
+    Z = model.transform(pd.DataFrame(X, columns=list("abcd")))
+    expected, distance = np.linalg.norm(Z[:30] - Z[30:], axis=1), model.get_metric()
+    with warnings.catch_warnings(action="error"):
+        np.testing.assert_allclose(model.pair_distance(np.stack([X[:30], X[30:]], 1)), expected)
+    with pytest.raises(ValueError, match=r"shape \(pairs, 2, 4\)"):
+        model.pair_distance(X)
+    model.fit(X[:, :2], y)
+    assert distance(X[0], X[30]) == pytest.approx(expected[0])
+    assert distance(X[0], X[30], squared=True) == pytest.approx(expected[0] ** 2)
+
+
+@pytest.mark.parametrize("learner", LINEAR[:3], ids=repr)
+def test_stopping_at_max_iter_warns_and_converging_does_not(learner):
+    X, y = np.random.default_rng(0).normal(size=(60, 4)), np.arange(60) % 3
+    with pytest.warns(ConvergenceWarning, match="max_iter=2"):
+        clone(learner).set_params(max_iter=2).fit(X, y)
+    with warnings.catch_warnings(action="error"):
+        assert clone(learner).set_params(max_iter=10_000).fit(X, y).n_iter_ > 2
+
+
+def peak_bytes(work):
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("learner", "shape", "n_classes", "way_out"),
+    [
+        *((one, (20, 30_000), 2, "Reduce the features") for one in ALL),
+        (ITML(), (4000, 20), 1000, "n_constraints"),
+        (LSML(), (4000, 20), 1000, "n_constraints"),
+        (GMML(n_constraints=10**9), (20, 2), 2, "n_constraints"),
+        (LMNN(n_neighbors=10**8), (20, 2), 2, "n_neighbors"),
+        (GBLMNN(max_depth=1000, n_estimators=10**5), (1000, 20), 2, "max_depth"),
+    ],
+    ids=repr,
+)
+def test_what_is_too_large_is_refused_before_it_is_allocated(learner, shape, n_classes, way_out):
+    def fit():
+        with pytest.raises(TooLargeError, match=way_out):
+            clone(learner).fit(np.ones(shape), np.arange(shape[0]) % n_classes)
+
+    assert peak_bytes(fit) < 2e7
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(
+    ("learner", "n", "m"),
+    [
+        *((one, 12, 300) for one in (LMNN(max_iter=15), LSML(max_iter=15), LFDA(), GMML())),
+        (ITML(max_iter=1, n_constraints=50_000), 12, 20),
+        (LSML(max_iter=2, n_constraints=50_000), 12, 20),
+        (GMML(n_constraints=100_000), 12, 20),
+    ],
+    ids=repr,
+)
+def test_the_limit_does_not_underrate_a_fit(learner, n, m):
+    clone(learner).fit(*blobs())  # compiling is not part of it
+    peak = peak_bytes(lambda: clone(learner).fit(*blobs(n, m)))
+    assert peak <= 8 * sum(learner._needs(n, m, 3).values())
+
+
+def test_lfda_never_holds_a_whole_class_of_affinities(monkeypatch):
+    X, y = blobs(n=3000)
+    whole = LFDA().fit(X, y).get_mahalanobis_matrix()
+    monkeypatch.setattr("workbench.baselines.lfda.BLOCK_ENTRIES", 30_000)
+    model = LFDA()
+    assert peak_bytes(lambda: model.fit(X, y)) < 8 * 1000**2 / 2
+    np.testing.assert_allclose(model.get_mahalanobis_matrix(), whole, rtol=1e-8)

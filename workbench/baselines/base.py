@@ -1,18 +1,56 @@
-"""What every baseline shares: input checks and the scikit-learn transformer interface."""
+"""What every baseline shares: input checks, a size limit and the ways to measure."""
 
+import copy
+import warnings
+from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from workbench import _checks
 from workbench._typing import Array
+
+MAX_BYTES = 2e9  # that a fit may need, beyond a few copies of X
+FEWER_FEATURES = "Reduce the features first, as by PCA, or use wb.SCLM or HDSL."
+FEWER_CONSTRAINTS = "Set a lower n_constraints."
 
 
 class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """A map learned from class labels, after which distances are Euclidean."""
+
+    def transform(self, X: Array) -> Array:
+        """Map the rows to where Euclidean distances are the learned ones."""
+        check_is_fitted(self)
+        return self._map(validate_data(self, X, dtype=np.float64, reset=False))
+
+    def pair_distance(self, pairs: Any) -> Array:
+        """The distance within each pair of an array of shape (pairs, 2, features)."""
+        check_is_fitted(self)
+        gaps = self._gaps(*_checks.sides(pairs, self.n_features_in_))
+        return np.linalg.norm(gaps, axis=1)
+
+    def get_metric(self) -> Callable[..., float]:
+        """A function of two vectors that gives their distance. Refitting does not change it."""
+        check_is_fitted(self)
+        return copy.copy(self)._distance
+
+    def _distance(self, u: Any, v: Any, squared: bool = False) -> float:
+        return float(self.pair_distance([[np.ravel(u), np.ravel(v)]])[0]) ** (2 if squared else 1)
+
+    def _map(self, X: Array) -> Array:
+        raise NotImplementedError
+
+    def _gaps(self, A: Array, B: Array) -> Array:
+        return self._map(A) - self._map(B)
+
+    def _needs(self, n_rows: int, n_features: int, n_classes: int) -> dict[str, float]:
+        """The floats that a fit holds at its peak, by the way to make them fewer."""
+        raise NotImplementedError
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -29,12 +67,27 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
                 f"{type(self).__name__} learns to separate classes, but y has only one class. "
                 "Give it rows from at least two."
             )
+        self._require_room(len(X), X.shape[1], len(classes))
         X = X - X[0]  # a constant feature becomes exactly zero, whatever the mean's rounding
         return X - X.mean(axis=0), labels
 
-    def _query_data(self, X: Array) -> Array:
-        check_is_fitted(self)
-        return validate_data(self, X, dtype=np.float64, reset=False)
+    def _require_room(self, n_rows: int, n_features: int, n_classes: int) -> None:
+        needs = self._needs(n_rows, n_features, n_classes)
+        if (size := 8 * sum(needs.values())) > MAX_BYTES:
+            raise _checks.TooLargeError(
+                f"{type(self).__name__} would need {size / 1e9:,.1f} GB for {n_rows:,} rows of "
+                f"{n_features:,} features in {n_classes:,} classes, and its limit is "
+                f"{MAX_BYTES / 1e9:g} GB. {max(needs, key=needs.__getitem__)}"
+            )
+
+    def _warn_unless(self, has_converged: bool) -> None:
+        if not has_converged:
+            warnings.warn(
+                f"{type(self).__name__} stopped at max_iter={self.max_iter} before it met "
+                f"tol={self.tol:g}. Raise either, or standardise the features.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
 
     def _require_count(self, *names: str, optional: bool = False) -> None:
         for name in names:
@@ -66,9 +119,11 @@ class LinearMetricLearner(MetricLearner):
 
     components_: Array
 
-    def transform(self, X: Array) -> Array:
-        """Map each row x to Lx."""
-        return self._query_data(X) @ self.components_.T
+    def _map(self, X: Array) -> Array:
+        return X @ self.components_.T
+
+    def _gaps(self, A: Array, B: Array) -> Array:
+        return self._map(A - B)  # subtracting first keeps the digits of rows far from the origin
 
     def get_mahalanobis_matrix(self) -> Array:
         """Return the positive semidefinite matrix M."""

@@ -90,9 +90,14 @@ class GBLMNN(MetricLearner):
             self.losses_.append(value)
         return self
 
-    def transform(self, X: Array) -> Array:
-        """Map each row x to φ(x), up to a translation."""
-        Z, inputs = self._inputs(self._query_data(X))
+    def _needs(self, n_rows: int, n_features: int, n_classes: int) -> dict[str, float]:
+        nodes = self.n_estimators * 2 * min(2 ** min(self.max_depth, 40), n_rows)
+        trees = {"Lower max_depth or n_estimators.": nodes * (n_features + 8)}
+        return LMNN(self.n_neighbors)._needs(n_rows, n_features, n_classes) | trees
+
+    def _map(self, X: Array) -> Array:
+        """φ(x), up to a translation."""
+        Z, inputs = self._inputs(X)
         for step, tree in zip(self.steps_, self.trees_, strict=True):
             Z += step * tree.predict(inputs).reshape(Z.shape)
         return Z

@@ -6,7 +6,8 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from workbench._typing import Array
-from workbench.baselines.base import LinearMetricLearner
+from workbench.baselines.base import FEWER_CONSTRAINTS, FEWER_FEATURES, LinearMetricLearner
+from workbench.baselines.linalg import DECOMPOSITION_MATRICES
 from workbench.baselines.pairs import differences, dissimilar_pairs, similar_pairs
 
 
@@ -95,3 +96,9 @@ class GMML(LinearMetricLearner):
             S, D = near.T @ near, far.T @ far
         self.components_ = geodesic_factor(S, D, self.t, self.reg)
         return self
+
+    def _needs(self, n_rows: int, n_features: int, n_classes: int) -> dict[str, float]:
+        return {
+            FEWER_FEATURES: DECOMPOSITION_MATRICES * n_features**2,
+            FEWER_CONSTRAINTS: int(self.n_constraints or 0) * (2 * n_features + 4),
+        }

@@ -9,8 +9,8 @@ from scipy.spatial.distance import pdist
 from sklearn.utils import check_random_state
 
 from workbench._typing import Array
-from workbench.baselines.base import LinearMetricLearner
-from workbench.baselines.linalg import psd_power, squared_norms
+from workbench.baselines.base import FEWER_CONSTRAINTS, FEWER_FEATURES, LinearMetricLearner
+from workbench.baselines.linalg import DECOMPOSITION_MATRICES, psd_power, squared_norms
 from workbench.baselines.pairs import differences, dissimilar_pairs, similar_pairs
 
 # Rows whose pairwise distances estimate the percentiles.
@@ -32,12 +32,13 @@ class ITMLProblem:
 
 @dataclass(frozen=True)
 class ITMLSolution:
-    """The matrix M, the slack bounds ξ, the constraints' multipliers and the sweeps run."""
+    """The matrix M, the slack bounds ξ, the constraints' multipliers, and how the sweeps ended."""
 
     matrix: Array
     slacks: Array
     duals: Array
     n_iter: int
+    has_converged: bool
 
 
 def bregman_projections(problem: ITMLProblem, max_iter: int, tol: float) -> ITMLSolution:
@@ -45,13 +46,12 @@ def bregman_projections(problem: ITMLProblem, max_iter: int, tol: float) -> ITML
     matrix = np.eye(problem.vectors.shape[1])
     slacks = problem.bounds.copy()
     duals = np.zeros(len(slacks))
-    n_iter = 0
-    while n_iter < max_iter:
+    n_iter, has_converged = 0, False
+    while n_iter < max_iter and not has_converged:
         n_iter += 1
         change = _sweep(matrix, slacks, duals, problem.vectors, problem.signs, problem.gamma)
-        if change <= tol * duals.sum():
-            break
-    return ITMLSolution(matrix, slacks, duals, n_iter)
+        has_converged = change <= tol * duals.sum()
+    return ITMLSolution(matrix, slacks, duals, n_iter, has_converged)
 
 
 @njit(cache=True)
@@ -132,7 +132,7 @@ class ITML(LinearMetricLearner):
         X, labels = self._training_data(X, y)
         rng = check_random_state(self.random_state)
 
-        count = self.n_constraints or 20 * (labels.max() + 1) ** 2
+        count = self._count(int(labels.max()) + 1)
         near = differences(X, similar_pairs(labels, count // 2, rng))
         far = differences(X, dissimilar_pairs(labels, count - count // 2, rng))
         vectors = np.vstack([near, far])
@@ -147,7 +147,17 @@ class ITML(LinearMetricLearner):
         solution = bregman_projections(problem, self.max_iter, self.tol)
         self.components_ = psd_power(solution.matrix, 0.5)
         self.n_iter_ = solution.n_iter
+        self._warn_unless(solution.has_converged)
         return self
+
+    def _count(self, n_classes: int) -> int:
+        return int(self.n_constraints or 20 * n_classes**2)
+
+    def _needs(self, n_rows: int, n_features: int, n_classes: int) -> dict[str, float]:
+        return {
+            FEWER_FEATURES: DECOMPOSITION_MATRICES * n_features**2,
+            FEWER_CONSTRAINTS: self._count(n_classes) * (3 * n_features + 8),
+        }
 
 
 def _distance_percentiles(X: Array, rng: np.random.RandomState) -> Array:

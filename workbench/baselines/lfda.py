@@ -6,22 +6,30 @@ import numpy as np
 from scipy.linalg import eigh
 from scipy.spatial.distance import cdist
 
+from workbench._threads import blocks
 from workbench._typing import Array
-from workbench.baselines.base import LinearMetricLearner
-from workbench.baselines.linalg import feature_scales
+from workbench.baselines.base import FEWER_FEATURES, LinearMetricLearner
+from workbench.baselines.linalg import DECOMPOSITION_MATRICES, feature_scales
+
+BLOCK_ENTRIES = 2**20  # affinities held at once
 
 
-def local_affinity(X: Array, k: int) -> Array:
-    """Return A_ij = exp(−‖x_i − x_j‖²/(σ_i·σ_j)), σ_i being the distance to i's k-th neighbour.
+def affinity_scatter(X: Array, k: int) -> Array:
+    """Return ½·Σ_ij A_ij·(x_i − x_j)(x_i − x_j)ᵀ, with A_ij = exp(−‖x_i − x_j‖²/(σ_i·σ_j)).
 
-    Where duplicates make σ_i zero, A_ij is its limit: 1 for identical rows, and 0 otherwise.
+    σ_i is the distance to i's k-th neighbour. Where duplicates make it zero, A_ij is its limit: 1
+    for identical rows, and 0 otherwise. A is never held whole.
     """
-    distances = cdist(X, X, "sqeuclidean")
-    k = min(k, len(X) - 1)
-    sigma = np.sqrt(np.partition(distances, k, axis=1)[:, k])
-    width = np.outer(sigma, sigma)
-    limit = np.where(distances > 0, np.inf, 0.0)
-    return np.exp(-np.divide(distances, width, out=limit, where=width > 0))
+    k, parts = min(k, len(X) - 1), blocks(len(X), BLOCK_ENTRIES // len(X))
+    sigma, pulled = np.empty(len(X)), np.empty_like(X)
+    for part in parts:
+        sigma[part] = np.partition(cdist(X[part], X), k, axis=1)[:, k]
+    for part in parts:
+        distances, width = cdist(X[part], X, "sqeuclidean"), np.outer(sigma[part], sigma)
+        limit = np.where(distances > 0, np.inf, 0.0)
+        affinity = np.exp(-np.divide(distances, width, out=limit, where=width > 0))
+        pulled[part] = affinity.sum(axis=1)[:, None] * X[part] - affinity @ X
+    return X.T @ pulled
 
 
 def local_scatters(X: Array, labels: Array, k: int) -> tuple[Array, Array]:
@@ -33,10 +41,9 @@ def local_scatters(X: Array, labels: Array, k: int) -> tuple[Array, Array]:
         rows = X[labels == label]
         size = len(rows)
         shift = rows.mean(axis=0) - mean
-        affinity = local_affinity(rows, k)
         rows = rows - rows.mean(axis=0)
         # ½·Σ_ij A_ij·(x_i − x_j)(x_i − x_j)ᵀ, and the same with every A_ij = 1.
-        local = (rows.T * affinity.sum(axis=1)) @ rows - rows.T @ affinity @ rows
+        local = affinity_scatter(rows, k)
         plain = size * rows.T @ rows
         within += local / size
         # Fisher's between-class scatter, plus the pairs that are too far apart to count as within.
@@ -50,7 +57,7 @@ class LFDA(LinearMetricLearner):
         maximise tr((L·W·Lᵀ)⁻¹·L·B·Lᵀ)
 
     W and B are ½·Σ_ij w_ij·(x_i − x_j)(x_i − x_j)ᵀ. For two rows of a class of size n_c, w_ij is
-    A_ij/n_c in W and A_ij·(1/n − 1/n_c) in B, with A the affinity of `local_affinity`. For rows
+    A_ij/n_c in W and A_ij·(1/n − 1/n_c) in B, with A the affinity of `affinity_scatter`. For rows
     of different classes it is 0 in W and 1/n in B. The rows of L are √λ·φ for the leading
     solutions of Bφ = λWφ with φᵀWφ = 1.
 
@@ -94,3 +101,6 @@ class LFDA(LinearMetricLearner):
         self.eigenvalues_ = np.maximum(values[leading], 0)
         self.components_ = (vectors[:, leading] * np.sqrt(self.eigenvalues_)).T / scales
         return self
+
+    def _needs(self, n_rows: int, n_features: int, n_classes: int) -> dict[str, float]:
+        return {FEWER_FEATURES: DECOMPOSITION_MATRICES * n_features**2}

@@ -1,11 +1,24 @@
 """Matrix helpers of the linear baselines."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
 
 from workbench._typing import Array
+
+# Square matrices held at once: by L-BFGS with its ten pairs of steps, and by a decomposition.
+DESCENT_MATRICES, DECOMPOSITION_MATRICES = 50, 16
+
+
+class Descent(NamedTuple):
+    """Where L-BFGS ended. It has converged unless a limit stopped it."""
+
+    map: Array
+    value: float
+    n_iter: int
+    has_converged: bool
 
 
 def squared_norms(rows: Array) -> Array:
@@ -31,8 +44,8 @@ def minimize_over_maps(
     scales: Array,
     max_iter: int,
     tol: float,
-) -> tuple[Array, float, int]:
-    """Minimise a function of a matrix L by L-BFGS; return L, its value and the iteration count.
+) -> Descent:
+    """Minimise a function of a matrix L by L-BFGS.
 
     `objective` returns a value and a gradient. The search runs over L·diag(scales), so that
     features in very different units do not slow it down. It stops when an iteration lowers the
@@ -50,4 +63,5 @@ def minimize_over_maps(
         method="L-BFGS-B",
         options={"maxiter": max_iter, "ftol": tol, "gtol": 1e-10, "maxls": 50},
     )
-    return result.x.reshape(start.shape) / scales, float(result.fun), max(int(result.nit), 1)
+    found = result.x.reshape(start.shape) / scales
+    return Descent(found, float(result.fun), max(int(result.nit), 1), result.status != 1)

@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 
 from workbench._typing import Array
-from workbench.baselines.base import LinearMetricLearner
+from workbench.baselines.base import FEWER_FEATURES, LinearMetricLearner
 from workbench.baselines.large_margin import LargeMarginLoss
-from workbench.baselines.linalg import feature_scales, minimize_over_maps
+from workbench.baselines.linalg import DESCENT_MATRICES, feature_scales, minimize_over_maps
 
 
 def lmnn_objective(L: Array, X: Array, loss: LargeMarginLoss) -> tuple[float, Array]:
@@ -62,11 +62,19 @@ class LMNN(LinearMetricLearner):
         # Start with the mean target neighbour one margin away, whatever the data's unit.
         spread = loss.target_distances(X).sum() / max(loss.is_target.sum(), 1)
         start = np.eye(X.shape[1]) / np.sqrt(spread or 1.0)
-        self.components_, self.objective_, self.n_iter_ = minimize_over_maps(
+        self.components_, self.objective_, self.n_iter_, has_converged = minimize_over_maps(
             partial(lmnn_objective, X=X, loss=loss),
             start,
             feature_scales(X),
             self.max_iter,
             self.tol,
         )
+        self._warn_unless(has_converged)
         return self
+
+    def _needs(self, n_rows: int, n_features: int, n_classes: int) -> dict[str, float]:
+        return {
+            FEWER_FEATURES: DESCENT_MATRICES * n_features**2,
+            # The first three target neighbours, as by default, count as copies of X.
+            "Lower n_neighbors.": n_rows * max(self.n_neighbors - 3, 0) * (2 * n_features + 6),
+        }

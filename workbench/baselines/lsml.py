@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from workbench._typing import Array
-from workbench.baselines.base import LinearMetricLearner
-from workbench.baselines.linalg import minimize_over_maps, squared_norms
+from workbench.baselines.base import FEWER_CONSTRAINTS, FEWER_FEATURES, LinearMetricLearner
+from workbench.baselines.linalg import DESCENT_MATRICES, minimize_over_maps, squared_norms
 from workbench.baselines.pairs import differences, dissimilar_pairs, similar_pairs
 
 
@@ -82,16 +82,26 @@ class LSML(LinearMetricLearner):
         X, labels = self._training_data(X, y)
         rng = check_random_state(self.random_state)
 
-        count = self.n_constraints or max(100, 20 * (labels.max() + 1) ** 2)
+        count = self._count(int(labels.max()) + 1)
         near = differences(X, similar_pairs(labels, count, rng))
         far = differences(X, dissimilar_pairs(labels, len(near), rng))
         # The objective's curvature along a feature: the regulariser's, plus the loss's.
         curvature = self.reg + X.var(axis=0)
-        self.components_, self.objective_, self.n_iter_ = minimize_over_maps(
+        self.components_, self.objective_, self.n_iter_, has_converged = minimize_over_maps(
             partial(lsml_objective, near=near, far=far, reg=self.reg),
             np.eye(X.shape[1]),
             np.sqrt(curvature),
             self.max_iter,
             self.tol,
         )
+        self._warn_unless(has_converged)
         return self
+
+    def _count(self, n_classes: int) -> int:
+        return int(self.n_constraints or max(100, 20 * n_classes**2))
+
+    def _needs(self, n_rows: int, n_features: int, n_classes: int) -> dict[str, float]:
+        return {
+            FEWER_FEATURES: DESCENT_MATRICES * n_features**2,
+            FEWER_CONSTRAINTS: self._count(n_classes) * (5 * n_features + 8),
+        }
