@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.base import clone
 from sklearn.datasets import load_iris, load_wine
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import StratifiedKFold, cross_val_score
@@ -123,3 +124,24 @@ def test_labelled_pairs_are_calibrated_on_the_similar_ones(kind):
     model = kind(scaling="none").fit(X, triplets=wb.pair_terms(pairs, [1, 1, 0], 2))
     assert model.scale_ == pytest.approx(2)
     assert model.solution_.status == "optimal"
+
+
+@pytest.mark.parametrize(("searching", "plain"), [(wb.LEMLCV, wb.LEML), (wb.SCLMCV, wb.SCLM)])
+def test_a_search_has_its_models_defaults(searching, plain):
+    own, expected = searching().get_params(), plain().get_params()
+    differing = {name for name in own if own[name] != expected.get(name)}
+    assert differing <= {"cv", *searching._searched}
+
+
+@pytest.mark.parametrize("kind", [wb.LEML, wb.SCLM])
+def test_a_warm_start_among_the_solver_options_starts_the_first_round(kind, tmp_path):
+    cold = kind(n_rounds=1).fit(X, y).solution_
+    for start in (cold, cold.metric):
+        warm = clone(kind(n_rounds=1, solver_options={"warm_start": start})).fit(X, y)
+        assert warm.solution_.history.column("objective")[0] == pytest.approx(cold.objective)
+        wb.save(warm, tmp_path / "warm.wb")
+        assert wb.load(tmp_path / "warm.wb").fit(X, y).solution_.status == "optimal"
+    with pytest.raises((TypeError, ValueError), match="warm_start"):
+        kind(solver_options={"warm_start": True}).fit(X, y)
+    with pytest.raises(ValueError, match="Give tol to"):
+        kind(solver_options={"tol": 1e-3}).fit(X, y)

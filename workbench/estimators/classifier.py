@@ -81,10 +81,14 @@ class MetricClassifier(ClassifierMixin, BaseEstimator):
     ) -> Matrix:
         """A sparse queries × training rows matrix, for whatever takes `metric="precomputed"`.
 
-        It holds the distances to the neighbours, or ones if `mode` is "connectivity".
+        It holds the distances to the neighbours, or ones if `mode` is "connectivity". Without X, a
+        training row's distances start with a stored 0 for itself, which scikit-learn skips.
         """
         _checks.choice(mode, "mode", ("distance", "connectivity"))
         distances, indices = self.kneighbors(X, n_neighbors)
+        if X is None and mode == "distance":
+            distances = np.column_stack([np.zeros(len(indices)), distances])
+            indices = np.column_stack([np.arange(len(indices)), indices])
         values = distances.ravel() if mode == "distance" else np.ones(distances.size)
         starts = np.arange(0, indices.size + 1, indices.shape[1])
         return sparse.csr_matrix(
@@ -100,13 +104,8 @@ class MetricClassifier(ClassifierMixin, BaseEstimator):
     def pair_distance(self, pairs: Any, regions: Any = None) -> Array:
         """The distance within each pair of an array of shape (pairs, 2, features)."""
         check_is_fitted(self)
-        pairs = np.asarray(pairs)
-        if pairs.shape[1:] != (2, self.n_features_in_):
-            raise ValueError(
-                f"pairs must have shape (pairs, 2, {self.n_features_in_}); got {pairs.shape}."
-            )
-        first = _checks.as_matrix(pairs[:, 0], "pairs")
-        return self.metric_.paired(first, pairs[:, 1], self._regions_of(first, regions))
+        first, second = _checks.sides(pairs, self.n_features_in_)
+        return self.metric_.paired(first, second, self._regions_of(first, regions))
 
     def get_metric(self) -> Callable[..., float]:
         """A function of two vectors that gives their distance. Refitting does not change it."""

@@ -2,6 +2,7 @@
 
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
@@ -17,9 +18,9 @@ from workbench import _checks
 from workbench._typing import Array, Matrix
 from workbench.estimators import neighbours, scaling
 from workbench.estimators.classifier import MetricClassifier
-from workbench.metrics import CompositionalMetric
+from workbench.metrics import CompositionalMetric, Metric
 from workbench.problems import TripletProblem, neighbor_triplets, random_triplets
-from workbench.solvers import FrankWolfe, Status, solve
+from workbench.solvers import FrankWolfe, Solution, Status, solve
 
 MAX_SPARSE_DENSITY = 0.1
 
@@ -39,7 +40,8 @@ class MetricLearner(MetricClassifier, ABC):
     n_rounds : the most times to mine and solve. "auto" is 5, or 2 if X is over 90% zeros.
     margin, loss, pull : as in the problem.
     additions : a function of a model, as `extend` takes it. It sees the scaled features.
-    solver, solver_options, tol : passed to `solve`.
+    solver, solver_options, tol : passed to `solve`. A "warm_start" among the options, such as
+        another model's `solution_`, starts the first round.
     random_state : seeds clustering, random triplets and the "paper-fw" solver.
 
     Attributes
@@ -122,6 +124,7 @@ class MetricLearner(MetricClassifier, ABC):
     def _fit(self, X: Any, y: Any, triplets: Any, regions: Any = None, start: Any = None) -> Self:
         """Fit, with the first solve starting from the metric `start`."""
         X, n_rounds, seed = self._pose(X, y, triplets, regions)
+        start = self._given_start() if start is None else start
         self._run_rounds(X, n_rounds, self._usable(start), seed)
         self._warn_if_uncertified()
         return self
@@ -245,12 +248,27 @@ class MetricLearner(MetricClassifier, ABC):
         self.__dict__.update(best)
         self.round_scores_ = np.array(scores)
 
+    def _solver_options(self) -> dict[str, Any]:
+        options = {} if self.solver_options is None else self.solver_options
+        if not isinstance(options, Mapping):
+            raise TypeError(f"solver_options must be a dict or None; got {options!r}.")
+        for name in ("solver", "tol"):
+            if name in options:
+                raise ValueError(f"Give {name} to {type(self).__name__}, not in solver_options.")
+        return dict(options)
+
+    def _given_start(self) -> Any:
+        given = self._solver_options().get("warm_start")
+        if not isinstance(given, Solution | Metric | None):
+            raise TypeError(f"warm_start must be a solution or its metric; got {given!r}.")
+        return given.metric if isinstance(given, Solution) else given
+
     def _solve(self, start: Any, seed: int) -> None:
-        solver, options = self.solver, self.solver_options or {}
+        solver, options = self.solver, self._solver_options() | {"warm_start": start}
         if solver == "paper-fw":  # its heuristic oracle draws at random
             solver = FrankWolfe.paper(random_state=seed)
         problem = self._current_problem()
-        self.solution_ = solve(problem, solver, self.tol, warm_start=start, **options)
+        self.solution_ = solve(problem, solver, self.tol, **options)
 
     def _training_accuracy(self) -> float:
         return self._leave_one_out(self.metric_, self._regions_of(None, None), self._pools())

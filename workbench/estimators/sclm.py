@@ -139,7 +139,9 @@ class SCLM(MetricLearner):
 
     def _usable(self, start: Any) -> Any:
         labels = np.unique(self.regions_)
-        if start is None or np.array_equal(start.region_labels, labels):
+        if not isinstance(start, CompositionalMetric) or np.array_equal(
+            start.region_labels, labels
+        ):
             return start
         empty = [LocalAtoms.empty(start.n_features)] * len(labels)
         return CompositionalMetric(start.diagonal, empty, start.floor, labels)

@@ -24,6 +24,8 @@ class PathSearch(MetricLearner):
 
     On each fold the combinations are fitted in turn, each starting from the metric before it.
     Everything, from scaling to regions, is fitted on the fold's training part.
+
+    List it after the plain model among the bases: a dataclass takes each default from the first.
     """
 
     _plain: ClassVar[type[MetricLearner]]
@@ -96,7 +98,7 @@ class PathSearch(MetricLearner):
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class LEMLCV(PathSearch, LEML):
+class LEMLCV(LEML, PathSearch):
     """`LEML` with `order` and `floor` chosen by cross-validation.
 
     Each is a value or a sequence. Ties go to the earlier value, so list simple models first.
@@ -124,7 +126,7 @@ class LEMLCV(PathSearch, LEML):
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class SCLMCV(PathSearch, SCLM):
+class SCLMCV(SCLM, PathSearch):
     """`SCLM` with `n_regions`, `lambda_global` and `lambda_local` chosen by cross-validation.
 
     Each is a value or a sequence. `cv`, ties and the attributes are as in `LEMLCV`.
