@@ -11,9 +11,10 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "_checks": ("TooLargeError",),
     "data": ("Dataset", "list_datasets", "load_dataset", "read_dataset"),
-    "metrics": ("CompositionalMetric", "LocalAtoms", "LovaszMetric", "SetFunction"),
+    "metrics": ("CompositionalMetric", "HybridMetric", "LocalAtoms", "LovaszMetric", "SetFunction"),
     "problems": (
         "Coverage",
+        "HybridProblem",
         "LEMLProblem",
         "Loss",
         "RankOne",
@@ -41,6 +42,7 @@ _EXPORTS = {
         "Comparison",
         "Conic",
         "FrankWolfe",
+        "Proximal",
         "SGD",
         "Solution",
         "SolverError",

@@ -126,6 +126,22 @@ def sclm_html(problem: Any) -> str:
     return problem_html(problem, formulas, sizes)
 
 
+def hybrid_html(problem: Any) -> str:
+    ridge, distance = r"\tfrac{\text{reg}_M}{2} \|M - I\|^2", r"(x - y)^\top M (x - y)"
+    if problem.n_weights:
+        ridge += r" + \tfrac{\text{reg}_v}{2} \|v - 1\|^2"
+        distance += r" + \sum_k v_k \, |U_k(x) - U_k(y)|"
+    if problem.fixed.shape[1]:
+        distance += r" + \|\text{fixed}(x) - \text{fixed}(y)\|^2"
+    formulas = [
+        ("minimise", ridge + " + " + _loss_latex(problem, r"\alpha ")),
+        ("subject to", r"M \succeq 0" + (r", \quad v \ge 0" if problem.n_weights else "")),
+        ("where", f"d^2(x, y) = {distance}"),
+        ("", problem.loss_function.latex),
+    ]
+    return problem_html(problem, formulas, [("parameters", f"{problem.n_parameters:,}")])
+
+
 def certificate_rows(solution: Any) -> list[tuple[str, str]]:
     return [
         ("certificate", f"{solution.lower_bound:.8g} ≤ optimum ≤ {solution.objective:.8g}"),

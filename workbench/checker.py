@@ -440,15 +440,7 @@ class SCLM:
         F, *rest = fields(
             witness, "a witness", "factor shift scales" if self.is_trace else "factor"
         )
-        p, F = self.p, [numbers(row, "factor", None) for row in items(F, "factor", self.p)]
-        flat, f_unit = whole([x for row in F for x in row])
-        afford(p * (len(flat) + G.entries), flat, flat)
-        entries = iter(flat)
-        F = [[next(entries) for _ in row] for row in F]  # a short row ends in zeros
-        R = [
-            [unit * x - f_unit**2 * dot(F[i], F[j]) for j, x in enumerate(G.row(i, range(p)))]
-            for i in range(p)
-        ]
+        p, R = self.p, G.less_square(unit, F, self.p)
         if not self.is_trace:  # ⟨G, M⟩ ≥ ⟨R, M⟩, and no M_ii is negative
             return min(
                 Fraction(0),
@@ -499,6 +491,18 @@ class Gradient:
             dot(self.columns[j].values(), map(y.__getitem__, self.columns[j])) for j in features
         ]
 
+    def less_square(self, unit: Fraction, factor: Any, p: int) -> list[list[Fraction]]:
+        """unit·G − FFᵀ. For every M ⪰ 0, its product with M is at most that of unit·G."""
+        F = [numbers(row, "factor", None) for row in items(factor, "factor", p)]
+        flat, f_unit = whole([x for row in F for x in row])
+        afford(p * (len(flat) + self.entries), flat, flat)
+        entries = iter(flat)
+        F = [[next(entries) for _ in row] for row in F]  # a short row ends in zeros
+        return [
+            [unit * x - f_unit**2 * dot(F[i], F[j]) for j, x in enumerate(self.row(i, range(p)))]
+            for i in range(p)
+        ]
+
     def least_atom(self, is_trace: bool) -> Fraction:
         """The least ⟨G, M⟩ over 0, e_i e_iᵀ and (e_i ± e_j)(e_i ± e_j)ᵀ, each scaled to size 1.
 
@@ -523,7 +527,72 @@ class Gradient:
         return Fraction(least, size)
 
 
-KINDS: dict[str, Any] = {"leml": LEML, "sclm": SCLM}
+class Hybrid:
+    """d = δᵀMδ + Σ v_k·|ΔU_k| + ‖Δfixed‖², for M ⪰ 0, v ≥ 0. R = r/2·‖M − I‖² + s/2·‖v − 1‖²."""
+
+    def __init__(self, options: Any, rows: list[dict[int, Fraction]], p: int) -> None:
+        r, s, *tables = fields(options, "hybrid", "reg_matrix reg_weights U fixed")
+        self.r, self.s = number(r, "reg_matrix", 5e-324), number(s, "reg_weights", 5e-324)
+        need(p <= MAX_PSD_FEATURES, "size", "a PSD cone takes at most 1000 features")
+        (self.rows, self.unit), self.p = whole_vectors(rows), p
+        (self.k, self.U, self.U_unit), self.fixed = (self.table(one) for one in tables)
+
+    def table(self, stated: Any) -> tuple[int, list[dict[int, int]], Fraction]:
+        width, rows = fields(stated, "a table", "columns rows")
+        need(type(width) is int and 0 <= width <= MAX_FEATURES, "size", "columns must be 0 to 10⁶")
+        rows = [vector(row, "a row", width) for row in items(rows, "rows", len(self.rows))]
+        return width, *whole_vectors(rows)
+
+    def region(self, row: int) -> int:
+        return 0
+
+    def prepare(self, pairs: list[tuple[int, int, int]]) -> list[Fraction]:
+        self.pairs, (_, fixed, unit) = [(a, b) for _, a, b in pairs], self.fixed
+        self.sizes = [max(map(abs, row.values()), default=0) for row in self.rows]
+        for table in (self.rows, self.U, fixed):
+            steps = sum(len(table[a]) + len(table[b]) + 10 for a, b in self.pairs)
+            afford(10 * steps, [max(map(abs, row.values()), default=0) ** 2 for row in table])
+        afford(200 * (self.p**2 + self.k))
+        squares = (sum(d * d for _, d in difference(fixed[a], fixed[b])) for a, b in self.pairs)
+        self.constants = [x * unit**2 for x in squares]
+        return [Fraction(0)] * len(pairs)
+
+    def point(self, metric: Any) -> Point:
+        """M = LᵀL, which is PSD as it stands."""
+        L, v = fields(metric, "metric", "factor weights")
+        L, L_unit = whole_vectors([vector(row, "factor", self.p) for row in items(L, "factor")])
+        v = numbers(v, "weights", self.k)
+        need(min(v, default=0) >= 0, "feasibility", "v has a negative entry")
+        steps = self.p * (self.p + len(self.rows)) + 2 * len(self.pairs)
+        afford(len(L) * steps, self.sizes, [x * x for row in L for x in row.values()])
+        columns = [[row.get(i, 0) for row in L] for i in range(self.p)]
+        images = [[sum(row.get(i, 0) * c for i, c in x.items()) for row in L] for x in self.rows]
+        (w, w_unit), distances = whole(v), []
+        for (a, b), constant in zip(self.pairs, self.constants, strict=True):
+            squared = sum((x - y) ** 2 for x, y in zip(images[a], images[b], strict=True))
+            absolute = sum(w[k] * abs(d) for k, d in difference(self.U[a], self.U[b]))
+            parts = squared * (L_unit * self.unit) ** 2, absolute * w_unit * self.U_unit
+            distances.append(sum(parts) + constant)
+        M = [[dot(one, other) * L_unit**2 for other in columns] for one in columns]
+        ridge = sum((x - (i == j)) ** 2 for i, row in enumerate(M) for j, x in enumerate(row))
+        penalty = (self.r * ridge + self.s * sum((x - 1) ** 2 for x in v)) / 2
+        return distances, [Fraction(0)] * len(distances), penalty
+
+    def minimum(self, g: list[Fraction], witness: Any) -> Fraction:
+        """The least of r/2·‖M − I‖² + ⟨H, M⟩ over all M is tr H − ‖H‖²/(2r). Likewise for v ≥ 0."""
+        (weights, unit), (F,) = whole(g), fields(witness, "a witness", "factor")
+        pairs = [(x, a, b) for x, (a, b) in zip(weights, self.pairs, strict=True) if x]
+        H = Gradient(self.rows, pairs, self.sizes).less_square(unit * self.unit**2, F, self.p)
+        total = sum(row[i] - quick_dot(row, row) / (2 * self.r) for i, row in enumerate(H))
+        slopes = [0] * self.k
+        for x, a, b in pairs:
+            for k, d in difference(self.U[a], self.U[b]):
+                slopes[k] += x * abs(d)
+        cut = [min(h * unit * self.U_unit, self.s) for h in slopes]
+        return total + sum(c - c * c / (2 * self.s) for c in cut) + quick_dot(g, self.constants)
+
+
+KINDS: dict[str, Any] = {"leml": LEML, "sclm": SCLM, "hybrid": Hybrid}
 
 
 class Problem:

@@ -1,6 +1,6 @@
 """The verifier: the one place where bounds on an optimum come from. Solvers only propose."""
 
-from workbench.certificates import leml, sclm  # noqa: F401  (they register their problems)
+from workbench.certificates import hybrid, leml, sclm  # noqa: F401  (they register their problems)
 from workbench.certificates.certificate import AdditionsWitness, Certificate
 from workbench.certificates.feasible_set import FeasibleSet, feasible_set_of
 from workbench.certificates.sclm import FactorWitness

@@ -12,7 +12,7 @@ from workbench.domains import Domain, domain_of
 from workbench.domains.base import Search
 from workbench.domains.tilt import Tilt
 from workbench.problems import TripletProblem
-from workbench.problems.regularisers import NoRegulariser, SetCost
+from workbench.problems.regularisers import NoRegulariser, Ridge, SetCost
 
 # The methods that say what the objective is.
 DEFINITIONS = (
@@ -110,7 +110,7 @@ def as_defined(problem: TripletProblem, known: type[TripletProblem]) -> bool:
         return False
     names = [name for name in DEFINITIONS if hasattr(known, name)]
     changed = [name for name in names if getattr(kind, name) is not getattr(known, name)]
-    if type(problem.regulariser) not in (NoRegulariser, SetCost):
+    if type(problem.regulariser) not in (NoRegulariser, Ridge, SetCost):
         changed.append("regulariser")
     if changed:
         raise not_optimised(problem, changed[0])

@@ -18,7 +18,7 @@ from workbench.data.files import read_text
 from workbench.exchange.program import parameters_of, program_of
 from workbench.problems import TripletProblem
 
-KEYS = ("x", "f", "diagonal", "local")
+KEYS = ("x", "f", "diagonal", "local", "M", "v")
 # MOSEK and GLPK put one of these between a column's name and its value.
 _BASIS_MARKS = frozenset(["B", "BS", "SB", "LL", "UL", "EQ", "UN", "NL", "NU", "NF", "NS"])
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
@@ -33,10 +33,11 @@ def read_answer(problem: TripletProblem, path: str | os.PathLike[str]) -> Any:
 
     Parameters
     ----------
-    problem : LEMLProblem or SCLMProblem
+    problem : LEMLProblem, SCLMProblem or HybridProblem
     path : path-like
-        An .npz, .mat or .json file with `x` (the exported columns), `f` (LEML's 2^m values), or
-        `diagonal` and `local` (SCLM's matrices). Or a text file: columns by name, as HiGHS and
+        An .npz, .mat or .json file with `x` (the exported columns), `f` (LEML's 2^m values),
+        `diagonal` and `local` (SCLM's matrices), or `M` and `v` (the hybrid's).
+        Or a text file: columns by name, as HiGHS and
         Gurobi write them; the output of CSDP or SDPA; or only the numbers of `x` or `f`.
 
     Returns
@@ -64,8 +65,10 @@ def _from_arrays(problem: TripletProblem, arrays: Mapping[str, Any], is_matlab: 
         return _from_columns(problem, _checks.finite(arrays["x"], "x").ravel())
     if "f" in arrays:
         return arrays["f"]
+    if "M" in arrays:
+        return arrays["M"], arrays.get("v")
     if "diagonal" not in arrays or "local" not in arrays:
-        raise DataError("it must hold x, or f, or diagonal and local.")
+        raise DataError("it must hold x, or f, or diagonal and local, or M and v.")
     local = arrays["local"]
     if getattr(local, "dtype", None) == object:  # noqa: E721  (a cell array)
         return arrays["diagonal"], list(local.ravel())

@@ -13,18 +13,26 @@ from workbench._checks import TooLargeError
 from workbench._typing import Array, Matrix
 from workbench.data.containers import read_arrays
 from workbench.data.errors import DataError, parsing
-from workbench.exchange.program import Program, program_of
+from workbench.exchange.program import Program, not_exported, program_of
 from workbench.exchange.text_formats import mps_lines, sdpa_lines
-from workbench.problems import LEMLProblem, PairTerms, SCLMProblem, TripletProblem, pair_terms
+from workbench.problems import (
+    HybridProblem,
+    LEMLProblem,
+    PairTerms,
+    SCLMProblem,
+    TripletProblem,
+    pair_terms,
+)
 from workbench.problems.losses import name_of
 
 FORMAT, VERSION = "metric-workbench-problem", 1
 SUFFIXES = (".mps", ".dat-s", ".npz", ".mat")
-KINDS: dict[str, Any] = {"leml": LEMLProblem, "sclm": SCLMProblem}
+KINDS: dict[str, Any] = {"leml": LEMLProblem, "sclm": SCLMProblem, "hybrid": HybridProblem}
+TABLES = ("X", "U", "fixed")
 SPARSE_PARTS = ("data", "indices", "indptr", "shape")
 _KEYS = {
-    *("format", "version", "kind", "X", "terms", "similar", "threshold", "regions"),
-    *(f"X_{part}" for part in SPARSE_PARTS),
+    *("format", "version", "kind", "terms", "similar", "threshold", "regions", *TABLES),
+    *(f"{name}_{part}" for name in TABLES for part in SPARSE_PARTS),
     *(name for kind in KINDS.values() for name in kind.option_names),
 }
 
@@ -34,7 +42,7 @@ def export(problem: TripletProblem, path: str | os.PathLike[str]) -> None:
 
     Parameters
     ----------
-    problem : LEMLProblem or SCLMProblem
+    problem : LEMLProblem, SCLMProblem or HybridProblem
     path : path-like
         Its ending picks the format. ".mps" takes linear and quadratic programs, and ".dat-s"
         (SDPA) also takes PSD cones. ".npz" and ".mat" take any built-in loss, and hold the data
@@ -45,7 +53,7 @@ def export(problem: TripletProblem, path: str | os.PathLike[str]) -> None:
         raise ValueError(f"{target.name} must end in one of {', '.join(SUFFIXES)}.")
     check_writable(target)
     if (kind := next((name for name, cls in KINDS.items() if type(problem) is cls), None)) is None:
-        raise TypeError(f"Only LEML and SCLM problems are exported; got {type(problem).__name__}.")
+        raise not_exported(problem)
     if name_of(problem.loss_function) is None:
         raise ValueError(f"No format can hold {problem.loss_function!r}, which is not built in.")
     if suffix in (".npz", ".mat"):
@@ -73,7 +81,7 @@ def read_problem(path: str | os.PathLike[str]) -> TripletProblem:
 
     Returns
     -------
-    LEMLProblem or SCLMProblem
+    LEMLProblem, SCLMProblem or HybridProblem
     """
     source = Path(path).expanduser()
     try:
@@ -87,7 +95,9 @@ def read_problem(path: str | os.PathLike[str]) -> TripletProblem:
 
 
 def _definition(problem: Any, kind: str, from_one: bool) -> dict[str, Any]:
-    arrays = {"format": FORMAT, "version": VERSION, "kind": kind, "X": problem.X}
+    arrays = {"format": FORMAT, "version": VERSION, "kind": kind}
+    tables = {name: getattr(problem, name) for name in TABLES if hasattr(problem, name)}
+    arrays |= {name: table for name, table in tables.items() if table.shape[1]}
     terms = problem.triplets
     if isinstance(terms, PairTerms):
         arrays |= {"similar": terms.similar, "threshold": terms.threshold}
@@ -155,10 +165,7 @@ def _problem(arrays: dict[str, Matrix], from_one: bool) -> TripletProblem:
         raise DataError("this is no problem that export wrote.")
     if plain("version") > VERSION:
         raise DataError(f"it has format version {plain('version')}. Upgrade metric-workbench.")
-    if (X := arrays.get("X")) is None:
-        *parts, shape = (arrays[f"X_{part}"] for part in SPARSE_PARTS)
-        X = sparse.csr_array(tuple(parts), shape=tuple(shape))
-        X.check_format(full_check=True)
+    tables = {name: _table(arrays, name) for name in TABLES if {name, f"{name}_data"} & {*arrays}}
     terms = arrays["terms"] - from_one
     if "similar" in arrays:
         terms = pair_terms(terms, np.ravel(plain("similar")), plain("threshold"))
@@ -166,4 +173,13 @@ def _problem(arrays: dict[str, Matrix], from_one: bool) -> TripletProblem:
     options = {name: plain(name) for name in kind.option_names if name in arrays}
     if "regions" in arrays:
         options["regions"] = np.ravel(plain("regions"))
-    return kind(X, terms, **options)
+    return kind(tables.pop("X"), terms, **tables, **options)
+
+
+def _table(arrays: dict[str, Matrix], name: str) -> Matrix:
+    if name in arrays:
+        return arrays[name]
+    *parts, shape = (arrays[f"{name}_{part}"] for part in SPARSE_PARTS)
+    table = sparse.csr_array(tuple(parts), shape=tuple(shape))
+    table.check_format(full_check=True)
+    return table

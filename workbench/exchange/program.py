@@ -100,12 +100,17 @@ class Program:
 
 @singledispatch
 def parameters_of(problem: TripletProblem) -> Parameters:
-    raise TypeError(f"Only LEML and SCLM problems are exported; got {type(problem).__name__}.")
+    raise not_exported(problem)
 
 
 @singledispatch
 def program_of(problem: TripletProblem) -> Program:
-    raise TypeError(f"Only LEML and SCLM problems are exported; got {type(problem).__name__}.")
+    raise not_exported(problem)
+
+
+def not_exported(problem: TripletProblem) -> TypeError:
+    kind = type(problem).__name__
+    return TypeError(f"Only hybrid, LEML and SCLM problems are exported; got {kind}.")
 
 
 def numbered(prefix: str, count: int) -> list[str]:

@@ -19,12 +19,13 @@ from workbench._checks import TooLargeError
 from workbench._typing import Array, Matrix
 from workbench.certificates import Verifier
 from workbench.certificates.feasible_set import as_defined
+from workbench.certificates.hybrid import ConeSet
 from workbench.checker import MAX_PSD_FEATURES
 from workbench.domains.oracles.eigenvector import shift_of
 from workbench.domains.sclm import SCLMDomain
 from workbench.domains.table import NO_WITNESS
-from workbench.metrics import CompositionalMetric, LovaszMetric
-from workbench.problems import LEMLProblem, SCLMProblem, TripletProblem
+from workbench.metrics import CompositionalMetric, HybridMetric, LovaszMetric
+from workbench.problems import HybridProblem, LEMLProblem, SCLMProblem, TripletProblem
 from workbench.problems.comparisons import as_quadruplets
 from workbench.problems.losses import name_of
 from workbench.solvers import Outcome, Solution, verify
@@ -41,7 +42,7 @@ def write_proof(problem: TripletProblem, solution: Any, path: str | os.PathLike[
 
     Parameters
     ----------
-    problem : LEMLProblem or SCLMProblem
+    problem : LEMLProblem, SCLMProblem or HybridProblem
         With a built-in loss.
     solution : Solution
         Or any answer that `verify` takes.
@@ -105,7 +106,7 @@ def statement_of(problem: TripletProblem) -> dict[str, Any]:
     """The problem as the file states it."""
     kind, options = options_of(problem)
     X, terms = problem.X, problem.terms
-    _check_bytes(4 * (X.nnz if sparse.issparse(X) else X.size) + 20 * len(terms))
+    _check_bytes(20 * len(terms))
     if (loss := name_of(problem.loss_function)) is None:
         raise ValueError(
             f"A proof file holds only the built-in losses, since its checker runs no code of "
@@ -119,7 +120,7 @@ def statement_of(problem: TripletProblem) -> dict[str, Any]:
         "alpha": problem.alpha,
         "pull": problem.pull,
         "options": options,
-        "X": _rows(X) if sparse.issparse(X) else X.tolist(),
+        "X": _table(X),
         "terms": rows.tolist(),
         "margins": terms.margins.tolist(),
         "shifts": shifts.tolist(),
@@ -134,7 +135,8 @@ def is_settled(problem: TripletProblem, metric: Any) -> bool:
 
 @singledispatch
 def options_of(problem: TripletProblem) -> tuple[str, dict[str, Any]]:
-    raise TypeError(f"The proof format holds LEML and SCLM problems; got {type(problem).__name__}.")
+    kind = type(problem).__name__
+    raise TypeError(f"The proof format holds hybrid, LEML and SCLM problems; got {kind}.")
 
 
 @singledispatch
@@ -225,9 +227,38 @@ def _(problem: SCLMProblem, verifier: Verifier) -> tuple[Any, float]:
     return witness, max(verifier.bound - 2 * loss, 0.0)
 
 
+@options_of.register
+def _(problem: HybridProblem) -> tuple[str, dict[str, Any]]:
+    _check_kind(problem, HybridProblem)
+    if problem.n_features > MAX_PSD_FEATURES:
+        raise TooLargeError(f"A proof of the hybrid takes up to {MAX_PSD_FEATURES:,} features.")
+    tables = {"U": problem.U, "fixed": problem.fixed}
+    return "hybrid", {
+        **{name: getattr(problem, name) for name in ("reg_matrix", "reg_weights")},
+        **{name: {"columns": one.shape[1], "rows": _table(one)} for name, one in tables.items()},
+    }
+
+
+@point_of.register
+def _(problem: HybridProblem, metric: HybridMetric) -> dict[str, Any]:
+    return {"factor": metric.factor.tolist(), "weights": metric.weights.tolist()}
+
+
+@witness_of.register
+def _(problem: HybridProblem, verifier: Verifier) -> tuple[Any, float]:
+    u, cone = verifier.certificate.multipliers, ConeSet(problem)
+    G = cone.gradient(problem.terms.pair_weights_below(u, problem.alpha)[0])[0]
+    return {"factor": cone.factor(G).tolist()}, verifier.bound
+
+
 def _check_kind(problem: TripletProblem, known: type[TripletProblem]) -> None:
     if not as_defined(problem, known):
         options_of.dispatch(object)(problem)
+
+
+def _table(X: Matrix) -> list[Any]:
+    _check_bytes(4 * X.size)  # of a sparse matrix, that counts the stored entries
+    return _rows(X) if sparse.issparse(X) else X.tolist()
 
 
 def _rows(X: Matrix) -> list[dict[str, Any]]:

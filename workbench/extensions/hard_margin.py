@@ -18,7 +18,7 @@ def hard_margin(problem: TripletProblem) -> ExtendedProblem:
 
     Parameters
     ----------
-    problem : LEMLProblem, SCLMProblem or ExtendedProblem
+    problem : LEMLProblem, SCLMProblem, HybridProblem or ExtendedProblem
         Its loss is not used.
 
     Returns

@@ -43,11 +43,11 @@ def extend(problem: TripletProblem, additions: Callable[[Any], Any]) -> "Extende
 
     Parameters
     ----------
-    problem : LEMLProblem, SCLMProblem or ExtendedProblem
+    problem : LEMLProblem, SCLMProblem, HybridProblem or ExtendedProblem
     additions : callable
-        It gets a model with the cvxpy expressions `distance`, and `shared` and `local` (SCLM) or
-        `value`, `f` and `mu` (LEML), and calls its `add_constraint` and `add_penalty`. It is called
-        again for each copy of the problem, and must then add the same.
+        It gets a model with the cvxpy expressions `distance`, and `shared` and `local` (SCLM),
+        `value`, `f` and `mu` (LEML) or `M` and `v` (hybrid), and calls its `add_constraint` and
+        `add_penalty`. It is called again for each copy of the problem, and must then add the same.
 
     Returns
     -------

@@ -30,9 +30,9 @@ class Quantity(ABC):
     def within(self, model: Any) -> Any:
         """The coordinates as an expression of a formulation."""
 
-    @abstractmethod
     def of_atoms(self, block: Any, atoms: Sequence[Any], distances: Matrix) -> Matrix | None:
         """One row of coordinates per atom of the block, or None if they are all 0."""
+        return None
 
     def of_offset(self, domain: Any) -> Array:
         return np.zeros(self.size)
@@ -108,22 +108,34 @@ class SharedDiagonal(Quantity):
         return 0.0
 
 
-class LocalMatrix(Quantity):
-    """The upper triangle of one region's M_l."""
+class Triangle(Quantity):
+    """The upper triangle of a PSD matrix, whose diagonal is typically of this size."""
 
-    def __init__(self, problem: Any, region: int) -> None:
-        self.region, self.radius, self.p = region, problem.radii[region], problem.n_features
+    def __init__(self, diagonal: Array, name: str) -> None:
+        self.p, roots = len(diagonal), np.sqrt(diagonal)
         self.upper = i, j = np.triu_indices(self.p)
-        roots = np.sqrt(problem.typical_weights(self.radius))
-        super().__init__(roots[i] * roots[j], f"local{region}", nonneg=False)
+        super().__init__(roots[i] * roots[j], name, nonneg=False)
         self.position = np.empty((self.p, self.p), np.int64)
         self.position[i, j] = self.position[j, i] = np.arange(self.size)
 
+    def as_matrix(self) -> Any:
+        return cp.reshape(self.variable[self.position.ravel()], (self.p, self.p), order="C")
+
+    def _entries(self, M: Array, n_atoms: int) -> tuple[Array, Array]:
+        roots, (i, j) = np.sqrt(M.diagonal()), self.upper
+        return M[i, j], _rounding.gamma(n_atoms + 8) * roots[i] * roots[j]
+
+
+class LocalMatrix(Triangle):
+    """One region's M_l."""
+
+    def __init__(self, problem: Any, region: int) -> None:
+        self.region, self.radius = region, problem.radii[region]
+        super().__init__(problem.typical_weights(self.radius), f"local{region}")
+
     def enclose(self, feasible_set: FeasibleSet, metric: Any) -> tuple[Array, Array]:
-        atoms, (i, j) = metric.local[self.region], self.upper
-        M = atoms.matrix().toarray()
-        roots = np.sqrt(M.diagonal())
-        return M[i, j], _rounding.gamma(len(atoms) + 8) * roots[i] * roots[j]
+        atoms = metric.local[self.region]
+        return self._entries(atoms.matrix().toarray(), len(atoms))
 
     def within(self, model: Any) -> Any:
         return model.local[self.region][self.upper]
@@ -143,3 +155,34 @@ class LocalMatrix(Quantity):
         half = sparse.csr_array((slopes / 2, self.upper), (self.p, self.p))
         tilt.local[self.region] = half + half.T
         return float(self.radius * errors.sum())  # no entry is larger than the radius
+
+
+class HybridWeights(Quantity):
+    def __init__(self, problem: Any) -> None:
+        super().__init__(problem.typical_sizes()[1], "v")
+
+    def enclose(self, feasible_set: FeasibleSet, metric: Any) -> tuple[Array, Array]:
+        return metric.weights, np.zeros(self.size)
+
+    def within(self, model: Any) -> Any:
+        return model.v
+
+    def add_to(self, tilt: Tilt, slopes: Array, errors: Array) -> float:
+        tilt.weights = slopes - errors
+        return 0.0
+
+
+class HybridMatrix(Triangle):
+    def __init__(self, problem: Any) -> None:
+        super().__init__(problem.typical_sizes()[0], "M")
+
+    def enclose(self, feasible_set: FeasibleSet, metric: Any) -> tuple[Array, Array]:
+        return self._entries(metric.matrix(), len(metric.factor))
+
+    def within(self, model: Any) -> Any:
+        return model.M[self.upper]
+
+    def add_to(self, tilt: Tilt, slopes: Array, errors: Array) -> float:
+        shares = np.where(np.eye(self.p, dtype=bool), 1.0, 0.5)
+        tilt.matrix, tilt.matrix_errors = (shares * one[self.position] for one in (slopes, errors))
+        return 0.0

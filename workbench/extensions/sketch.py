@@ -11,6 +11,8 @@ from scipy import sparse
 from workbench._checks import TooLargeError
 from workbench.extensions.quantities import (
     Distances,
+    HybridMatrix,
+    HybridWeights,
     LocalMatrix,
     Quantity,
     SetValues,
@@ -19,7 +21,7 @@ from workbench.extensions.quantities import (
 from workbench.formulations.base import Extensible, check_entries
 from workbench.formulations.leml import MAX_ELEMENTARY_FEATURES
 from workbench.metrics import subsets
-from workbench.problems import LEMLProblem, SCLMProblem, TripletProblem
+from workbench.problems import HybridProblem, LEMLProblem, SCLMProblem, TripletProblem
 
 MAX_LOCAL_FEATURES = 500
 
@@ -40,7 +42,7 @@ class Sketch(Extensible):
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(
             f"Additions have no model.{name}. Call model.add_constraint and model.add_penalty, on "
-            "shared and local (SCLM), value, f and mu (LEML), or distance."
+            "shared and local (SCLM), value, f and mu (LEML), M and v (hybrid), or distance."
         )
 
     def _use(self, quantity: Quantity) -> Any:
@@ -113,14 +115,28 @@ class SCLMSketch(Sketch):
     def _matrix(self, region: int, p: int) -> Any:
         if not self.problem.radii[region]:
             return cp.Constant(np.zeros((p, p)))
-        matrix = LocalMatrix(self.problem, region)
-        return cp.reshape(self._use(matrix)[matrix.position.ravel()], (p, p), order="C")
+        self._use(matrix := LocalMatrix(self.problem, region))
+        return matrix.as_matrix()
+
+
+class HybridSketch(Sketch):
+    @cached_property
+    def M(self) -> Any:
+        self._use(matrix := HybridMatrix(self.problem))
+        return matrix.as_matrix()
+
+    @cached_property
+    def v(self) -> Any:
+        if not self.problem.n_weights:
+            raise ValueError("This problem has no U, and so no model.v.")
+        return self._use(HybridWeights(self.problem))
 
 
 @singledispatch
 def sketch_of(problem: TripletProblem) -> Sketch:
-    raise TypeError(f"extend takes a LEML or SCLM problem; got {type(problem).__name__}.")
+    raise TypeError(f"extend takes a hybrid, LEML or SCLM problem; got {type(problem).__name__}.")
 
 
 sketch_of.register(LEMLProblem, LEMLSketch)
 sketch_of.register(SCLMProblem, SCLMSketch)
+sketch_of.register(HybridProblem, HybridSketch)

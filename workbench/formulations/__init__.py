@@ -5,10 +5,11 @@ from functools import singledispatch
 import numpy as np
 
 from workbench.formulations.base import Formulation
+from workbench.formulations.hybrid import HybridFormulation
 from workbench.formulations.leml import ValueFormulation
 from workbench.formulations.mobius import MobiusFormulation
 from workbench.formulations.sclm import SCLMFormulation
-from workbench.problems import LEMLProblem, SCLMProblem, TripletProblem
+from workbench.problems import HybridProblem, LEMLProblem, SCLMProblem, TripletProblem
 
 
 # cvxpy 1.9.2 finds a sum's shape by adding up uninitialised memory, which may overflow.
@@ -37,13 +38,24 @@ def _(problem: LEMLProblem, constraints: str | None) -> Formulation:
 
 @formulation_of.register
 def _(problem: SCLMProblem, constraints: str | None) -> Formulation:
-    if constraints is not None:
-        raise ValueError("constraints= picks one of LEML's formulations; SCLM has only one.")
+    _require_none(constraints, "SCLM")
     return SCLMFormulation(problem)
+
+
+@formulation_of.register
+def _(problem: HybridProblem, constraints: str | None) -> Formulation:
+    _require_none(constraints, "the hybrid")
+    return HybridFormulation(problem)
+
+
+def _require_none(constraints: str | None, name: str) -> None:
+    if constraints is not None:
+        raise ValueError(f"constraints= picks one of LEML's formulations; {name} has only one.")
 
 
 __all__ = [
     "Formulation",
+    "HybridFormulation",
     "MobiusFormulation",
     "SCLMFormulation",
     "ValueFormulation",

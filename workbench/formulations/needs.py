@@ -7,7 +7,7 @@ import cvxpy as cp
 import numpy as np
 
 from workbench.formulations.losses import epigraph, has_form, no_form
-from workbench.problems import LEMLProblem, SCLMProblem, TripletProblem
+from workbench.problems import HybridProblem, LEMLProblem, SCLMProblem, TripletProblem
 
 
 class Needs(NamedTuple):
@@ -30,6 +30,11 @@ def _(problem: LEMLProblem) -> Needs:
 @needs_of.register
 def _(problem: SCLMProblem) -> Needs:
     return needs_with(problem, psd=problem.cone == "psd" and problem.radius > 0)
+
+
+@needs_of.register
+def _(problem: HybridProblem) -> Needs:
+    return needs_with(problem, psd=True)
 
 
 def needs_with(problem: TripletProblem, *, psd: bool) -> Needs:

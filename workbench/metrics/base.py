@@ -1,4 +1,4 @@
-"""What the two metrics share: distances between rows, and exact neighbour search."""
+"""What the metrics share: distances between rows, and exact neighbour search."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator

@@ -40,7 +40,7 @@ class LocalAtoms:
         if not sparse.issparse(vectors):
             vectors = sparse.csr_array(vectors)
         object.__setattr__(self, "vectors", vectors)
-        object.__setattr__(self, "weights", _non_negative(self.weights, "weights"))
+        object.__setattr__(self, "weights", non_negative(self.weights, "weights"))
         if self.vectors.shape[0] != len(self.weights):
             raise ValueError(f"{len(self.weights)} weights for {self.vectors.shape[0]} atoms.")
 
@@ -81,7 +81,7 @@ class CompositionalMetric(Metric):
         floor: float = 0.0,
         region_labels: Any = None,
     ) -> None:
-        self.diagonal = _non_negative(diagonal, "diagonal")
+        self.diagonal = non_negative(diagonal, "diagonal")
         self.n_features = len(self.diagonal)
         self.local = tuple(local) or (LocalAtoms.empty(self.n_features),)
         self.floor = _checks.number(floor, "floor")
@@ -172,12 +172,8 @@ class CompositionalMetric(Metric):
             yield self._position(label), np.flatnonzero(codes == code)
 
     def _centred(self, A: Matrix, B: Matrix) -> tuple[Matrix, Matrix]:
-        """Scaling rounds each row, which would lose the digits of rows with a large offset."""
         is_plain = self.floor == 1 and not self.diagonal.any() and not any(map(len, self.local))
-        if is_plain or sparse.issparse(B) or not len(B):
-            return A, B
-        centre = np.quantile(B, 0.5, axis=0, method="lower")
-        return A - centre, B - centre
+        return (A, B) if is_plain else centred(A, B)
 
     def _prepare(self, X: Matrix, region: int) -> Matrix:
         atoms, scales = self.local[region], np.sqrt(self.diagonal + self.floor)
@@ -209,7 +205,15 @@ class CompositionalMetric(Metric):
         )
 
 
-def _non_negative(values: Any, name: str) -> Array:
+def centred(A: Matrix, B: Matrix) -> tuple[Matrix, Matrix]:
+    """Scaling rounds each row, which would lose the digits of rows with a large offset."""
+    if sparse.issparse(B) or not len(B):
+        return A, B
+    centre = np.quantile(B, 0.5, axis=0, method="lower")
+    return A - centre, B - centre
+
+
+def non_negative(values: Any, name: str) -> Array:
     values = np.array(values, dtype=np.float64)
     if values.ndim != 1 or not (np.isfinite(values) & (values >= 0)).all():
         raise ValueError(f"{name} must be a vector of finite numbers of at least 0.")

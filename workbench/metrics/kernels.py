@@ -149,3 +149,38 @@ def entries_at_most(block: Array, limits: Array, found: Array) -> int:
                     found[total] = row * block.shape[1] + start + i
                     total += chunk[i] <= limits[row]
     return total
+
+
+@vector_kernel
+def cityblock_distances(A: Array, B: Array, rows: Array, columns: Array, weights: Array) -> Array:
+    """Σ_i weights[i]·|A[rows[t], i] − B[columns[t], i]| for each t."""
+    result = np.empty(rows.size)
+    for t in range(rows.size):
+        a, b = A[rows[t]], B[columns[t]]
+        total = 0.0
+        for i in range(a.size):
+            total += weights[i] * abs(a[i] - b[i])
+        result[t] = total
+    return result
+
+
+@vector_kernel
+def cityblock_sums(A: Array, rows: Array, columns: Array, weights: Array) -> Array:
+    """The adjoint: Σ_t weights[t]·|A[rows[t], i] − A[columns[t], i]| for each i."""
+    result = np.zeros(A.shape[1])
+    for t in range(rows.size):
+        a, b, weight = A[rows[t]], A[columns[t]], weights[t]
+        for i in range(a.size):
+            result[i] += weight * abs(a[i] - b[i])
+    return result
+
+
+@vector_kernel
+def add_cityblock(queries: Array, points_by_column: Array, block: Array) -> None:
+    """Add the L1 distance from each query to each point."""
+    for q in range(queries.shape[0]):
+        totals = block[q]
+        for i in range(queries.shape[1]):
+            own, column = queries[q, i], points_by_column[i]
+            for x in range(totals.size):
+                totals[x] += abs(own - column[x])

@@ -3,6 +3,7 @@
 from workbench.problems.atoms import Coverage, RankOne
 from workbench.problems.base import TripletProblem
 from workbench.problems.comparisons import PairTerms, pair_terms
+from workbench.problems.hybrid import HybridProblem
 from workbench.problems.leml import LEMLProblem
 from workbench.problems.losses import Loss
 from workbench.problems.regularisers import Regulariser
@@ -12,6 +13,7 @@ from workbench.problems.triplets import neighbor_triplets, random_triplets
 
 __all__ = [
     "Coverage",
+    "HybridProblem",
     "LEMLProblem",
     "Loss",
     "PairTerms",

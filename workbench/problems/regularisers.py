@@ -9,7 +9,7 @@ import numpy as np
 from workbench import _rounding
 from workbench._readonly import ReadOnly
 from workbench._typing import Array
-from workbench.metrics import LovaszMetric, subsets
+from workbench.metrics import HybridMetric, LovaszMetric, subsets
 from workbench.metrics.subsets import Subset
 
 
@@ -93,3 +93,25 @@ class SetCost(Regulariser):
         # In absolute values, the terms of a feasible f add up to at most four times its value.
         operations = 4 * (metric.f.size + len(self.weights) + metric.n_features + 16)
         return self.value(metric) * (1 + _rounding.gamma(operations)) + _rounding.UNDERFLOW
+
+
+class Ridge(Regulariser):
+    """on_matrix/2·‖M − I‖² + on_weights/2·‖v − 1‖², for a hybrid metric."""
+
+    def __init__(self, on_matrix: float, on_weights: float) -> None:
+        self.on_matrix, self.on_weights = on_matrix, on_weights
+
+    def value(self, metric: HybridMetric) -> float:
+        M = metric.matrix()
+        return self._of(M - np.eye(len(M)), metric.weights - 1)
+
+    def value_above(self, metric: HybridMetric) -> float:
+        M = metric.matrix()
+        roots = np.sqrt(M.diagonal())
+        errors = _rounding.gamma(len(metric.factor) + 2) * np.outer(roots, roots)
+        value = self._of(np.abs(M - np.eye(len(M))) + errors, metric.weights - 1)
+        return value * (1 + _rounding.gamma(_rounding.TOTAL + 8)) + _rounding.UNDERFLOW
+
+    def _of(self, matrix: Array, weights: Array) -> float:
+        on_matrix = self.on_matrix * _rounding.total(matrix.ravel() ** 2)
+        return (on_matrix + self.on_weights * _rounding.total(weights**2)) / 2

@@ -8,6 +8,7 @@ from workbench.solvers.conic import Conic
 from workbench.solvers.frank_wolfe import FrankWolfe, Variant
 from workbench.solvers.outcome import Outcome
 from workbench.solvers.path import solve_path
+from workbench.solvers.proximal import Proximal
 from workbench.solvers.sgd import SGD
 from workbench.solvers.solution import (
     CollapsedMetricWarning,
@@ -31,6 +32,7 @@ __all__ = [
     "FrankWolfe",
     "History",
     "Outcome",
+    "Proximal",
     "Record",
     "Solution",
     "Solver",

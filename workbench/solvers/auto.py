@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 from workbench._checks import TooLargeError
 from workbench.certificates import Verifier
-from workbench.problems import LEMLProblem, SCLMProblem, TripletProblem
+from workbench.problems import HybridProblem, LEMLProblem, SCLMProblem, TripletProblem
 from workbench.solvers.conic import Conic
 from workbench.solvers.frank_wolfe import FrankWolfe
 from workbench.solvers.outcome import conclude
+from workbench.solvers.proximal import Proximal
 from workbench.solvers.solution import Solution, Status
 from workbench.solvers.splitting import Splitting
 
@@ -55,7 +56,12 @@ def _(problem: SCLMProblem) -> Route:
     return Route(FrankWolfe(), _if_narrow(problem), KINKED_PSD_PATIENCE if is_slow else None)
 
 
-def _if_narrow(problem: LEMLProblem | SCLMProblem) -> Conic | None:
+@route_for.register
+def _(problem: HybridProblem) -> Route:
+    return Route(Proximal(), _if_narrow(problem))
+
+
+def _if_narrow(problem: LEMLProblem | SCLMProblem | HybridProblem) -> Conic | None:
     width = problem.n_parameters
     return Conic() if width * max(len(problem.pairs), width) <= SECOND_OPINION_ENTRIES else None
 

@@ -17,6 +17,7 @@ from workbench.solvers.certificate import recertify
 from workbench.solvers.conic import Conic
 from workbench.solvers.frank_wolfe import FrankWolfe
 from workbench.solvers.frank_wolfe.engine import VARIANTS
+from workbench.solvers.proximal import Proximal
 from workbench.solvers.sgd import SGD
 from workbench.solvers.solution import CollapsedMetricWarning, Solution, Status
 from workbench.solvers.splitting import Splitting
@@ -31,6 +32,7 @@ SOLVERS: dict[str, Callable[[], Solver]] = {
     "paper-fw": FrankWolfe.paper,
     "splitting": Splitting,
     "sgd": SGD,
+    "proximal": Proximal,
 }
 # The options that leave "auto" its second opinion.
 WATCHING = {"progress", "callback", "label", "max_time"}

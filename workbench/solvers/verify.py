@@ -39,6 +39,7 @@ def verify(
     answer : Solution, metric or arrays
         For LEML also a `SetFunction`, its 2^m values by bit mask, or its Möbius coefficients as
         a mapping. For SCLM also (M_G's diagonal, [M_l for each region]), without the floor.
+        For the hybrid also (M, v).
     tol : float, default 1e-6
         The relative gap that counts as optimal, and the relative violation that counts as feasible.
     certificate : Certificate or array of shape (T,), optional

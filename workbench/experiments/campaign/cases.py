@@ -8,7 +8,7 @@ from scipy import sparse
 from workbench._typing import Array, Matrix
 from workbench.experiments.campaign.disguises import disguises_of
 from workbench.metrics import LocalAtoms, SetFunction
-from workbench.problems import LEMLProblem, SCLMProblem, pair_terms
+from workbench.problems import HybridProblem, LEMLProblem, SCLMProblem, TripletProblem, pair_terms
 from workbench.problems.losses import LOSSES
 from workbench.solvers import SGD, SOLVERS, Conic, FrankWolfe, backends
 from workbench.solvers.solve import make_solver
@@ -17,6 +17,7 @@ OTHER_BACKENDS = ("osqp", "piqp", "cvxopt")  # "auto" stands in for one that is 
 # Solvers that can take very long on such data get a limit in any case.
 SLOW = {FrankWolfe: 150, Conic: 3000, SGD: 40}
 SLOW_OTHERWISE = 1500
+HYBRID_EVERY = 5  # seeds
 MAX_TABLE_FEATURES, MAX_CONIC_FEATURES = 7, 13  # beyond these a case would take seconds
 
 
@@ -32,7 +33,7 @@ class Case(NamedTuple):
     start: Any
     options: dict[str, Any]
     scaling: str
-    twin: LEMLProblem | SCLMProblem | None = None
+    twin: TripletProblem | None = None
 
 
 class _Dice:
@@ -55,7 +56,8 @@ def draw(seed: int) -> Case:
     dice = _Dice(seed)
     X, scaling = _rows(dice)
     terms, options = _terms(dice, X.shape[0])
-    problem = dice.pick(_leml, _sclm)(dice, X, terms, options)
+    build = _hybrid if seed % HYBRID_EVERY == 0 else dice.pick(_leml, _sclm)
+    problem = build(dice, X, terms, options)
     tol, start, twin = dice.pick(1e-6, 1e-6, 1e-4, 1e-2, 1e-9), None, None
     if dice.chance(0.3):
         start = _wild_metric(dice, problem)
@@ -137,9 +139,25 @@ def _sclm(dice: _Dice, X: Matrix, terms: Any, options: dict[str, Any]) -> SCLMPr
     return SCLMProblem(X, terms, regions, **options)
 
 
-def _wild_metric(dice: _Dice, problem: LEMLProblem | SCLMProblem) -> Any:
+def _hybrid(dice: _Dice, X: Matrix, terms: Any, options: dict[str, Any]) -> HybridProblem:
+    options["alpha"] = dice.pick(1.0, dice.size(-2, 2))
+    options["reg_matrix"], options["reg_weights"] = (dice.pick(1.0, dice.size(-4, 4)) for _ in "Mv")
+    n, m = X.shape
+    ramps = dice.rng.normal(size=(n, dice.pick(1, 4, 9))).clip(0, 1) * dice.pick(
+        1, dice.size(-4, 4)
+    )
+    width = min(m, MAX_CONIC_FEATURES)  # the rest of a wide X is fixed
+    options["U"] = dice.pick(None, ramps, ramps, X[:, :width])
+    options["fixed"] = X[:, width:] if m > width else dice.pick(None, None, None, ramps, X)
+    return HybridProblem(X[:, :width], terms, **options)
+
+
+def _wild_metric(dice: _Dice, problem: Any) -> Any:
     """A metric of the right shape, and seldom feasible."""
     m, size = problem.n_features, dice.pick(1.0, dice.size(-12, 3))
+    if isinstance(problem, HybridProblem):
+        factor = np.sqrt(size) * dice.rng.normal(size=(dice.pick(1, m, m + 2), m))
+        return problem.metric(factor, size * dice.rng.random(problem.n_weights))
     if isinstance(problem, LEMLProblem) and m > MAX_TABLE_FEATURES:
         terms = {(i, (i + 1) % m): size * dice.rng.normal() for i in range(m)}
         return problem.metric(SetFunction.from_coverage(terms, m))
@@ -153,7 +171,7 @@ def _wild_metric(dice: _Dice, problem: LEMLProblem | SCLMProblem) -> Any:
     return problem.metric(size * dice.rng.random(m), local)
 
 
-def _takes(name: str, problem: LEMLProblem | SCLMProblem) -> bool:
+def _takes(name: str, problem: TripletProblem) -> bool:
     if problem.n_features > MAX_TABLE_FEATURES and name == "splitting":
         return False
     if problem.n_features > MAX_CONIC_FEATURES and name in (*backends.BACKENDS, *OTHER_BACKENDS):
@@ -163,7 +181,7 @@ def _takes(name: str, problem: LEMLProblem | SCLMProblem) -> bool:
     return bool(make_solver(problem, name).supports(problem))  # type: ignore[attr-defined]
 
 
-def _solver_options(dice: _Dice, problem: LEMLProblem | SCLMProblem, name: str) -> dict[str, Any]:
+def _solver_options(dice: _Dice, problem: TripletProblem, name: str) -> dict[str, Any]:
     if name == "auto":
         return {}
     solver = make_solver(problem, name)

@@ -21,6 +21,7 @@ def disguises_of(problem: Any) -> list[Callable[[Any], Any]]:
         _reg_as_penalty: options.get("reg") and "cost" not in options,
         _trace_as_constraint: options.get("lambda_global"),
         _norms_as_constraints: np.all(options.get("lambda_local", 0)),
+        _ridge_as_penalty: "reg_matrix" in options,
         _idle_penalty: True,
     }
     return [disguise for disguise, holds in applies.items() if holds]
@@ -71,6 +72,17 @@ def _norms_as_constraints(problem: Any) -> Any:
 
     is_trace = problem.norm == "trace"
     return extend(problem.replace(lambda_local=4 * problem.lambda_local), limit)
+
+
+def _ridge_as_penalty(problem: Any) -> Any:
+    def other_half(model: Any) -> None:
+        identity = np.eye(problem.n_features)
+        model.add_penalty(half.reg_matrix / 2 * cp.sum_squares(model.M - identity))
+        if problem.n_weights:
+            model.add_penalty(half.reg_weights / 2 * cp.sum_squares(model.v - 1))
+
+    half = problem.replace(reg_matrix=problem.reg_matrix / 2, reg_weights=problem.reg_weights / 2)
+    return extend(half, other_half)
 
 
 def _idle_penalty(problem: Any) -> Any:

@@ -6,7 +6,7 @@ from workbench.domains import domain_of
 from workbench.domains.oracles.linear_program import MAX_FEATURES, too_large
 from workbench.domains.sclm import NO_ORACLE
 from workbench.metrics import Verdict
-from workbench.problems import LEMLProblem, SCLMProblem, TripletProblem
+from workbench.problems import HybridProblem, LEMLProblem, SCLMProblem, TripletProblem
 from workbench.solvers.base import SUPPORTED, Oversize
 
 
@@ -27,3 +27,8 @@ def _(problem: LEMLProblem) -> Verdict:
 @has_oracle.register
 def _(problem: SCLMProblem) -> Verdict:
     return SUPPORTED if problem.has_atoms else Verdict(False, NO_ORACLE)
+
+
+@has_oracle.register
+def _(problem: HybridProblem) -> Verdict:
+    return Verdict(False, "The hybrid's feasible set is a cone, which has no atoms. Use 'auto'.")

@@ -1,0 +1,120 @@
+"""The hybrid problem's unknowns as one vector, in which the curvature is about even.
+
+The ridge and the PSD cone do not change under a rotation, and the cone does not change under a
+scaling of rows and columns alike. So M = BNBᵀ, where B holds the principal axes of the pairs'
+differences, each divided by the root of its curvature. Projecting N is still one eigensolve.
+"""
+
+import numpy as np
+
+from workbench._threads import vector_kernel
+from workbench._typing import Array
+from workbench.metrics import HybridMetric
+from workbench.problems import HybridProblem
+
+TYPICAL_CURVATURE = 0.1  # of a loss, per margin: most terms lie where it is nearly straight
+
+
+class Coordinates:
+    """A point holds N, flattened, and then the scaled weights. (M, v) is `units` times it."""
+
+    def __init__(self, problem: HybridProblem) -> None:
+        self._problem, self._p, terms = problem, problem.n_features, problem.terms
+        stiffness = TYPICAL_CURVATURE * problem.alpha * terms.weights.sum() / terms.unit
+        moments = sum(delta.T @ delta for _, delta in problem.differences()) / len(problem.pairs)
+        self._axes = np.linalg.eigh(moments)[1]
+        self._rows = (problem.X - np.median(problem.X, axis=0)) @ self._axes
+        self._ends = problem.pairs.first, problem.pairs.second
+
+        mean = np.full(len(problem.pairs), 1 / len(problem.pairs))
+        squares = np.abs(self._matrix_gradient(mean).diagonal())
+        on_axes = np.hypot(np.sqrt(problem.reg_matrix), np.sqrt(stiffness) * squares) ** -0.5
+        on_weights = (problem.reg_weights + stiffness * problem.weighted_sums(mean) ** 2) ** -0.5
+        self._on_axes, self.units = on_axes, np.r_[np.outer(on_axes, on_axes).ravel(), on_weights]
+        ones = np.ones(problem.n_weights)
+        self._centre = np.r_[np.eye(self._p).ravel(), ones]
+        self._ridge = np.r_[np.full(self._p**2, problem.reg_matrix), problem.reg_weights * ones]
+
+    def _split(self, vector: Array) -> tuple[Array, Array]:
+        return vector[: self._p**2].reshape(self._p, self._p), vector[self._p**2 :]
+
+    def _matrix_gradient(self, pair_weights: Array) -> Array:
+        G = self._rows.T @ spread_differences(self._rows, *self._ends, pair_weights)
+        return (G + G.T) / 2
+
+    def start(self, metric: HybridMetric | None) -> Array:
+        """The point of a metric. By default M = I and v = 1, shrunk where the data is large."""
+        if metric is None:
+            diagonal, weights = self._problem.typical_sizes()
+            metric = self._problem.metric(np.diag(np.sqrt(diagonal)), weights)
+        factor = metric.factor @ self._axes
+        return np.r_[(factor.T @ factor).ravel(), metric.weights] / self.units
+
+    def metric(self, point: Array) -> HybridMetric:
+        N, weights = self._split(point)[0], self._split(self.units * point)[1]
+        factor = (_positive_factor(N) * self._on_axes) @ self._axes.T
+        return self._problem.metric(factor, np.maximum(weights, 0.0))
+
+    def project(self, point: Array) -> Array:
+        N, weights = self._split(point)
+        factor = _positive_factor(N)
+        return np.r_[(factor.T @ factor).ravel(), np.maximum(weights, 0.0)]
+
+    def distances(self, point: Array) -> Array:
+        M, v = self._split(self.units * point)
+        quadratic = paired_products(self._rows, self._rows @ M, *self._ends)
+        return quadratic + self._problem.weighted_distances(v) + self._problem.fixed_distances
+
+    def slopes(self, pair_weights: Array) -> Array:
+        """The gradient of ⟨pair_weights, d⟩ in (M, v)."""
+        G = self._matrix_gradient(pair_weights)
+        return np.r_[G.ravel(), self._problem.weighted_sums(pair_weights)]
+
+    def ridge(self, point: Array) -> float:
+        return float(self._ridge @ (self.units * point - self._centre) ** 2) / 2
+
+    def ridge_gradient(self, point: Array) -> Array:
+        return self.units * self._ridge * (self.units * point - self._centre)
+
+    def minimum(self, slopes: Array) -> float:
+        """The least of the ridge plus ⟨slopes, (M, v)⟩, with no regard for rounding."""
+        G, h = self._split(slopes)
+        total = 0.0
+        for values, ridge in (
+            (np.linalg.eigvalsh(G), self._problem.reg_matrix),
+            (h, self._problem.reg_weights),
+        ):
+            cut = np.minimum(values, ridge)
+            total += float(np.sum(cut - cut**2 / (2 * ridge)))
+        return total
+
+
+def _positive_factor(N: Array) -> Array:
+    values, vectors = np.linalg.eigh(N)
+    return (vectors[:, values > 0] * np.sqrt(values[values > 0])).T
+
+
+@vector_kernel
+def paired_products(A: Array, B: Array, first: Array, second: Array) -> Array:
+    """⟨A[i] − A[j], B[i] − B[j]⟩ for each pair (i, j)."""
+    result = np.empty(first.size)
+    for q in range(first.size):
+        a, b, c, d = A[first[q]], A[second[q]], B[first[q]], B[second[q]]
+        total = 0.0
+        for i in range(a.size):
+            total += (a[i] - b[i]) * (c[i] - d[i])
+        result[q] = total
+    return result
+
+
+@vector_kernel
+def spread_differences(A: Array, first: Array, second: Array, weights: Array) -> Array:
+    """The pairs' weighted Laplacian times A, so that Aᵀ times it is Σ weight·δδᵀ."""
+    result = np.zeros(A.shape)
+    for q in range(first.size):
+        a, b, into, out_of = A[first[q]], A[second[q]], result[first[q]], result[second[q]]
+        for i in range(a.size):
+            flow = weights[q] * (a[i] - b[i])
+            into[i] += flow
+            out_of[i] -= flow
+    return result

@@ -1,0 +1,119 @@
+"""The "proximal" solver: its options, and when it asks the verifier or gives up."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from workbench import _checks
+from workbench._threads import serial_blas
+from workbench.certificates import Verifier
+from workbench.metrics import Verdict
+from workbench.problems import HybridProblem, TripletProblem
+from workbench.solvers.base import HEADROOM, SUPPORTED, ProposingSolver
+from workbench.solvers.monitor import Callback, Monitor
+from workbench.solvers.outcome import Outcome
+from workbench.solvers.proximal.coordinates import Coordinates
+from workbench.solvers.proximal.descent import Descent
+from workbench.solvers.solution import Record, Status
+
+MAX_ITER = 20_000
+CHECK_FACTOR = 10  # by which the solver's own gap falls between two calls of the verifier
+PATIENCE = 1000  # iterations in which that gap must halve, unless more came before them
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proximal(ProposingSolver):
+    """Accelerated projected gradient steps with restarts, for a `HybridProblem`.
+
+    Parameters
+    ----------
+    max_iter : int, default 20,000
+    max_time, callback, progress, label
+        As in `FrankWolfe`.
+    """
+
+    max_iter: int | None = None
+    max_time: float | None = None
+    callback: Callback | None = None
+    progress: bool | None = None
+    label: str | None = None
+
+    def __post_init__(self) -> None:
+        _checks.limits(self.max_iter, self.max_time)
+
+    @property
+    def name(self) -> str:
+        return self.label or "proximal"
+
+    def supports(self, problem: TripletProblem) -> Verdict:
+        if isinstance(problem, HybridProblem):
+            return SUPPORTED
+        return Verdict(False, "proximal solves the hybrid problem, without additions. Use 'auto'.")
+
+    def propose(self, verifier: Verifier, tol: float, warm_start: Any, started: float) -> Outcome:
+        problem: Any = verifier.problem
+        start = None if warm_start is None else problem.repair(warm_start)
+        limits = MAX_ITER if self.max_iter is None else self.max_iter, self.max_time
+        watch = Monitor(
+            self.name, problem.zero_loss, *limits, self.callback, self.progress, started
+        )
+        with serial_blas(), np.errstate(over="ignore", invalid="ignore"):
+            run = _Run(verifier, start, watch)
+            with watch:
+                run.loop(HEADROOM * tol * problem.zero_loss)
+            verifier.offer(run.u)
+        return Outcome(
+            run.space.metric(run.best),
+            stopped_by=watch.stopped_by or Status.INACCURATE,
+            iterations=len(watch.history) - 1,
+            claimed_gap=run.gap,
+            history=watch.history,
+        )
+
+
+class _Run:
+    """The best point and the best slopes of a descent, which need not come from one iteration."""
+
+    def __init__(self, verifier: Verifier, start: Any, watch: Monitor) -> None:
+        problem: Any = verifier.problem
+        self._verifier, self._watch, self.space = verifier, watch, Coordinates(problem)
+        self._descent = Descent(problem, self.space, self.space.start(start))
+        self.best, self.u = self._descent.point.coordinates, self._descent.u
+        self._objective, self._estimate = np.inf, verifier.bound
+
+    @property
+    def gap(self) -> float:
+        return self._objective - self._estimate
+
+    def loop(self, goal: float) -> None:
+        descent, watch = self._descent, self._watch
+        checked = halved = np.inf
+        deadline = PATIENCE
+        while True:
+            if descent.objective < self._objective:
+                self._objective, self.best = descent.objective, descent.point.coordinates
+            if descent.estimate > self._estimate:
+                self._estimate, self.u = descent.estimate, descent.u
+            if self.gap <= checked / CHECK_FACTOR or self.gap <= goal < checked:
+                self._verifier.offer(self.u)
+                checked = self.gap
+            iteration = self._record()
+            if self.gap < halved / 2:
+                halved, deadline = self.gap, iteration + max(PATIENCE, iteration)
+            is_proven = self._objective - self._verifier.bound <= goal
+            has_stalled = iteration >= deadline or not 0 < self.gap < np.inf
+            if is_proven or has_stalled or watch.should_stop():
+                return
+            descent.advance()
+
+    def _record(self) -> int:
+        watch, descent = self._watch, self._descent
+        iteration, numbers = len(watch.history), (self._objective, self._verifier.bound, self.gap)
+        counts = int(np.count_nonzero(self.best)), int(np.count_nonzero(descent.u))
+        record = Record(
+            iteration, watch.elapsed, *numbers, *counts, gradient_evaluations=descent.evaluations
+        )
+        watch.record(record, partial(self.space.metric, self.best))
+        return iteration
