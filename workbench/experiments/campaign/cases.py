@@ -17,6 +17,7 @@ OTHER_BACKENDS = ("osqp", "piqp", "cvxopt")  # "auto" stands in for one that is 
 # Solvers that can take very long on such data get a limit in any case.
 SLOW = {FrankWolfe: 150, Conic: 3000, SGD: 40}
 SLOW_OTHERWISE = 1500
+AUTO_SECONDS = 5.0  # an iteration limit would cost "auto" its second opinion
 HYBRID_EVERY = 5  # seeds
 MAX_TABLE_FEATURES, MAX_CONIC_FEATURES = 7, 13  # beyond these a case would take seconds
 
@@ -64,7 +65,7 @@ def draw(seed: int) -> Case:
     if problem.n_features <= MAX_TABLE_FEATURES and dice.chance(0.15):
         problem, twin = dice.pick(*disguises_of(problem))(problem), problem
     if start is not None and dice.chance(0.3):
-        return Case(problem, None, tol, start, {}, scaling, twin)
+        return Case(problem, None, tol, start, {"max_time": AUTO_SECONDS}, scaling, twin)
     name = dice.pick(
         "auto", "auto", *(n for n in [*SOLVERS, *OTHER_BACKENDS] if _takes(n, problem))
     )
@@ -183,7 +184,7 @@ def _takes(name: str, problem: TripletProblem) -> bool:
 
 def _solver_options(dice: _Dice, problem: TripletProblem, name: str) -> dict[str, Any]:
     if name == "auto":
-        return {}
+        return {"max_time": AUTO_SECONDS}
     solver = make_solver(problem, name)
     limit = SLOW.get(type(solver), SLOW_OTHERWISE)
     options: dict[str, Any] = {"max_iter": dice.pick(limit, limit, 1, 3, 20)}

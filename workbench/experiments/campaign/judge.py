@@ -55,7 +55,7 @@ def judge(seed: int) -> Finding:
 
 def solve_case(case: Case) -> Solution:
     if case.solver is None:
-        return verify(case.problem, case.start, case.tol, progress=False)
+        return verify(case.problem, case.start, case.tol, progress=False, **case.options)
     options = case.options | {"warm_start": case.start, "progress": False}
     return solve(case.problem, case.solver, case.tol, **options)
 
