@@ -24,7 +24,15 @@ _EXPORTS = {
         "random_triplets",
     ),
     "certificates": ("Certificate",),
-    "estimators": ("LEML", "LEMLCV", "SCLM", "SCLMCV"),
+    "estimators": (
+        "HybridLearner",
+        "HybridLearnerCV",
+        "LEML",
+        "LEMLCV",
+        "NeighborGraph",
+        "SCLM",
+        "SCLMCV",
+    ),
     "estimators.storage": ("StorageError", "load", "save"),
     "exchange": (
         "ProofError",

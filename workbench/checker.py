@@ -580,7 +580,12 @@ class Hybrid:
 
     def minimum(self, g: list[Fraction], witness: Any) -> Fraction:
         """The least of r/2·‖M − I‖² + ⟨H, M⟩ over all M is tr H − ‖H‖²/(2r). Likewise for v ≥ 0."""
-        (weights, unit), (F,) = whole(g), fields(witness, "a witness", "factor")
+        F, ceilings = fields(witness, "a witness", "factor ceilings")
+        # No distance is negative, so a lower weight on a pair can only lower the bound.
+        ceilings = numbers(ceilings, "ceilings", len(g))
+        ceiling = dict(zip(sorted(self.pairs), ceilings, strict=True))
+        g = [min(x, ceiling[pair]) for x, pair in zip(g, self.pairs, strict=True)]
+        weights, unit = whole(g)
         pairs = [(x, a, b) for x, (a, b) in zip(weights, self.pairs, strict=True) if x]
         H = Gradient(self.rows, pairs, self.sizes).less_square(unit * self.unit**2, F, self.p)
         total = sum(row[i] - quick_dot(row, row) / (2 * self.r) for i, row in enumerate(H))

@@ -29,9 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--solvers",
         nargs="+",
         metavar="NAME",
-        help="from ecos, scs, clarabel, highs, splitting, fw, away-fw, pairwise-fw, corrective-fw "
-        f"and paper-fw (default: two Frank-Wolfe variants, and up to {MAX_CONIC_FEATURES} "
-        "features clarabel and scs too)",
+        help="such as clarabel, scs, highs, splitting, proximal, fw, pairwise-fw, corrective-fw "
+        f"and paper-fw (default: first-order solvers, and up to {MAX_CONIC_FEATURES} features "
+        "clarabel and scs too)",
     )
     add("--tol", type=float, default=1e-6, help="the relative gap to certify (default: 1e-6)")
     add("--max-rows", type=int, default=150, metavar="N", help="0 for all (default: 150)")
@@ -88,6 +88,8 @@ def _usual(problem: Any) -> list[str]:
     if isinstance(problem, wb.SCLMProblem) and not problem.has_atoms:
         return ["clarabel", "scs"]
     conic = ["clarabel", "scs"] if problem.n_features <= MAX_CONIC_FEATURES else []
+    if isinstance(problem, wb.HybridProblem):
+        return [*conic, "proximal"]
     return [*conic, "pairwise-fw" if problem.has_atoms else "splitting", "corrective-fw"]
 
 

@@ -3,7 +3,8 @@
   workbench explain wheat.wb --top 5
 
 For LEML these are Shapley importances and interactions. For SCLM they are each
-region's heaviest terms and pairs of terms.
+region's heaviest terms and pairs of terms. For the hybrid they are what each
+feature adds to the distance, and the largest entries of its matrix.
 """
 
 import argparse
@@ -12,14 +13,18 @@ from workbench.cli import results
 from workbench.cli.console import Report, table
 from workbench.cli.saved import add_model_file, load_model
 
-# By whether the model has regions.
+# By the second column of the importances.
 HEADINGS = {
-    False: (
+    "importance": (
         "Features, by Shapley value",
         "Pairs, by interaction (negative: one makes the other redundant)",
     ),
-    True: (
+    "feature": (
         "Features, by weight (shared by all regions + local)",
+        "Pairs, by weight (positive: one can stand in for the other)",
+    ),
+    "quadratic": (
+        "Features, by mean contribution to the squared distance (quadratic + warp)",
         "Pairs, by weight (positive: one can stand in for the other)",
     ),
 }
@@ -44,7 +49,7 @@ def run(args: argparse.Namespace) -> Report:
         f"{method} on {rows} rows, {features} features, {len(model.classes_)} classes\n"
         + results.certificate_text(model.solution_)
     ]
-    headings = HEADINGS["region" in frames["importances"]]
+    headings = HEADINGS[frames["importances"].columns[1]]
     for heading, frame in zip(headings, frames.values(), strict=True):
         body = table(list(frame), frame.itertuples(index=False)) if len(frame) else "None."
         parts.append(f"{heading}\n{body}")

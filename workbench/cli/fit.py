@@ -26,7 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--cv",
         type=int,
         metavar="FOLDS",
-        help="cross-validate LEML's order and floor, or SCLM's regions and lambda-local",
+        help="cross-validate LEML's order and floor, SCLM's regions and lambda-local, or the "
+        "hybrid's alpha",
     )
     add = parser.add_argument_group("solving").add_argument
     add("--solver", help="such as corrective-fw, splitting or clarabel (default: auto)")

@@ -44,6 +44,8 @@ def load_model(path: str) -> Saved:
     classifier = final_step(whole)
     if isinstance(classifier, wb.Solution):
         raise ValueError(f"{path} holds a solution, not a classifier. Open it with wb.load.")
+    if any(hasattr(step, "transformers_") for _, step in getattr(whole, "steps", ())):
+        raise ValueError(f"{path} picks columns of a DataFrame. Open it in Python, with wb.load.")
     recipe = getattr(classifier, "recipe_", None)
     if recipe is None:
         names = getattr(whole, "feature_names_in_", numbered(classifier.n_features_in_))

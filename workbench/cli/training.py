@@ -13,7 +13,18 @@ MAX_LEML_FEATURES = 100
 # Each is the `dest` of a flag and a parameter of a model.
 PARAMETERS = ("n_neighbors", "order", "n_regions", "lambda_global", "lambda_local", "floor", "loss")
 # Parameters without a flag that the library's messages may advise changing.
-SETTABLE = ("reg", "alpha", "monotone", "normalized", "family", "cone", "norm", "scaling")
+SETTABLE = (
+    "reg",
+    "alpha",
+    "monotone",
+    "normalized",
+    "family",
+    "cone",
+    "norm",
+    "scaling",
+    "basis",
+    "n_ramps",
+)
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
@@ -22,9 +33,10 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> "argparse._ArgumentG
     unset: dict[str, Any] = {"default": argparse.SUPPRESS}
     add(
         "--method",
-        choices=("auto", "leml", "sclm"),
+        choices=("auto", "hybrid", "leml", "sclm"),
         default="auto",
-        help=f"auto is LEML for dense data of up to {MAX_LEML_FEATURES} features, else SCLM",
+        help=f"auto is LEML for dense data of up to {MAX_LEML_FEATURES} features, else SCLM. "
+        "hybrid is usually the most accurate",
     )
     add("--neighbors", dest="n_neighbors", type=int, metavar="K", help="how many vote", **unset)
     add("--order", type=_order, help="LEML: the largest group of features, or 'full'", **unset)
@@ -32,7 +44,12 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> "argparse._ArgumentG
     add("--lambda-global", type=float, metavar="SIZE", help="SCLM: of the shared diagonal", **unset)
     add("--lambda-local", type=float, metavar="SIZE", help="SCLM: of each local matrix", **unset)
     add("--floor", type=float, help="how much of the Euclidean metric is always kept", **unset)
-    add("--loss", choices=("smooth_hinge", "hinge"), help="on the triplets", **unset)
+    add(
+        "--loss",
+        choices=("smooth_hinge", "hinge", "squared_hinge", "logistic"),
+        help="on the triplets",
+        **unset,
+    )
     add("--paper", action="store_true", help="start from the paper's own settings")
     add(
         "--tfidf",
@@ -74,8 +91,12 @@ def build_model(args: argparse.Namespace, data: "Dataset", folds: int | None = N
     is_narrow = not hasattr(data.X, "nnz") and data.X.shape[1] <= MAX_LEML_FEATURES
     preferred = (wb.LEML, wb.SCLM) if is_narrow else (wb.SCLM, wb.LEML)
     classes = [cls for cls in preferred if args.method in ("auto", cls.__name__.lower())]
+    if args.method == "hybrid":
+        if args.paper:
+            raise ValueError("--paper is for LEML and SCLM. The hybrid is in neither paper.")
+        classes = [wb.HybridLearner]
     if folds is not None:
-        classes = [{wb.LEML: wb.LEMLCV, wb.SCLM: wb.SCLMCV}[cls] for cls in classes]
+        classes = [getattr(wb, f"{cls.__name__}CV") for cls in classes]
         changes["cv"] = folds
     for cls in classes:
         model = cls.paper() if args.paper else cls()

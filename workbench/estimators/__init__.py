@@ -1,9 +1,21 @@
-"""LEML and SCLM as scikit-learn classifiers."""
+"""The three models as scikit-learn classifiers."""
 
 from workbench.estimators.clustering import RSKC
+from workbench.estimators.embedding import NeighborGraph
+from workbench.estimators.hybrid import HybridLearner
 from workbench.estimators.leml import LEML
 from workbench.estimators.scaling import ScaledLovaszMetric
 from workbench.estimators.sclm import SCLM
-from workbench.estimators.selection import LEMLCV, SCLMCV
+from workbench.estimators.selection import LEMLCV, SCLMCV, HybridLearnerCV
 
-__all__ = ["LEML", "LEMLCV", "RSKC", "SCLM", "SCLMCV", "ScaledLovaszMetric"]
+__all__ = [
+    "LEML",
+    "LEMLCV",
+    "RSKC",
+    "SCLM",
+    "SCLMCV",
+    "HybridLearner",
+    "HybridLearnerCV",
+    "NeighborGraph",
+    "ScaledLovaszMetric",
+]

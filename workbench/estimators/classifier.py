@@ -10,8 +10,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from workbench import _checks
 from workbench._typing import Array, Matrix
-from workbench.estimators import neighbours
+from workbench.estimators import comparisons, neighbours, weighting
 from workbench.estimators.scaling import in_original_units
+from workbench.problems.comparisons import as_comparisons
 from workbench.solvers import Solution
 
 
@@ -28,12 +29,17 @@ class MetricClassifier(ClassifierMixin, BaseEstimator):
     classes_: Array
     feature_scale_: Array
     solution_: Solution
+    sample_weight_: Array | None = None
 
     @property
     def metric_(self) -> Any:
         """The learnt metric, for rows in the units of X."""
         check_is_fitted(self)
-        return in_original_units(self.solution_.metric, self.feature_scale_)
+        return in_original_units(self._scaled_metric(), self.feature_scale_)
+
+    def _scaled_metric(self) -> Any:
+        """The learnt metric, for rows that are divided by `feature_scale_`."""
+        return self.solution_.metric
 
     @property
     def dual_gap_(self) -> float:
@@ -51,8 +57,52 @@ class MetricClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         if self.y_ is None:
             raise ValueError("This model was fitted on triplets alone. Give fit a y to classify.")
-        distances, indices = self.kneighbors(X, regions=regions)
-        return neighbours.vote(distances, self.y_[indices], len(self.classes_), self.weights)
+        queries, k = self._rows(X), self._count(None, len(self._counted(self.y_)))
+        return self._vote(
+            self.metric_, queries, k, self._regions_of(queries, regions), self._pools()
+        )
+
+    def _vote(
+        self, metric: Any, queries: Matrix | None, k: int, regions: Any = None, pools: Any = None
+    ) -> Array:
+        """The shares for these queries, or else for each row that counts, without itself."""
+        regions = self._counted(regions) if queries is None else regions
+        points, y, sizes = map(self._counted, (self.X_, self.y_, self.sample_weight_))
+        distances, found = neighbours.search(
+            metric, queries, points, k, regions, self._counted(pools)
+        )
+        sizes = 1.0 if sizes is None else sizes[found]
+        return neighbours.vote(distances, y[found], len(self.classes_), self.weights, sizes)
+
+    def _counted(self, rows: Any) -> Any:
+        """Of one item per training row, those whose rows have some weight."""
+        weights = self.sample_weight_
+        return rows if rows is None or weights is None or weights.all() else rows[weights > 0]
+
+    def score(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, triplets: Any = None
+    ) -> float:
+        """The accuracy on labelled rows, or else the share of comparisons that come out right.
+
+        Comparisons are given as to `fit`, and `sample_weight` then has one entry for each. Labelled
+        pairs score the area under their ROC curve.
+        """
+        check_is_fitted(self)
+        if comparisons.are_spelt_out(X):
+            X, triplets = comparisons.indexed(X, y)
+        elif triplets is None:
+            if y is None:
+                raise ValueError("score needs labels y, or comparisons: triplets=, or X[triplets].")
+            return float(super().score(X, y, sample_weight))
+        X = self._rows(X)
+        triplets, regions = as_comparisons(triplets, X.shape[0]), self._regions_of(X, None)
+
+        def distance(first: Array, second: Array) -> Array:
+            own = None if regions is None else regions[first]
+            return self.metric_.powered_distances(X, first, second, own)
+
+        weights = weighting.checked(sample_weight, len(triplets), "comparison")
+        return comparisons.agreement(triplets, distance, weights)
 
     def kneighbors(
         self,
@@ -66,15 +116,19 @@ class MetricClassifier(ClassifierMixin, BaseEstimator):
         Without X, the queries are the training rows, and none is its own neighbour.
         """
         check_is_fitted(self)
-        k = _checks.count(self.n_neighbors if n_neighbors is None else n_neighbors, "n_neighbors")
-        if k > (available := self.X_.shape[0] - (X is None)):
-            raise ValueError(
-                f"n_neighbors={k}, but there are only {available} training rows to choose from."
-            )
+        k = self._count(n_neighbors, self.X_.shape[0] - (X is None))
         queries = None if X is None else self._rows(X)
         regions = self._regions_of(queries, regions)
         found = neighbours.search(self.metric_, queries, self.X_, k, regions, self._pools())
         return found if return_distance else found[1]
+
+    def _count(self, n_neighbors: int | None, available: int) -> int:
+        k = _checks.count(self.n_neighbors if n_neighbors is None else n_neighbors, "n_neighbors")
+        if k > available:
+            raise ValueError(
+                f"n_neighbors={k}, but there are only {available} training rows to choose from."
+            )
+        return k
 
     def kneighbors_graph(
         self, X: Any = None, n_neighbors: int | None = None, mode: str = "distance"

@@ -8,8 +8,12 @@ import pandas as pd
 from scipy import sparse
 
 from workbench import _checks
-from workbench._typing import Array
-from workbench.metrics import CompositionalMetric, SetFunction
+from workbench._typing import Array, Matrix
+from workbench.metrics import CompositionalMetric, SetFunction, WarpedMetric
+from workbench.problems.pairs import Pairs
+
+SAMPLED_PAIRS = 5000
+MAX_PAIRED_FEATURES = 1000  # the heaviest, among which a wide matrix's entries are listed
 
 
 def shapley_table(names: Array, f: SetFunction, top: int | None) -> pd.DataFrame:
@@ -47,6 +51,30 @@ def pair_table(names: Array, metric: CompositionalMetric, top: int | None) -> pd
         pairs = {"first": names[upper.row], "second": names[upper.col], "weight": upper.data}
         tables.append(_strongest(pd.DataFrame({"region": label, **pairs}), top))
     return pd.concat(tables, ignore_index=True)
+
+
+def contribution_table(
+    names: Array, metric: WarpedMetric, X: Matrix, pairs: Pairs, top: int | None
+) -> pd.DataFrame:
+    """Each feature's mean share of d² over the pairs, leaving out M's other entries."""
+    real = np.flatnonzero(pairs.first != pairs.second)
+    sample = real[:: len(real) // SAMPLED_PAIRS + 1]
+    A, B = X[pairs.first[sample]], X[pairs.second[sample]]
+    quadratic = metric.quadratic.matrix_diagonal() * ((A - B) ** 2).mean(axis=0)
+    warped = np.zeros(len(names))
+    for warp in metric.warps:
+        a, b = (_checks.dense(rows[:, [warp.feature]]) for rows in (A, B))
+        warped[warp.feature] += np.abs(warp(a) - warp(b)).mean()
+    parts = {"quadratic": quadratic, "warp": warped, "importance": quadratic + warped}
+    return _strongest(pd.DataFrame({"feature": names, **parts}), top)
+
+
+def entry_table(names: Array, metric: CompositionalMetric, top: int | None) -> pd.DataFrame:
+    """The entries above the diagonal of one full matrix."""
+    at, M = metric.heaviest_block(MAX_PAIRED_FEATURES)
+    i, j = np.nonzero(np.triu(M, 1))
+    pairs = {"first": names[at[i]], "second": names[at[j]], "weight": M[i, j]}
+    return _strongest(pd.DataFrame(pairs), top)
 
 
 def _strongest(table: pd.DataFrame, top: int | None) -> pd.DataFrame:

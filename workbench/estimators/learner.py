@@ -1,4 +1,4 @@
-"""How both models are fitted: scale, mine triplets, solve, and mine again under the result."""
+"""How every model is fitted: scale, mine triplets, solve, and mine again under the result."""
 
 import warnings
 from abc import ABC, abstractmethod
@@ -16,18 +16,20 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from workbench import _checks
 from workbench._typing import Array, Matrix
-from workbench.estimators import neighbours, scaling
-from workbench.estimators.classifier import MetricClassifier
+from workbench.estimators import comparisons, scaling, weighting
+from workbench.estimators.embedding import MetricTransformer
 from workbench.metrics import CompositionalMetric, Metric
-from workbench.problems import TripletProblem, neighbor_triplets, random_triplets
+from workbench.problems import PairTerms, TripletProblem, neighbor_triplets, random_triplets
+from workbench.problems.comparisons import as_comparisons
+from workbench.problems.terms import Terms
 from workbench.solvers import FrankWolfe, Solution, Status, solve
 
 MAX_SPARSE_DENSITY = 0.1
 
 
 @dataclass(repr=False, eq=False)
-class MetricLearner(MetricClassifier, ABC):
-    """The parameters and the fit that `LEML` and `SCLM` share.
+class MetricLearner(MetricTransformer, ABC):
+    """The parameters and the fit that `HybridLearner`, `LEML` and `SCLM` share.
 
     Parameters
     ----------
@@ -37,11 +39,14 @@ class MetricLearner(MetricClassifier, ABC):
     calibrate : solve in units where friends are at a mean squared distance of 1.
     n_friends, n_impostors : each row anchors this many × this many triplets with its neighbours.
     n_random_triplets : draw this many at random instead, once.
-    n_rounds : the most times to mine and solve. "auto" is 5, or 2 if X is over 90% zeros.
+    n_rounds : the most times to mine and solve. "auto" is 5, or 2 if X is over 90% zeros; for the
+        hybrid it is 1.
     margin, loss, pull : as in the problem.
     additions : a function of a model, as `extend` takes it. It sees the scaled features.
     solver, solver_options, tol : passed to `solve`. A "warm_start" among the options, such as
         another model's `solution_`, starts the first round.
+    class_weight : "balanced", or a mapping from classes to factors of their rows' weights.
+    n_components : how many principal axes of the embedding `transform` keeps; by default all.
     random_state : seeds clustering, random triplets and the "paper-fw" solver.
 
     Attributes
@@ -50,6 +55,7 @@ class MetricLearner(MetricClassifier, ABC):
     feature_scale_, scale_ : the divisors from `scaling` and `calibrate`.
     triplets_, problem_options_ : the rest of `problem_`, with "auto" resolved.
     round_scores_ : each round's leave-one-out accuracy; NaN if only one round was asked for.
+    sample_weight_ : each row's weight times its class's, with a mean of 1; or None.
     X_, y_, classes_ : the training rows, and their labels as positions in `classes_`.
     """
 
@@ -69,11 +75,32 @@ class MetricLearner(MetricClassifier, ABC):
     solver: Any = "auto"
     solver_options: dict[str, Any] | None = None
     tol: float = 1e-4
+    class_weight: Any = None
+    n_components: int | None = None
     random_state: Any = None
 
+    _usual_rounds = (5, 2)  # on a table, and on a term matrix
+
+    def fit(self, X: Any, y: Any = None, triplets: Any = None, sample_weight: Any = None) -> Self:
+        """Learn from labels, or from comparisons.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n, features)
+            Or the rows of each comparison, in an array of shape (T, 2, 3 or 4, features).
+        y : array of shape (n,), optional
+            The classes. For an X of pairs, whether each is similar.
+        triplets : array of shape (T, 3) or (T, 4), or PairTerms, optional
+            Row indices: anchor, friend, impostor; or a near pair and a far pair; or `pair_terms`.
+        sample_weight : array, optional
+            One for each entry of X. A row's weight goes to the terms that it anchors, and to its
+            vote. A row of weight 0 has no say in either.
+        """
+        return self._fit(X, y, triplets, sample_weight=sample_weight)
+
     @abstractmethod
-    def _options(self) -> dict[str, Any]:
-        """The problem's options for the training data."""
+    def _options(self, is_given: bool) -> dict[str, Any]:
+        """The problem's options, for comparisons that are given or else mined."""
 
     @abstractmethod
     def _problem(self, X: Matrix, triplets: Any, options: dict[str, Any]) -> TripletProblem:
@@ -83,8 +110,15 @@ class MetricLearner(MetricClassifier, ABC):
     def _unit_metric(self) -> Any:
         """The Euclidean metric under which calibration puts friends at a distance of 1."""
 
-    def _place_regions(self, X: Matrix, regions: Any, seed: int) -> None:
-        """Set the regions of the scaled rows, before the first round."""
+    def _prepare(self, X: Matrix, regions: Any, seed: int) -> None:
+        """Fit what the problem needs beside the scaled rows, such as their regions."""
+
+    def _first_metric(self) -> Any:
+        """What the first round mines under. None is the Euclidean metric."""
+
+    def _calibrate(self, X: Matrix, is_given: bool) -> None:
+        pairs = Terms(self.triplets_, X.shape[0]).pairs
+        self.scale_ = scaling.typical_distance(self._unit_metric(), X, pairs)
 
     def _move_regions(self, X: Matrix) -> None:
         """Update the regions between rounds."""
@@ -110,7 +144,10 @@ class MetricLearner(MetricClassifier, ABC):
 
     def _base_problem(self) -> TripletProblem:
         X = scaling.divide(self.X_, self.feature_scale_ * self.scale_)
-        return self._problem(X, self.triplets_, self.problem_options_)
+        options = self.problem_options_
+        if self.sample_weight_ is not None:
+            options = options | {"weights": weighting.of_terms(self.triplets_, self.sample_weight_)}
+        return self._problem(X, self.triplets_, options)
 
     def _current_problem(self) -> TripletProblem:
         if self.additions is None:
@@ -121,43 +158,80 @@ class MetricLearner(MetricClassifier, ABC):
         self.additions_signature_ = problem.signature
         return problem
 
-    def _fit(self, X: Any, y: Any, triplets: Any, regions: Any = None, start: Any = None) -> Self:
+    def _fit(
+        self,
+        X: Any,
+        y: Any,
+        triplets: Any,
+        regions: Any = None,
+        start: Any = None,
+        sample_weight: Any = None,
+    ) -> Self:
         """Fit, with the first solve starting from the metric `start`."""
-        X, n_rounds, seed = self._pose(X, y, triplets, regions)
+        X, n_rounds, seed = self._pose(X, y, triplets, regions, sample_weight)
         start = self._given_start() if start is None else start
         self._run_rounds(X, n_rounds, self._usable(start), seed)
+        self._fit_components()
         self._warn_if_uncertified()
         return self
 
     def first_problem(self, X: Any, y: Any) -> TripletProblem:
         """The problem that `fit(X, y)` would solve first. The model itself is left as it is."""
         model = clone(self)
-        model._pose(X, y, None, None)
+        model._pose(X, y, None, None, None)
         return model._current_problem()
 
-    def _pose(self, X: Any, y: Any, triplets: Any, regions: Any) -> tuple[Matrix, int, int]:
+    def _pose(
+        self, X: Any, y: Any, triplets: Any, regions: Any, sample_weight: Any
+    ) -> tuple[Matrix, int, int]:
         """Set up the first round. Returns the scaled rows, the number of rounds and the seed."""
         self._forget()
+        self._check_parameters()
+        term_weights, is_spelt_out = None, comparisons.are_spelt_out(X)
+        if is_spelt_out:
+            if triplets is not None or regions is not None:
+                raise ValueError("An X that holds comparisons takes no triplets or regions.")
+            (X, triplets), y = comparisons.indexed(X, y), None
+            term_weights = weighting.checked(sample_weight, len(triplets), "comparison")
+        if not (is_given := triplets is not None) and np.ndim(self.margin):
+            raise ValueError("One margin per triplet needs your own triplets; pass them to fit.")
+        self._store(X, y, has_triplets=is_given)
+        self._weigh(None if is_spelt_out else sample_weight)
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        n_rounds = _checks.count(self._setting("n_rounds", *self._usual_rounds), "n_rounds")
+        self.feature_scale_, self.scale_ = self._feature_scale(), 1.0
+        X = scaling.divide(self.X_, self.feature_scale_)
+        self._prepare(X, regions, seed)
+        self.problem_options_ = self._options(is_given)
+        if term_weights is not None:
+            self.problem_options_["weights"] = weighting.normalised(term_weights)
+        first = triplets if is_given else self._mine(X, self._first_metric(), seed)
+        self.triplets_ = as_comparisons(first, X.shape[0])
+        if self.calibrate:
+            self._calibrate(X, is_given)
+        if is_spelt_out and isinstance(triplets, PairTerms):
+            self.triplets_ = self._with_threshold(X, triplets)
+        return X, 1 if is_given or self.n_random_triplets is not None else n_rounds, seed
+
+    def _check_parameters(self) -> None:
         _checks.count(self.n_neighbors, "n_neighbors")
         _checks.choice(self.weights, "weights", ("uniform", "distance"))
-        if triplets is None and np.ndim(self.margin):
-            raise ValueError("One margin per triplet needs your own triplets; pass them to fit.")
-        self._store(X, y, has_triplets=triplets is not None)
-        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        n_rounds = _checks.count(self._setting("n_rounds", 5, 2), "n_rounds")
-        self.problem_options_ = self._options()
-        self.feature_scale_ = self._feature_scale()
-        X = scaling.divide(self.X_, self.feature_scale_)
-        self._place_regions(X, regions, seed)
-        if triplets is not None or self.n_random_triplets is not None:
-            n_rounds = 1
-        first = self._mine(X, None, seed) if triplets is None else triplets
-        problem = self._problem(X, first, self.problem_options_)
-        self.triplets_ = problem.triplets
-        self.scale_ = 1.0
-        if self.calibrate:
-            self.scale_ = scaling.typical_distance(self._unit_metric(), X, problem.pairs)
-        return X, n_rounds, seed
+        if self.n_components is not None:
+            _checks.count(self.n_components, "n_components")
+
+    def _weigh(self, sample_weight: Any) -> None:
+        given = weighting.checked(sample_weight, self.X_.shape[0], "row")
+        weights = weighting.of_rows(given, self.class_weight, self.classes_, self.y_)
+        if weights is not None:
+            self.sample_weight_ = weights
+
+    def _with_threshold(self, X: Matrix, terms: PairTerms) -> PairTerms:
+        """The pairs, with a threshold halfway between the two kinds' mean d² at the start."""
+        if terms.similar.all() or not terms.similar.any():
+            raise ValueError("Learning from pairs needs both similar and dissimilar ones.")
+        d = self._unit_metric().powered_distances(X / self.scale_, *terms.pairs.T)
+        middle = (d[terms.similar].mean() + d[~terms.similar].mean()) / 2
+        return PairTerms(terms.pairs, terms.similar, middle)
 
     def _fitted(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name.endswith("_")}
@@ -197,7 +271,7 @@ class MetricLearner(MetricClassifier, ABC):
     def _feature_scale(self) -> Array:
         kind = _checks.choice(self.scaling, "scaling", ("auto", "standard", "range", "none"))
         if kind != "auto":
-            return scaling.spread(self.X_, kind)
+            return scaling.spread(self._counted(self.X_), kind)
         unscaled = scaling.spread(self.X_, "none")
         if self._is_mostly_zero() or self.y_ is None:
             return unscaled
@@ -205,24 +279,25 @@ class MetricLearner(MetricClassifier, ABC):
         def accuracy(divisors: Array) -> float:
             return self._leave_one_out(CompositionalMetric(divisors**-2.0))
 
-        return max(unscaled, scaling.spread(self.X_, "standard"), key=accuracy)
+        return max(unscaled, scaling.spread(self._counted(self.X_), "standard"), key=accuracy)
 
     def _mine(self, X: Matrix, metric: Any, seed: int) -> Array:
+        rows, y = self._counted(np.arange(X.shape[0])), self._counted(self.y_)
         if self.n_random_triplets is not None:
-            return random_triplets(self.y_, self.n_random_triplets, seed)
+            return rows[random_triplets(y, self.n_random_triplets, seed)]
         for pools in (self._pools(), None):  # all rows serve if no region holds two classes
             triplets = neighbor_triplets(
-                X,
-                self.y_,
+                self._counted(X),
+                y,
                 self.n_friends,
                 self.n_impostors,
-                regions=self._regions_of(None, None),
+                regions=self._counted(self._regions_of(None, None)),
                 metric=metric,
                 within_regions=pools is not None,
             )
             if len(triplets):
                 break
-        return triplets
+        return rows[triplets]
 
     def _run_rounds(self, X: Matrix, n_rounds: int, start: Any, seed: int) -> None:
         """Solve and mine in turn, and keep the round with the best leave-one-out accuracy.
@@ -241,7 +316,7 @@ class MetricLearner(MetricClassifier, ABC):
                 break
             start, previous = self.solution_.metric, mined
             self._move_regions(X)
-            mined = self._mine(X, start, seed)
+            mined = self._mine(X, self._scaled_metric(), seed)
             if np.array_equal(mined, previous):
                 break
             self.triplets_ = _union(mined, previous)
@@ -274,11 +349,10 @@ class MetricLearner(MetricClassifier, ABC):
         return self._leave_one_out(self.metric_, self._regions_of(None, None), self._pools())
 
     def _leave_one_out(self, metric: Any, *regions: Array | None) -> float:
-        assert self.y_ is not None
-        k = min(self.n_neighbors, len(self.y_) - 1)
-        distances, indices = neighbours.search(metric, None, self.X_, k, *regions)
-        shares = neighbours.vote(distances, self.y_[indices], len(self.classes_), self.weights)
-        return float(np.mean(shares.argmax(axis=1) == self.y_))
+        y = self._counted(self.y_)
+        shares = self._vote(metric, None, min(self.n_neighbors, len(y) - 1), *regions)
+        is_right = shares.argmax(axis=1) == y
+        return float(np.average(is_right, weights=self._counted(self.sample_weight_)))
 
     def _warn_if_uncertified(self) -> None:
         if (solution := self.solution_).status != Status.OPTIMAL:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
+
 from workbench._typing import Matrix
 from workbench.estimators import explanations
 from workbench.estimators.learner import MetricLearner
@@ -33,7 +35,7 @@ class LEML(MetricLearner):
     """Nearest neighbours under a learnt Lovász extension (Pan and Le Capitaine, 2020).
 
     d²(x, y) = L_f((x − y)²) for a submodular f; `LEMLProblem` states what is minimised.
-    `MetricLearner` lists the parameters and attributes shared with `SCLM`.
+    `MetricLearner` lists the parameters and attributes shared with the other models.
 
     Parameters
     ----------
@@ -65,10 +67,6 @@ class LEML(MetricLearner):
         settings: dict[str, Any] = {**problem, **data, "loss": "hinge", "margin": 1.0, "tol": 1e-6}
         return cls(**(settings | changes))
 
-    def fit(self, X: Any, y: Any = None, triplets: Any = None) -> Self:
-        """Learn from labels, or from `triplets` of row indices: anchor, friend, impostor."""
-        return self._fit(X, y, triplets)
-
     def importances(self, top: int | None = None, feature_names: Any = None) -> "pd.DataFrame":
         """Each feature's Shapley value, largest first. Columns: feature, importance."""
         return explanations.shapley_table(self._names(feature_names), self.solution_.metric.f, top)
@@ -78,7 +76,7 @@ class LEML(MetricLearner):
         names = self._names(feature_names)
         return explanations.interaction_table(names, self.solution_.metric.f, top)
 
-    def _options(self) -> dict[str, Any]:
+    def _options(self, is_given: bool) -> dict[str, Any]:
         options = {name: getattr(self, name) for name in PROBLEM_OPTIONS}
         if self.order == "auto":
             options["order"] = 2 if self.n_features_in_ <= MAX_PAIRED_FEATURES else 1
@@ -86,6 +84,15 @@ class LEML(MetricLearner):
 
     def _problem(self, X: Matrix, triplets: Any, options: dict[str, Any]) -> LEMLProblem:
         return LEMLProblem(X, triplets, **options)
+
+    def _why_not_embedded(self) -> str:
+        options = getattr(self, "problem_options_", vars(self))
+        is_quadratic = np.array_equal(options["order"], 1) and options.get("power", 2) == 2
+        return "" if is_quadratic else "only order=1 at power=2 is a quadratic form"
+
+    def _embed(self, X: Matrix) -> Matrix:
+        weights = np.maximum(self.solution_.metric.f.shapley(), 0.0)
+        return CompositionalMetric(weights / self.feature_scale_**2).embed(X)
 
     def _unit_metric(self) -> CompositionalMetric:
         return CompositionalMetric([1 / self.n_features_in_] * self.n_features_in_)

@@ -37,8 +37,8 @@ def search(
     return distances, indices
 
 
-def vote(distances: Array, classes: Array, n_classes: int, weights: str) -> Array:
-    """Each class's share of the vote, given the neighbours' distances and class numbers.
+def vote(distances: Array, classes: Array, n_classes: int, weights: str, sizes: Any = 1.0) -> Array:
+    """Each class's share of the vote, given the neighbours' distances, class numbers and sizes.
 
     >>> vote(np.array([[1.0, 3.0]]), np.array([[0, 1]]), 2, "distance").round(2).tolist()
     [[0.75, 0.25]]
@@ -47,5 +47,5 @@ def vote(distances: Array, classes: Array, n_classes: int, weights: str) -> Arra
     if weights == "distance":  # 1 / d, up to a factor; exact matches share the whole vote
         np.divide(distances[:, :1], distances, out=votes, where=distances > 0)
     shares = np.zeros((len(classes), n_classes))
-    np.add.at(shares, (np.arange(len(classes))[:, None], classes), votes)
+    np.add.at(shares, (np.arange(len(classes))[:, None], classes), sizes * votes)
     return shares / shares.sum(axis=1, keepdims=True)

@@ -1,9 +1,11 @@
 """Units: the problems are solved on rescaled features, and users measure on their own.
 
-Problems see X / (feature_scale · scale). Both distances are homogeneous, so the single number
-`scale` changes no neighbour. The per-feature divisors do, and are folded into the metric here.
+Problems see X / (feature_scale · scale). LEML's and SCLM's distances are homogeneous, so the
+single number `scale` changes no neighbour. The per-feature divisors do, and are folded into the
+metric here.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,13 @@ from scipy import sparse
 
 from workbench import _checks
 from workbench._typing import Array, Matrix
-from workbench.metrics import CompositionalMetric, LocalAtoms, LovaszMetric, SetFunction
+from workbench.metrics import (
+    CompositionalMetric,
+    LocalAtoms,
+    LovaszMetric,
+    SetFunction,
+    WarpedMetric,
+)
 from workbench.problems.pairs import Pairs
 
 
@@ -38,6 +46,10 @@ def in_original_units(metric: Any, feature_scale: Array) -> Any:
         return metric
     if isinstance(metric, LovaszMetric):
         return ScaledLovaszMetric(metric.f, feature_scale, metric.power)
+    if isinstance(metric, WarpedMetric):
+        warps = [replace(w, knots=w.knots * feature_scale[w.feature]) for w in metric.warps]
+        quadratic = in_original_units(metric.quadratic, feature_scale)
+        return WarpedMetric(quadratic, warps, metric.center * feature_scale)
     local = [LocalAtoms(divide(one.vectors, feature_scale), one.weights) for one in metric.local]
     diagonal = (metric.diagonal + metric.floor) / feature_scale**2
     return CompositionalMetric(diagonal, local, 0.0, metric.region_labels)

@@ -33,7 +33,7 @@ class SCLM(MetricLearner):
     """Nearest neighbours under sparse local metrics (St.Amand and Huan, 2017).
 
     In region l, d²(x, y) = (x − y)ᵀ(M_G + M_l + floor·I)(x − y); `SCLMProblem` states what is
-    minimised. `MetricLearner` lists the parameters and attributes shared with `LEML`.
+    minimised. `MetricLearner` lists the parameters and attributes shared with the others.
 
     Parameters
     ----------
@@ -77,12 +77,19 @@ class SCLM(MetricLearner):
         settings: dict[str, Any] = {**data, **mining, **regions, "floor": 0.0, "solver": "paper-fw"}
         return cls(**(settings | changes))
 
-    def fit(self, X: Any, y: Any = None, triplets: Any = None, regions: Any = None) -> Self:
-        """Learn from labels, or from `triplets` of row indices: anchor, friend, impostor.
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        triplets: Any = None,
+        regions: Any = None,
+        sample_weight: Any = None,
+    ) -> Self:
+        """Learn from labels or from comparisons, as `MetricLearner.fit` describes.
 
         `regions`, one label per row, takes the place of the clusterer.
         """
-        return self._fit(X, y, triplets, regions)
+        return self._fit(X, y, triplets, regions, sample_weight=sample_weight)
 
     def predict_region(self, X: Any) -> Array:
         """The label of each row's region."""
@@ -112,7 +119,7 @@ class SCLM(MetricLearner):
         """
         return explanations.pair_table(self._names(feature_names), self.solution_.metric, top)
 
-    def _options(self) -> dict[str, Any]:
+    def _options(self, is_given: bool) -> dict[str, Any]:
         _checks.choice(self.search, "search", ("all", "region"))
         options = {name: getattr(self, name) for name in PROBLEM_OPTIONS}
         # An atom of a term matrix reaches few pairs, so a wide margin is met only by overfitting.
@@ -124,10 +131,20 @@ class SCLM(MetricLearner):
     def _problem(self, X: Matrix, triplets: Any, options: dict[str, Any]) -> SCLMProblem:
         return SCLMProblem(X, triplets, self.regions_, **options)
 
+    def _why_not_embedded(self) -> str:
+        if hasattr(self, "solution_"):
+            is_single = self.solution_.metric.n_regions == 1
+        else:
+            is_single = isinstance(self.clusterer, str) and np.array_equal(self.n_regions, 1)
+        return "" if is_single else "each region has its own, which embed(X, region) gives"
+
+    def _embed(self, X: Matrix) -> Matrix:
+        return self.metric_.embed(X)
+
     def _unit_metric(self) -> CompositionalMetric:
         return CompositionalMetric.euclidean(self.n_features_in_)
 
-    def _place_regions(self, X: Matrix, regions: Any, seed: int) -> None:
+    def _prepare(self, X: Matrix, regions: Any, seed: int) -> None:
         if regions is None:
             self._keep(cluster(X, self.clusterer, self.n_regions, seed))
         else:

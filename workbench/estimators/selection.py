@@ -1,22 +1,43 @@
-"""`LEMLCV` and `SCLMCV`: options chosen by cross-validation along warm-started paths."""
+"""The models whose options are chosen by cross-validation, along warm-started paths."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
-from typing import Any, ClassVar, NoReturn, Self
+from typing import Any, ClassVar, NamedTuple, NoReturn, Self
 
 import numpy as np
+from sklearn import model_selection
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.model_selection import StratifiedKFold, check_cv
+from sklearn.metrics import check_scoring
 from sklearn.utils import check_random_state
 
 from workbench import _checks
 from workbench._typing import Array
+from workbench.estimators import comparisons, weighting
+from workbench.estimators.hybrid import HybridLearner
 from workbench.estimators.learner import MetricLearner
 from workbench.estimators.leml import LEML
 from workbench.estimators.sclm import SCLM
+from workbench.problems.comparisons import as_comparisons
 from workbench.solvers import Status
+
+# By whether there are labels, and whether there are groups.
+SPLITTERS = {
+    (True, False): model_selection.StratifiedKFold,
+    (True, True): model_selection.StratifiedGroupKFold,
+    (False, False): model_selection.KFold,
+    (False, True): model_selection.GroupKFold,
+}
+
+
+class Units(NamedTuple):
+    """What the folds split: rows or comparisons. `part(at)` gives `fit`'s arguments for some."""
+
+    size: int
+    labels: Array | None
+    part: Callable[[Array], dict[str, Any]]
 
 
 class PathSearch(MetricLearner):
@@ -31,23 +52,23 @@ class PathSearch(MetricLearner):
     _plain: ClassVar[type[MetricLearner]]
     _searched: ClassVar[tuple[str, ...]]
     cv: Any
+    scoring: Any
 
-    def _fit(self, X: Any, y: Any, triplets: Any, regions: Any = None, start: Any = None) -> Self:
-        if triplets is not None or regions is not None:
-            raise ValueError(
-                f"{type(self).__name__} finds its own triplets and regions in each fold. "
-                f"To give yours, use {self._plain.__name__}."
-            )
+    def _search(self, X: Any, y: Any, triplets: Any, sample_weight: Any, groups: Any) -> Self:
         self._forget()
-        self._store(X, y, has_triplets=False)
-        shared = {name: value for name, value in self.get_params(False).items() if name != "cv"}
+        units = self._units(X, y, triplets, sample_weight)
+        shared = {n: v for n, v in self.get_params(False).items() if n not in ("cv", "scoring")}
         shared["random_state"] = seed = int(check_random_state(self.random_state).randint(2**31))
         candidates = self._candidates()
         models = [self._plain(**(shared | candidate)) for candidate in candidates]
-        folds = np.array([list(self._path(models, *fold)) for fold in self._folds(seed)])
+        parts = (map(units.part, fold) for fold in self._folds(units, groups, seed))
+        folds = np.array([list(self._path(models, *part)) for part in parts])
         scores, certified = folds[..., 0].T, folds[..., 1].T.astype(bool)
+        if np.isnan(scores).any():
+            raise ValueError("A fold's score is NaN. Does each fold hold every class?")
         best = int(np.argmax(scores.mean(axis=1)))
-        self.__dict__.update(models[best]._fit(X, y, None)._fitted())
+        fitted = models[best]._fit(X, y, triplets, sample_weight=sample_weight)
+        self.__dict__.update(fitted._fitted())
         self.best_params_, self.best_score_ = candidates[best], float(scores[best].mean())
         self.cv_results_ = {
             **{name: [candidate[name] for candidate in candidates] for name in self._searched},
@@ -64,6 +85,26 @@ class PathSearch(MetricLearner):
             )
         return self
 
+    def _units(self, X: Any, y: Any, triplets: Any, sample_weight: Any) -> Units:
+        is_spelt_out = comparisons.are_spelt_out(X)
+        if (is_spelt_out or triplets is not None) and (
+            self.scoring is not None or np.ndim(self.margin)
+        ):
+            raise ValueError("Folds of comparisons take no scoring, and one margin for all.")
+        if is_spelt_out:
+            self._store(comparisons.indexed(X, y)[0], None, has_triplets=True)
+            X, labels = np.asarray(X), None if y is None else np.asarray(y)
+        else:
+            self._store(X, y, has_triplets=triplets is not None)
+            X, labels = self.X_, None if self.y_ is None else self.classes_[self.y_]
+        weights = weighting.checked(sample_weight, X.shape[0], "row")
+        arguments = {"X": X, "y": labels, "sample_weight": weights}
+        if triplets is None or is_spelt_out:
+            return Units(X.shape[0], labels, partial(_of_rows, arguments))
+        triplets = as_comparisons(triplets, X.shape[0])
+        part = partial(_of_comparisons, arguments, triplets)
+        return Units(len(triplets), getattr(triplets, "similar", None), part)
+
     def first_problem(self, X: Any, y: Any) -> NoReturn:
         raise ValueError(f"{type(self).__name__} has many problems. Ask {self._plain.__name__}.")
 
@@ -74,27 +115,61 @@ class PathSearch(MetricLearner):
                 raise ValueError(f"{name} must be a value or a non-empty sequence of values.")
         return [dict(zip(self._searched, row, strict=True)) for row in product(*columns)]
 
-    def _folds(self, seed: int) -> Iterator[tuple[Array, Array]]:
-        cv = self.cv
-        if isinstance(cv, int | np.integer):
-            cv = StratifiedKFold(_checks.count(cv, "cv", 2), shuffle=True, random_state=seed)
-        return check_cv(cv, self.y_, classifier=True).split(self.X_, self.y_)
+    def _folds(self, units: Units, groups: Any, seed: int) -> Iterator[tuple[Array, Array]]:
+        cv, labels = self.cv, units.labels
+        if labels is not None:
+            labels = np.unique(labels, return_inverse=True)[1]
+        if groups is not None:
+            groups = _checks.encode(groups, units.size, "groups")[1]
+        if cv is None or isinstance(cv, int | np.integer):
+            splitter = SPLITTERS[labels is not None, groups is not None]
+            count = 5 if cv is None else _checks.count(cv, "cv", 2)
+            cv = splitter(count, shuffle=True, random_state=seed)
+        rows = self.X_ if self.X_.shape[0] == units.size else np.arange(units.size)
+        extra = () if groups is None else (groups,)
+        return model_selection.check_cv(cv).split(rows, labels, *extra)
 
     def _path(
-        self, models: list[MetricLearner], train: Array, test: Array
+        self, models: list[MetricLearner], train: dict[str, Any], test: dict[str, Any]
     ) -> Iterator[tuple[float, bool]]:
-        """Each model's accuracy on one fold, and whether its fit was certified."""
-        assert self.y_ is not None
-        start = None
+        """Each model's score on one fold, and whether its fit was certified."""
+        start, scorer = None, check_scoring(models[0], self.scoring)
+        if test.get("triplets") is not None and test["sample_weight"] is not None:
+            test["sample_weight"] = weighting.of_terms(test["triplets"], test["sample_weight"])
+        extras = {n: test[n] for n in ("sample_weight", "triplets") if test[n] is not None}
         for model in models:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", ConvergenceWarning)
-                model._fit(self.X_[train], self.y_[train], None, start=start)
+                model._fit(**train, start=start)
             if model.solution_.status == Status.INTERRUPTED:
                 raise KeyboardInterrupt
             start = model.solution_.metric
-            yield model.score(self.X_[test], self.y_[test]), model.solution_.status == "optimal"
+            yield scorer(model, test["X"], test["y"], **extras), model.solution_.status == "optimal"
             model._forget()
+
+
+def _of_rows(arguments: dict[str, Any], at: Array) -> dict[str, Any]:
+    return {n: None if v is None else v[at] for n, v in arguments.items()} | {"triplets": None}
+
+
+def _of_comparisons(arguments: dict[str, Any], triplets: Any, at: Array) -> dict[str, Any]:
+    return arguments | {"triplets": comparisons.chosen(triplets, at)}
+
+
+def _fit_by_search(
+    self: Any,
+    X: Any,
+    y: Any = None,
+    triplets: Any = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+) -> Any:
+    """Choose the options, and fit them to all the data. See `MetricLearner.fit`.
+
+    The folds split the rows, or the comparisons if there are any. `groups` has one label for each
+    of those, and no group is split. `sample_weight` also weights the folds' scores.
+    """
+    return self._search(X, y, triplets, sample_weight, groups)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -103,11 +178,12 @@ class LEMLCV(LEML, PathSearch):
 
     Each is a value or a sequence. Ties go to the earlier value, so list simple models first.
     `order="auto"` tries 1, 2 and 3, as far as they are quick for the number of features. `cv` is
-    a number of shuffled stratified folds, or any scikit-learn splitter.
+    a number of shuffled stratified folds, or any scikit-learn splitter. `scoring` is a scorer or
+    its name in scikit-learn, and by default the model's `score`.
 
     Attributes
     ----------
-    best_params_, best_score_ : the chosen options and their mean accuracy.
+    best_params_, best_score_ : the chosen options and their mean score.
     cv_results_ : the columns of a table with one row per combination.
     """
 
@@ -116,12 +192,15 @@ class LEMLCV(LEML, PathSearch):
 
     floor: Any = (0.5, 0.1)
     cv: Any = 3
+    scoring: Any = None
+
+    fit = _fit_by_search
 
     def _candidates(self) -> list[dict[str, Any]]:
         candidates = super()._candidates()
         if not isinstance(self.order, str) or self.order != "auto":
             return candidates
-        highest = 3 if self.n_features_in_ <= 20 else self._options()["order"]
+        highest = 3 if self.n_features_in_ <= 20 else self._options(False)["order"]
         return [one | {"order": order} for order in range(1, highest + 1) for one in candidates]
 
 
@@ -129,7 +208,7 @@ class LEMLCV(LEML, PathSearch):
 class SCLMCV(SCLM, PathSearch):
     """`SCLM` with `n_regions`, `lambda_global` and `lambda_local` chosen by cross-validation.
 
-    Each is a value or a sequence. `cv`, ties and the attributes are as in `LEMLCV`.
+    Each is a value or a sequence. `cv`, `scoring`, ties and the attributes are as in `LEMLCV`.
     """
 
     _plain = SCLM
@@ -138,3 +217,35 @@ class SCLMCV(SCLM, PathSearch):
     n_regions: Any = (1, 2, 3)
     lambda_local: Any = (5.0, 25.0, 100.0)
     cv: Any = 3
+    scoring: Any = None
+
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        triplets: Any = None,
+        regions: Any = None,
+        sample_weight: Any = None,
+        groups: Any = None,
+    ) -> Self:
+        """As `LEMLCV.fit`. It takes no `regions`."""
+        if regions is not None:
+            raise ValueError("SCLMCV finds its own regions in each fold. To give yours, use SCLM.")
+        return self._search(X, y, triplets, sample_weight, groups)
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class HybridLearnerCV(HybridLearner, PathSearch):
+    """`HybridLearner` with `n_ramps` and `alpha` chosen by cross-validation.
+
+    Each is a value or a sequence. `cv`, `scoring`, ties and the attributes are as in `LEMLCV`.
+    """
+
+    _plain = HybridLearner
+    _searched = ("n_ramps", "alpha")
+
+    alpha: Any = (0.02, 0.06, 0.2, 1.0)
+    cv: Any = 3
+    scoring: Any = None
+
+    fit = _fit_by_search

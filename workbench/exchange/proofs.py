@@ -247,8 +247,9 @@ def _(problem: HybridProblem, metric: HybridMetric) -> dict[str, Any]:
 @witness_of.register
 def _(problem: HybridProblem, verifier: Verifier) -> tuple[Any, float]:
     u, cone = verifier.certificate.multipliers, ConeSet(problem)
-    G = cone.gradient(problem.terms.pair_weights_below(u, problem.alpha)[0])[0]
-    return {"factor": cone.factor(G).tolist()}, verifier.bound
+    weights = problem.terms.pair_weights_below(u, problem.alpha)[0]
+    factor = cone.factor(cone.gradient(weights)[0])
+    return {"factor": factor.tolist(), "ceilings": weights.tolist()}, verifier.bound
 
 
 def _check_kind(problem: TripletProblem, known: type[TripletProblem]) -> None:

@@ -11,17 +11,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.model_selection import StratifiedKFold
 from sklearn.neighbors import KNeighborsClassifier, NeighborhoodComponentsAnalysis
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC, LinearSVC
 
 from workbench import _checks
 from workbench._typing import Array, Matrix
 from workbench.baselines import GMML, ITML, LFDA, LMNN, LSML
 from workbench.data import load_dataset
-from workbench.estimators import LEML, SCLM
+from workbench.estimators import LEML, SCLM, HybridLearner
 
 TABLES = ("balance", "glass", "ionosphere", "liver", "seeds", "sonar", "segment", "digits")
 TEXTS = ("cnae9", "bbcsport", "bbc")
@@ -60,6 +62,29 @@ def default_accuracy(names: Iterable[str] = tuple(SETTINGS)) -> pd.DataFrame:
     return pd.DataFrame(
         list(rows.values()), list(rows), ["model", "euclidean", "learnt", "seconds"]
     )
+
+
+def hybrid_accuracy(names: Iterable[str] = tuple(SETTINGS)) -> pd.DataFrame:
+    """One row per data set: the hybrid's accuracy and seconds, and its peers' at their defaults."""
+    rows = {}
+    for name in [_checks.choice(name, "Each name", SETTINGS) for name in names]:
+        data, prepare = load_dataset(name), SETTINGS[name][0]
+        X, y = data.X if name in TEXTS else _checks.dense(data.X), np.asarray(data.y)
+        peers = {
+            "Euclidean": KNeighborsClassifier(),
+            "linear SVM": LinearSVC(random_state=0),
+            "RBF SVM": SVC(),
+            "forest": RandomForestClassifier(random_state=0),
+        }
+        if name not in TEXTS:  # it would hold a dense matrix of terms × terms
+            nca = NeighborhoodComponentsAnalysis(random_state=0)
+            peers["NCA"] = make_pipeline(nca, KNeighborsClassifier())
+        own = cross_validate(make_pipeline(prepare, HybridLearner(random_state=0)), X, y)
+        rows[name] = dict(zip(("hybrid", "seconds"), own, strict=True)) | {
+            key: cross_validate(make_pipeline(prepare, peer), X, y)[0]
+            for key, peer in peers.items()
+        }
+    return pd.DataFrame(rows).T
 
 
 def high_order_data(n_features: int = 8, random_state: int = 0) -> tuple[Array, Array]:
@@ -129,5 +154,5 @@ def _contest(models: Mapping[str, Any], X: Array, y: Array) -> pd.Series:
 
 
 if __name__ == "__main__":
-    for measure in (high_order_case, regions_case, default_accuracy):
+    for measure in (high_order_case, regions_case, default_accuracy, hybrid_accuracy):
         print(measure().round(2).to_string(), end="\n\n")

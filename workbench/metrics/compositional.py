@@ -109,6 +109,18 @@ class CompositionalMetric(Metric):
         shared = sparse.diags_array(self.diagonal + self.floor)
         return sparse.csr_array(shared + self.local_matrix(region))
 
+    def matrix_diagonal(self, region: Any = None) -> Array:
+        """The diagonal of `matrix`, without building it."""
+        atoms = self.local[self._position(region)]
+        return self.diagonal + self.floor + atoms.vectors.power(2).T @ atoms.weights
+
+    def heaviest_block(self, size: int, region: Any = None) -> tuple[Array, Array]:
+        """The features that weigh most in M_l, in their order, and M_l on them as an array."""
+        atoms = self.local[self._position(region)]
+        at = np.sort(np.argsort(-(atoms.vectors.power(2).T @ atoms.weights), kind="stable")[:size])
+        vectors = atoms.vectors[:, at].toarray()
+        return at, vectors.T * atoms.weights @ vectors
+
     def embed(self, X: Any, region: Any = None) -> Matrix:
         """Rows whose Euclidean distances are those of the region. Sparse rows stay sparse."""
         return self._prepare(_checks.as_matrix(X, "X", self.n_features), self._position(region))

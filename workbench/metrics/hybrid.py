@@ -42,9 +42,25 @@ class SumMetric(Metric):
     def quadratic(self) -> CompositionalMetric:
         """The quadratic part alone, on the same rows."""
 
+    @property
+    def has_absolute_part(self) -> bool:
+        return bool(self._absolute(np.empty((0, self.n_features))).shape[1])
+
     @abstractmethod
     def _absolute(self, X: Matrix) -> Array:
         """The columns whose plain L1 distance is the other part."""
+
+    def embed(self, X: Any) -> Matrix:
+        """Rows whose Euclidean distances are those of the quadratic part."""
+        X = _checks.as_matrix(X, "X", self.n_features)
+        blocks = self._squared(X) or [np.zeros((X.shape[0], 1))]
+        if any(map(sparse.issparse, blocks)):
+            return sparse.hstack(list(map(sparse.csr_array, blocks)), format="csr")
+        return np.hstack(blocks)
+
+    @abstractmethod
+    def moved(self, feature: int, steps: Array) -> Array:
+        """What the L1 part gives when one feature of a typical row moves by these steps."""
 
     def _squared(self, X: Matrix) -> list[Matrix]:
         diagonal, (atoms,) = self.quadratic.diagonal + self.quadratic.floor, self.quadratic.local
@@ -121,6 +137,10 @@ class HybridMetric(SumMetric):
         weights = {("weight", k): v for k, v in enumerate(self.weights.tolist()) if v}
         return dict(zip(keys, upper.data.tolist(), strict=True)) | weights
 
+    def moved(self, feature: int, steps: Array) -> Array:
+        k = feature - self.factor.shape[1]
+        return np.abs(steps) * (self.weights[k] if 0 <= k < len(self.weights) else 0.0)
+
     def _centred(self, A: Matrix, B: Matrix) -> tuple[Matrix, Matrix]:
         return centred(A, B)
 
@@ -182,12 +202,21 @@ class WarpedMetric(SumMetric):
             if rise
         }
 
+    def moved(self, feature: int, steps: Array) -> Array:
+        start, own = self.center[feature], (one for one in self.warps if one.feature == feature)
+        return sum((np.abs(warp(start + steps) - warp(start)) for warp in own), 0 * steps)
+
     @cached_property
     def _warped(self) -> list[int]:
         return [warp.feature for warp in self.warps]
 
     def _squared(self, X: Matrix) -> list[Matrix]:
         return super()._squared(X if sparse.issparse(X) else X - self.center)
+
+    def embed(self, X: Any) -> Matrix:
+        """As the base class, and the same whether rows are stored dense or sparse."""
+        is_centred = sparse.issparse(X) and self.center.any()
+        return super().embed(X.toarray() if is_centred else X)
 
     def _absolute(self, X: Matrix) -> Array:
         columns = np.array(_checks.dense(X[:, self._warped]))

@@ -18,6 +18,7 @@ from workbench.plots.style import (
     save_figure,
     subplots,
 )
+from workbench.plots.warps import plot_warps
 
 __all__ = [
     "COLUMN_WIDTH",
@@ -41,6 +42,7 @@ __all__ = [
     "plot_unit_ball",
     "plot_unit_ball_3d",
     "plot_unit_balls",
+    "plot_warps",
     "save_figure",
     "subplots",
 ]

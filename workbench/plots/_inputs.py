@@ -8,8 +8,9 @@ import numpy as np
 
 from workbench._typing import Array
 from workbench.metrics import CompositionalMetric, LovaszMetric, SetFunction
+from workbench.metrics.hybrid import SumMetric
 
-AnyMetric = LovaszMetric | CompositionalMetric
+AnyMetric = LovaszMetric | CompositionalMetric | SumMetric
 
 
 def metric_of(source: Any) -> AnyMetric:
@@ -19,7 +20,7 @@ def metric_of(source: Any) -> AnyMetric:
         return LovaszMetric(metric)
     if not isinstance(metric, AnyMetric):
         raise TypeError(
-            "Expected a metric, a set function, a solution or a fitted LEML or SCLM model; "
+            "Expected a metric, a set function, a solution or a fitted workbench model; "
             f"got {type(source).__name__}."
         )
     return metric
@@ -34,13 +35,13 @@ def units_of(source: Any) -> Array:
 
 def scaled_metric_of(source: Any) -> AnyMetric:
     """As `metric_of`, but a model's metric on its scaled features, whose weights compare."""
-    return metric_of(getattr(source, "solution_", source))
+    return metric_of(source._scaled_metric() if hasattr(source, "_scaled_metric") else source)
 
 
 def function_of(source: Any) -> SetFunction:
     metric = metric_of(source)
     if not isinstance(metric, LovaszMetric):
-        raise TypeError("This plot needs a set function, and an SCLM metric has none.")
+        raise TypeError("This plot needs a set function, and a hybrid or an SCLM metric has none.")
     return metric.f
 
 

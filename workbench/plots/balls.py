@@ -12,7 +12,7 @@ from workbench import _checks
 from workbench._typing import Array
 from workbench.plots import style
 from workbench.plots._inputs import metric_of, names_of, positions_of
-from workbench.plots.geometry import Section
+from workbench.plots.geometry import Section, section_of
 
 MARGIN = 1.12
 LIGHT = np.array([-1.0, -3.0, 4.0]) / np.sqrt(26)
@@ -33,7 +33,8 @@ def plot_unit_ball(
 
     Parameters
     ----------
-    metric : a metric, a set function (at power 2), a solution or a fitted model.
+    metric : a metric, a set function (at power 2), a solution or a fitted model. The ball of a
+        `HybridLearner` depends on its centre, which is the median of the training rows.
     features : two numbers, or two of `feature_names`.
     region : which of an SCLM metric's regions, if it has several.
     label : the entry in the legend. It also chooses the colour, unless `color` does.
@@ -122,7 +123,7 @@ def _section(
     positions = positions_of(features, names, count)
     if getattr(metric, "n_regions", 1) == 1:
         region = None
-    return Section(source, positions, region), [style.plain(names[i]) for i in positions]
+    return section_of(source, positions, region), [style.plain(names[i]) for i in positions]
 
 
 def _extent(extent: float | None, sections: list[Section]) -> Array:

@@ -34,6 +34,8 @@ def plot_region_balls(
     the same `radius`; by default a round number that suits the data, which the legend gives.
     """
     source, metric = metric, metric_of(metric)
+    if getattr(metric, "has_absolute_part", False):
+        raise TypeError("A warped ball changes its shape with its radius. Use plot_unit_ball.")
     X, positions, names = _plane(X, features, feature_names, metric.n_features)
     points = _checks.dense(X[:, positions])
     is_local = getattr(metric, "n_regions", 1) > 1

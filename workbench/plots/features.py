@@ -11,11 +11,13 @@ from scipy import sparse
 from workbench import _checks
 from workbench._typing import Array
 from workbench.metrics import CompositionalMetric, LovaszMetric
+from workbench.metrics.hybrid import SumMetric
 from workbench.plots import style
 from workbench.plots._inputs import AnyMetric, names_of, scaled_metric_of
 from workbench.plots.geometry import NOISE
 
 MAX_NAMED_TICKS = 20
+MAX_BLOCK = 1000  # features of a full matrix, among which the heaviest pairs are sought
 SIGNS = {1: ("positive", style.VERMILION), -1: ("negative", style.BLUE)}
 
 
@@ -26,25 +28,27 @@ def plot_importances(
     feature_names: Sequence[str] | None = None,
     top: int = 15,
 ) -> Axes:
-    """The `top` features: by Shapley value for LEML, by each region's diagonal for SCLM."""
-    metric = scaled_metric_of(metric)
+    """The `top` features: by Shapley value for LEML, by each region's diagonal for SCLM.
+
+    For a `HybridLearner` they are what each adds to d², as in its `importances`.
+    """
+    source, metric = metric, scaled_metric_of(metric)
     names = names_of(feature_names, metric.n_features)
-    series = _importances(metric)
+    method, meaning, series = _importances(source, metric)
     shown = _largest(sum(map(np.abs, series.values())), top)
-    is_leml = isinstance(metric, LovaszMetric)
     height = 0.8 + len(shown) * (0.1 + 0.06 * len(series)) + 0.2 * (len(series) > 1)
     with style.drawing(ax, height=height) as axes:
         thickness = 0.75 / len(series)
-        for k, (region, values) in enumerate(series.items()):
-            own, label = style.look("LEML" if is_leml else "SCLM"), ""
+        for k, (name, values) in enumerate(series.items()):
+            own, label = style.look(method), ""
             if len(series) > 1:
-                own, label = style.nth_look(k), style.plain(f"region {region}")
+                own, label = style.nth_look(k), style.plain(name)
             rows = np.arange(len(shown)) + (k - (len(series) - 1) / 2) * thickness
             axes.barh(rows, values[shown], thickness, color=own.color, label=label)
         axes.set_yticks(range(len(shown)), [style.plain(names[i]) for i in shown])
         axes.set_ylim(len(shown) - 0.4, -0.6)
         axes.tick_params(axis="y", length=0)
-        axes.set_xlabel("Shapley value" if is_leml else "diagonal entry of M")
+        axes.set_xlabel(meaning)
         style.legend_below(axes)
     return axes
 
@@ -57,7 +61,7 @@ def plot_interactions(
     region: Any = None,
     top: int = 15,
 ) -> Axes:
-    """A heat map of pairs: LEML's interaction indices, or SCLM's entries off the diagonal.
+    """A heat map of pairs: LEML's interaction indices, or a matrix's entries off the diagonal.
 
     Beyond `top` features, those that interact most are shown. The diagonal is grey.
     """
@@ -65,6 +69,9 @@ def plot_interactions(
     names = names_of(feature_names, metric.n_features)
     if isinstance(metric, LovaszMetric):
         matrix, meaning = sparse.csr_array(metric.f.interactions()), "interaction index"
+    elif isinstance(metric, SumMetric):
+        at, block = metric.quadratic.heaviest_block(MAX_BLOCK)
+        matrix, meaning, names = sparse.csr_array(block), "entry of M", [names[i] for i in at]
     else:
         matrix, meaning = metric.local_matrix(region), "entry of M"
     shown = np.sort(_largest(abs(matrix).sum(axis=0) - abs(matrix.diagonal()), top))
@@ -91,7 +98,9 @@ def plot_sparsity(
     """The non-zero entries of each region's local matrix, by sign, on one axes per region."""
     metric = scaled_metric_of(metric)
     if not isinstance(metric, CompositionalMetric):
-        raise TypeError("Only an SCLM metric has matrices. For LEML, use plot_interactions.")
+        raise TypeError(
+            "Only an SCLM metric has matrices that are sparse. Otherwise use plot_interactions."
+        )
     p, count = metric.n_features, metric.n_regions
     names = [style.plain(name) for name in names_of(feature_names, p)]
     if axes is not None and np.size(axes) != count:
@@ -140,13 +149,19 @@ def _draw_entries(ax: Axes, matrix: Any) -> int:
     return int(kept.sum())
 
 
-def _importances(metric: AnyMetric) -> dict[Any, Array]:
+def _importances(source: Any, metric: AnyMetric) -> tuple[str, str, dict[str, Array]]:
+    """The method, what its bars mean, and each series of them by its label."""
     if isinstance(metric, LovaszMetric):
-        return {None: metric.f.shapley()}
-    return {
-        region: metric.diagonal + metric.floor + atoms.vectors.power(2).T @ atoms.weights
-        for region, atoms in zip(metric.region_labels.tolist(), metric.local, strict=True)
-    }
+        return "LEML", "Shapley value", {"": metric.f.shapley()}
+    if isinstance(metric, CompositionalMetric):
+        series = {f"region {r}": metric.matrix_diagonal(r) for r in metric.region_labels.tolist()}
+        return "SCLM", "diagonal entry of M", series
+    if not hasattr(source, "importances"):
+        return "Hybrid", "diagonal entry of M", {"": metric.quadratic.matrix_diagonal()}
+    table = source.importances(feature_names=range(metric.n_features))
+    table = table.iloc[np.argsort(table["feature"].astype(int).to_numpy())]
+    parts = ("quadratic", "warp") if table["warp"].any() else ("quadratic",)
+    return "Hybrid", "mean contribution to d²", {part: table[part].to_numpy() for part in parts}
 
 
 def _largest(scores: Any, top: int) -> Array:

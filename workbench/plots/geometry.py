@@ -13,11 +13,13 @@ import numpy as np
 
 from workbench._typing import Array
 from workbench.metrics import LovaszMetric, SetFunction
+from workbench.metrics.hybrid import SumMetric
 from workbench.metrics.subsets import subset_of
 from workbench.plots._inputs import metric_of, units_of
 
 # Solvers leave noise of about this relative size in parameters that are really 0.
 NOISE = 1e-6
+HALVINGS = 60  # of the exponent's range, in the search for a hybrid ball's boundary
 
 
 class Section:
@@ -45,12 +47,13 @@ class Section:
         else:
             basis = np.zeros((len(features), metric.n_features))
             basis[range(len(features)), features] = self.units
-            embedded = metric.embed(basis, region)
+            embedded = getattr(metric, "quadratic", metric).embed(basis, region)
             self._matrix = embedded @ embedded.T
             sizes, vectors = np.linalg.eigh(self._matrix)
             self._directions = np.vstack([self._directions, vectors.T, -vectors.T])
             self.convex = True
             self.bounded = bool(sizes.min() > NOISE * sizes.max() / 100)  # scales come squared
+        self._is_ellipsoid = self._f is None and self.bounded
 
     @property
     def remark(self) -> str:
@@ -115,13 +118,52 @@ class Section:
         top = np.insert(np.array(triangles), 2, 1.0, axis=2)
         faces = [np.roll(side, k, axis=2) for side in (top, -top[:, ::-1]) for k in range(3)]
         directions = np.concatenate(faces)
-        if self._f is None and self.bounded:  # sample the ellipsoid evenly, as a mapped sphere
+        if self._is_ellipsoid:  # sample the ellipsoid evenly, as a mapped sphere
             directions = directions @ np.linalg.inv(np.linalg.cholesky(self._matrix))
         for _ in range(3):  # finer triangles where the box cuts the ball, for a clean rim
             cut = np.abs(self._boundary(directions, limit)).max(axis=2) >= limit
             rim = cut.any(axis=1) & ~cut.all(axis=1)
             directions = np.concatenate([directions[~rim], _quartered(directions[rim])])
         return self._boundary(directions, limit) * self.units
+
+
+class BentSection(Section):
+    """A hybrid metric around a typical row. Its ball is star-shaped, but is that of no norm."""
+
+    def __init__(self, source: Any, features: Sequence[int]) -> None:
+        super().__init__(source, features)
+        self._metric: Any = metric_of(source)
+        self._features, self._is_ellipsoid = features, False
+        grid = np.array(list(product(np.linspace(-1, 1, 17), repeat=len(features))))
+        self._directions = np.vstack([self._directions, grid[np.abs(grid).max(axis=1) == 1]])
+        self._sizes = np.abs(self._boundary(self._directions, 1 / NOISE**2)).max(axis=1)
+        self.bounded = bool(self._sizes.max() < self._sizes.min() / np.sqrt(NOISE / 100))
+        self.bounded &= bool(self._sizes.max() < 0.5 / NOISE**2)
+
+    def _powered(self, points: Array) -> Array:
+        steps = np.moveaxis(points * self.units, -1, 0)
+        return sum(map(self._metric.moved, self._features, steps), super()._powered(points))
+
+    def _reach(self) -> float:
+        if self.bounded:
+            return float(self._sizes.max())
+        return 4 * float(self._sizes.min()) if self._sizes.min() < 0.5 / NOISE**2 else 1.0
+
+    def _boundary(self, directions: Array, limit: float) -> Array:
+        rays = directions / np.abs(directions).max(axis=-1, keepdims=True)
+        inside, outside = np.full(rays.shape[:-1], limit * 1e-30), np.full(rays.shape[:-1], limit)
+        for _ in range(HALVINGS):  # the distance never falls along a ray
+            middle = np.sqrt(inside * outside)
+            is_in = self._powered(rays * middle[..., None]) <= 1
+            inside, outside = np.where(is_in, middle, inside), np.where(is_in, outside, middle)
+        return rays * outside[..., None]
+
+
+def section_of(source: Any, features: Sequence[int], region: Any = None) -> Section:
+    metric = metric_of(source)
+    if isinstance(metric, SumMetric) and metric.has_absolute_part:
+        return BentSection(source, features)
+    return Section(source, features, region)
 
 
 def _quartered(triangles: Array) -> Array:

@@ -83,6 +83,7 @@ LOOKS = {
     "LEML": Look(BLUE, "o", DASHES[0]),
     "LEML-ξ": Look(SKY, "s", DASHES[1]),
     "SCLM": Look(VERMILION, "D", DASHES[0]),
+    "Hybrid": Look(GREEN, "H", DASHES[0]),
     "Euclidean": Look(GREY, "X", DASHES[1]),
     "LMNN": Look(GREEN, "^", DASHES[2]),
     "ITML": Look(ORANGE, "v", DASHES[3]),
@@ -104,6 +105,7 @@ LOOKS = {
     "paper-fw": Look(WINE, ">", DASHES[3]),
     "splitting": Look(BLACK, "p", DASHES[0]),
     "blended-fw": Look(PURPLE, "h", DASHES[4]),
+    "proximal": Look(TEAL, "d", DASHES[0]),
     "sgd": Look(GREY, "*", DASHES[0]),
 }
 # A lazy variant keeps its colour and marker, and is dotted.

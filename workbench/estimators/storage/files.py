@@ -30,7 +30,7 @@ def save(item: Any, path: str | os.PathLike[str]) -> None:
     core = final_step(item)
     if not isinstance(core, (Solution, *MODELS)):
         raise StorageError(
-            "save takes a Solution, a fitted LEML or SCLM model, or a pipeline that ends in one, "
+            "save takes a Solution, a fitted workbench model, or a pipeline that ends in one, "
             f"and then a path; got {type(core).__name__}."
         )
     if not isinstance(core, Solution) and not hasattr(core, "solution_"):
@@ -69,7 +69,7 @@ def final_step(item: Any) -> Any:
 def _check_model(model: Any) -> None:
     """Each part has checked itself; here they must fit together."""
     n_rows, n_features = _checks.as_matrix(model.X_, "X_", model.n_features_in_).shape
-    widths = {model.solution_.metric.n_features, len(model.feature_scale_), n_features}
+    widths = {model._scaled_metric().n_features, len(model.feature_scale_), n_features}
     if len(widths) > 1 or not (model.feature_scale_ > 0).all():
         raise ValueError("its metric does not fit its training rows")
     if (y := model.y_) is not None and (

@@ -6,8 +6,7 @@ by their constructors, which check them, because the compiled kernels trust thei
 
 import dataclasses
 import datetime
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -18,12 +17,33 @@ from sklearn.pipeline import Pipeline
 
 from workbench._typing import Array, Matrix
 from workbench.certificates import AdditionsWitness, FactorWitness, TableWitness
-from workbench.estimators import LEML, LEMLCV, RSKC, SCLM, SCLMCV
-from workbench.metrics import CompositionalMetric, LocalAtoms, LovaszMetric, SetFunction
-from workbench.solvers import SGD, Conic, FrankWolfe, History, Record, Solution, Splitting, Status
+from workbench.estimators import LEML, LEMLCV, RSKC, SCLM, SCLMCV, HybridLearner, HybridLearnerCV
+from workbench.estimators.lifts import Lift
+from workbench.estimators.storage import columns
+from workbench.estimators.storage.columns import Kind
+from workbench.metrics import (
+    CompositionalMetric,
+    HybridMetric,
+    LocalAtoms,
+    LovaszMetric,
+    SetFunction,
+    Warp,
+)
+from workbench.problems import PairTerms
+from workbench.solvers import (
+    SGD,
+    Conic,
+    FrankWolfe,
+    History,
+    Proximal,
+    Record,
+    Solution,
+    Splitting,
+    Status,
+)
 from workbench.solvers.solution import COLUMNS
 
-MODELS = (LEML, LEMLCV, SCLM, SCLMCV)
+MODELS = (LEML, LEMLCV, SCLM, SCLMCV, HybridLearner, HybridLearnerCV)
 TRANSFORMERS = (
     TfidfTransformer,
     preprocessing.MaxAbsScaler,
@@ -48,13 +68,16 @@ RECORDS = (
     Splitting,
     SGD,
     AdditionsWitness,
+    Proximal,
+    Lift,
+    Warp,
 )
-
-
-class Kind(NamedTuple):
-    cls: type
-    take_apart: Callable[[Any], Any]
-    build: Callable[[Any], Any]
+SPLITTERS = (
+    model_selection.GroupKFold,
+    model_selection.KFold,
+    model_selection.StratifiedGroupKFold,
+    model_selection.StratifiedKFold,
+)
 
 
 def _by_attributes(cls: type, *names: str) -> Kind:
@@ -159,6 +182,8 @@ KINDS: dict[str, Kind] = {
     "CompositionalMetric": _by_attributes(
         CompositionalMetric, "diagonal", "local", "floor", "region_labels"
     ),
+    "HybridMetric": _by_attributes(HybridMetric, "factor", "weights", "n_fixed"),
+    "PairTerms": _by_attributes(PairTerms, "pairs", "similar", "threshold"),
     "Conic": _by_attributes(Conic)._replace(build=_conic),
     "Pipeline": Kind(
         Pipeline, lambda pipeline: dict(pipeline.steps), lambda s: Pipeline([*s.items()])
@@ -168,8 +193,9 @@ KINDS: dict[str, Kind] = {
     **{cls.__name__: _estimator(cls, fitted=False) for cls in CLUSTERERS},
     **{
         cls.__name__: _by_attributes(cls, "n_splits", "shuffle", "random_state")
-        for cls in (model_selection.KFold, model_selection.StratifiedKFold)
+        for cls in SPLITTERS
     },
+    **columns.KINDS,
 }
 _NAMES = {kind.cls: name for name, kind in KINDS.items()}
 
@@ -178,4 +204,8 @@ def kind_of(value: Any) -> str | None:
     """The name under which a value is stored. A subclass has none: it would load as its base."""
     if isinstance(value, np.generic):
         return None if value.dtype.kind in "cV" else "scalar"
+    if isinstance(value, np.dtype):
+        return None if value.kind == "V" else "dtype"
+    if isinstance(value, type):
+        return "type" if value in columns.TYPE_NAMES else None
     return _NAMES.get(type(value))

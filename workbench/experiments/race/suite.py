@@ -1,4 +1,4 @@
-"""The built-in problems: both papers' models, from easy to hard, well and badly scaled.
+"""The built-in problems: all three models, from easy to hard, well and badly scaled.
 
 Each is a function of a seed, which draws the rows. A name gives the model, the data and the rest.
 """
@@ -16,6 +16,7 @@ from workbench._typing import Array, Matrix
 from workbench.data import list_datasets, load_dataset
 from workbench.experiments.benchmarks import inputs
 from workbench.problems import (
+    HybridProblem,
     LEMLProblem,
     SCLMProblem,
     TripletProblem,
@@ -76,6 +77,14 @@ def _sclm(
     if units != "raw":
         X = standard * np.logspace(-(units or 0), units or 0, X.shape[1])
     return SCLMProblem(X, triplets, regions, **options)
+
+
+def _hybrid(data: str, seed: int, raw: bool = False, **options: Any) -> HybridProblem:
+    X, y = _rows(data, seed)
+    standard = scale(X)
+    ramps = np.hstack([np.clip(standard - start, 0, 1) for start in (-2, -1, 0, 1)]) / 4
+    triplets = neighbor_triplets(standard, y, 2, 3)
+    return HybridProblem(X if raw else standard / np.sqrt(X.shape[1]), triplets, ramps, **options)
 
 
 def _dates(seed: int) -> SCLMProblem:
@@ -139,6 +148,9 @@ PROBLEMS: dict[str, Builder] = {
     "sclm-wine-unscaled": partial(_sclm, "wine", units="raw"),
     "sclm-wine-mixed-scales": partial(_sclm, "wine", units=4, cone="psd"),
     "sclm-dates": _dates,
+    "hybrid-wine": partial(_hybrid, "wine"),
+    "hybrid-wine-hinge": partial(_hybrid, "wine", loss="hinge"),
+    "hybrid-wine-unscaled": partial(_hybrid, "wine", raw=True),
 }
 # These need the papers' data sets, each the one that its name holds.
 ON_THE_PAPERS_DATA: dict[str, Builder] = {

@@ -8,7 +8,7 @@ from sklearn.neighbors import NeighborhoodComponentsAnalysis
 from sklearn.preprocessing import FunctionTransformer
 
 from workbench.baselines import GBLMNN, GMML, ITML, LFDA, LMNN, LSML
-from workbench.estimators import LEML
+from workbench.estimators import LEML, HybridLearner
 from workbench.experiments.reproduce.method import InnerFolds, Method
 from workbench.experiments.reproduce.plan import Trial
 from workbench.experiments.reproduce.preparation import PCA_FEATURES, reduced, standardised
@@ -116,7 +116,9 @@ def _paper_methods(m: int, n_candidates: int) -> dict[str, Method]:
 def _recommended_methods(m: int, n_candidates: int) -> dict[str, Method]:
     orders = [2, 1, 3][: min(n_candidates, 3 if 3 <= m <= ORDER_3_FEATURES else 2)]
     own = {"LEML": Method(LEML(NEIGHBOURS)), "LEML-ξ": Method(LEML(NEIGHBOURS), {"order": orders})}
-    return _tuned_baselines(None, n_candidates) | own
+    return (
+        _tuned_baselines(None, n_candidates) | own | {"Hybrid": Method(HybridLearner(NEIGHBOURS))}
+    )
 
 
 def _both_problems(**changes: Any) -> dict[str, Any]:

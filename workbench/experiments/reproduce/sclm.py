@@ -7,7 +7,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import LinearSVC
 
 from workbench.baselines import HDSL
-from workbench.estimators import SCLM, SCLMCV
+from workbench.estimators import SCLM, SCLMCV, HybridLearner
 from workbench.experiments.reproduce.method import InnerFolds, Method
 from workbench.experiments.reproduce.plan import Trial
 from workbench.experiments.reproduce.preparation import unit_rows
@@ -84,6 +84,7 @@ def trials(name: str, n_features: int, grid: str, added: dict[str, Method]) -> I
         # Each candidate starts afresh: a warm start would add to the paper's 500 steps.
         "SCLM (paper)": Method(paper, size.paper),
         "SCLM": Method(SCLMCV(NEIGHBOURS, scaling="none", cv=size.inner, **size.ours)),
+        "Hybrid": Method(HybridLearner(NEIGHBOURS)),
     }
     rules = Protocol(unit_rows, size.n_folds, NEIGHBOURS, size.inner)
     yield Trial("sclm-scores", methods | added, rules)

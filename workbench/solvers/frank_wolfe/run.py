@@ -1,5 +1,6 @@
 """One Frank-Wolfe solve, as a variant sees it."""
 
+import heapq
 from collections.abc import Callable
 from typing import Any
 
@@ -13,6 +14,8 @@ from workbench.solvers.oracles import Oracle
 
 SLIP = 1e-6  # by which a move may leave the simplex, far above the drift of rounding
 LEAST_WEIGHT = 1e-9  # of an atom that a warm start keeps
+# No point needs more atoms than there are pairs, and a Hessian holds their number squared.
+WARM_ATOMS = (1000, 5000)
 
 
 class Run:
@@ -40,9 +43,10 @@ class Run:
     def start(self, warm_start: Any, *, at_atom: bool) -> None:
         point = self.point
         if warm_start is not None:
+            most = int(np.clip(len(point.terms.pairs), *WARM_ATOMS))
             combinations = point.domain.decompose(point.problem.repair(warm_start))
             for active, combination in zip(self.sets, combinations, strict=True):
-                if combination := _without_noise(combination):
+                if combination := _heaviest(combination, most):
                     active.assign(combination)
         for active in self.sets:
             if not active.atoms or (warm_start is None and at_atom):
@@ -120,6 +124,7 @@ def _check_move(active: ActiveSet, change: Array, max_step: float) -> None:
         )
 
 
-def _without_noise(combination: dict[Any, float]) -> dict[Any, float]:
+def _heaviest(combination: dict[Any, float], most: int) -> dict[Any, float]:
     """An interior point leaves a trace on every atom, which would only slow each step."""
-    return {atom: weight for atom, weight in combination.items() if weight > LEAST_WEIGHT}
+    kept = set(heapq.nlargest(most, combination, key=combination.__getitem__))
+    return {a: weight for a, weight in combination.items() if weight > LEAST_WEIGHT and a in kept}

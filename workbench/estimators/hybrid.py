@@ -1,0 +1,215 @@
+"""The hybrid classifier."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.validation import check_is_fitted
+
+from workbench import _checks
+from workbench._typing import Array, Matrix
+from workbench.estimators import bases, explanations, neighbours, scaling, screening
+from workbench.estimators.learner import MetricLearner
+from workbench.estimators.lifts import Lift
+from workbench.estimators.screening import Choice
+from workbench.metrics import HybridMetric, WarpedMetric
+from workbench.problems import HybridProblem
+from workbench.problems.hybrid import MAX_DENSE_ENTRIES, MAX_FEATURES
+from workbench.problems.terms import Terms
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+BASES = ("auto", "features", "selected", "scores", "components")
+MAX_TABLE_FEATURES = 100
+SAMPLED_ROWS, NEAREST = 2000, 10  # on which the units are set
+# The mean of each part of d², quadratic and warped: among neighbours, and among given near pairs.
+AMONG_NEIGHBOURS, AMONG_GIVEN = (2.0, 4.0), (1 / 3, 2 / 3)
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class HybridLearner(MetricLearner):
+    """Nearest neighbours under a full matrix plus a monotone warp of each feature.
+
+        d²(x, y) = (x − y)ᵀM(x − y) + Σ_i |warp_i(x_i) − warp_i(y_i)|
+
+    It is the sum of the two papers' metrics, and in neither paper. `HybridProblem` states what is
+    minimised, and `MetricLearner` lists the parameters and attributes that all models share.
+
+    Parameters
+    ----------
+    basis : {"auto", "features", "selected", "scores", "components"}, default "auto"
+        What M is learnt on: all features; those that a diagonal SCLM keeps; each class's score by
+        ridge regression; or 100 principal directions. The last two have no warps, and keep the
+        Euclidean distance beside M. Up to 100 features, "auto" is "features", unless "selected" is
+        far better by leave-one-out. Beyond that it is "components" without labels, "scores" if X is
+        over 90% zeros, and otherwise one of the last three, by held-out training rows.
+    n_ramps : int, default 8
+        The straight pieces of each warp, between quantiles. With 0 the metric is quadratic.
+    alpha, reg_matrix, reg_weights : float
+        As in `HybridProblem`. "auto" gives an alpha of 0.06, or 1 for your own comparisons, and a
+        reg_matrix of 0.3, or 100 on "scores".
+    margin : float or array
+        "auto" is 0 for the logistic loss, and 1 for any other.
+    scaling : str, default "auto"
+        Here "auto" is "standard" for up to 100 features.
+
+    Attributes
+    ----------
+    basis_ : the basis that was used.
+    lift_ : how scaled rows become the problem's X, U and `fixed`.
+
+    Examples
+    --------
+    >>> HybridLearner(1).fit([[0], [1], [5], [6]], list("aabb")).predict([[4]]).tolist()
+    ['b']
+    """
+
+    scaling: str = "auto"
+    margin: Any = "auto"
+    loss: Any = "logistic"
+    basis: str = "auto"
+    n_ramps: int = 8
+    alpha: Any = "auto"
+    reg_matrix: Any = "auto"
+    reg_weights: float = 1.0
+
+    _usual_rounds = (1, 1)
+
+    def importances(self, top: int | None = None, feature_names: Any = None) -> "pd.DataFrame":
+        """What each feature adds to d² between compared rows, on average and largest first.
+
+        Columns: feature, quadratic (from M's diagonal), warp, importance (their sum).
+        """
+        names, pairs = self._names(feature_names), Terms(self.triplets_, self.X_.shape[0]).pairs
+        return explanations.contribution_table(names, self.metric_, self.X_, pairs, top)
+
+    def interactions(self, top: int | None = 10, feature_names: Any = None) -> "pd.DataFrame":
+        """M's largest entries off the diagonal, on scaled features. Columns: first, second, weight.
+
+        A positive weight adds the two features, so that one can stand in for the other.
+        """
+        names = self._names(feature_names)
+        return explanations.entry_table(names, self._scaled_metric().quadratic, top)
+
+    def get_mahalanobis_matrix(self) -> Array:
+        """M in the units of X. The warps add to its distance, unless there are none."""
+        return self.metric_.quadratic.matrix().toarray()
+
+    def _why_not_embedded(self) -> str:
+        if hasattr(self, "lift_"):
+            has_warps = bool(self.lift_.warps)
+        else:
+            has_warps = self.n_ramps != 0 and self.basis not in ("scores", "components")
+        return "its warps are an L1 distance; n_ramps=0 leaves them out" * has_warps
+
+    def _embed(self, X: Matrix) -> Matrix:
+        return self.metric_.embed(X)
+
+    def _scaled_metric(self) -> WarpedMetric:
+        check_is_fitted(self)
+        return self.lift_.metric(self.solution_.metric)
+
+    def _is_table(self) -> bool:
+        is_narrow = self.n_features_in_ <= MAX_TABLE_FEATURES
+        return _checks.choice(self.basis, "basis", BASES) == "features" or (
+            self.basis == "auto" and is_narrow
+        )
+
+    def _feature_scale(self) -> Array:
+        if self._is_table() and self.scaling == "auto":
+            return scaling.spread(self._counted(self.X_), "standard")
+        return super()._feature_scale()
+
+    def _prepare(self, X: Matrix, regions: Any, seed: int) -> None:
+        n_ramps = _checks.count(self.n_ramps, "n_ramps", minimum=0)
+        X = self._as_stored(X)
+        rows, y = self._counted(X), None if self.y_ is None else self._counted(self.y_)
+        self.basis_, weight, emphasis = self._choose(rows, y, seed)
+        if self.basis_ == "components":
+            self.lift_ = bases.on_components(rows, seed)
+        elif self.basis_ == "scores":
+            assert self.y_ is not None
+            weights = np.ones(X.shape[0]) if self.sample_weight_ is None else self.sample_weight_
+            self.lift_ = bases.emphasised(bases.on_scores(X, self.y_, weights, seed), weight)
+        else:
+            width = X.shape[1] if emphasis is None else np.count_nonzero(emphasis)
+            _check_size(X.shape[0], int(width), n_ramps)
+            self.lift_ = bases.on_features(rows, n_ramps, emphasis)
+            if self.calibrate:
+                self.lift_ = _calibrated_on_neighbours(self.lift_, rows)
+
+    def _choose(self, X: Matrix, y: Array | None, seed: int) -> Choice:
+        is_auto = self.basis == "auto"
+        if self.basis in ("features", "components"):
+            return Choice(self.basis)
+        if y is None:
+            if not is_auto:
+                raise ValueError(f"basis={self.basis!r} needs labels. Give y, or use 'auto'.")
+            return Choice("features" if self._is_table() else "components")
+        if self.basis == "selected":
+            return screening.selection(X, y, seed)
+        if self._is_table():
+            return screening.for_table(X, y, self.n_neighbors, seed)
+        if sparse.issparse(X):
+            return Choice("scores")
+        return screening.for_wide_rows(X, y, self.n_neighbors, seed, is_auto)
+
+    def _options(self, is_given: bool) -> dict[str, Any]:
+        usual = {
+            "margin": 0.0 if self.loss == "logistic" else 1.0,
+            "alpha": 1.0 if is_given else 0.06,
+            # Class scores are already fitted to the labels, so more freedom only overfits.
+            "reg_matrix": 100.0 if self.basis_ == "scores" else 0.3,
+        }
+        chosen = {name: self._setting(name, value, value) for name, value in usual.items()}
+        return chosen | {name: getattr(self, name) for name in ("loss", "reg_weights", "pull")}
+
+    def _first_metric(self) -> WarpedMetric:
+        return self.lift_.metric()
+
+    _unit_metric = _first_metric
+
+    def _calibrate(self, X: Matrix, is_given: bool) -> None:
+        if is_given:
+            pairs = Terms(self.triplets_, X.shape[0]).pairs
+            ends = pairs.first[pairs.near], pairs.second[pairs.near]
+            if (is_real := ends[0] != ends[1]).any():
+                self.lift_ = self.lift_.calibrated(X, *(e[is_real] for e in ends), AMONG_GIVEN)
+
+    def _problem(self, X: Matrix, triplets: Any, options: dict[str, Any]) -> HybridProblem:
+        if self.lift_.held_out is not None and np.shape(triplets)[1:] == (3,):
+            triplets = triplets + np.array([X.shape[0], 0, 0])  # an anchor stands for a new row
+        return HybridProblem(triplets=triplets, **self.lift_.tables(self._as_stored(X)), **options)
+
+    def _as_stored(self, X: Matrix) -> Matrix:
+        """Sparse for a term matrix and else dense, so that a fit is the same however X came."""
+        return sparse.csr_array(X) if self._is_mostly_zero() else _checks.dense(X)
+
+    def _usable(self, start: Any) -> Any:
+        """Another fit may have had other directions or knots."""
+        lift = self.lift_
+        widths = lift.directions.shape[0], sum(len(warp.knots) - 1 for warp in lift.warps)
+        if not isinstance(start, HybridMetric):
+            return start
+        is_alike = (start.factor.shape[1], len(start.weights)) == widths
+        return start if is_alike and bool(start.n_fixed) == bool(lift.floor) else None
+
+
+def _calibrated_on_neighbours(lift: Lift, X: Matrix) -> Lift:
+    n_rows, quadratic = X.shape[0], Lift(lift.center, lift.directions).metric()
+    sample, k = np.arange(0, n_rows, -(-n_rows // SAMPLED_ROWS)), min(NEAREST, n_rows - 1)
+    distances, found = neighbours.search(quadratic, X[sample], X, k + 1)
+    if not distances.any():  # every row has many copies
+        found = np.arange(found.size).reshape(found.shape) % n_rows
+    return lift.calibrated(X, sample.repeat(k), found[:, 1:].ravel(), AMONG_NEIGHBOURS)
+
+
+def _check_size(n_rows: int, n_features: int, n_ramps: int) -> None:
+    if n_features > MAX_FEATURES or n_rows * n_features * (n_ramps + 1) > MAX_DENSE_ENTRIES:
+        raise _checks.TooLargeError(
+            f"A matrix and {n_ramps} ramps on {n_features:,} features of {n_rows:,} rows are past "
+            f"the limits of {MAX_FEATURES:,} features and {MAX_DENSE_ENTRIES:,} entries. Use "
+            "basis='scores', fewer ramps, or fewer rows."
+        )

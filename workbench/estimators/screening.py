@@ -1,0 +1,98 @@
+"""Whether `HybridLearner` should keep all features, and how far to trust class scores."""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from workbench._typing import Array, Matrix
+from workbench.estimators import bases, neighbours
+from workbench.estimators.sclm import SCLM
+from workbench.metrics import CompositionalMetric, Metric
+from workbench.solvers import Status
+
+MAX_ROWS = 3000  # on which features are selected and candidates are tried
+MAX_SELECTED = 50
+LEAST_SHARE = 0.02  # of the heaviest feature's weight
+# Selection has seen the rows that judge it, so it must win by many standard errors (McNemar's z).
+LEAST_EVIDENCE = 3.5
+GOOD_ENOUGH = 0.95  # an accuracy that leaves selection too little to gain
+HELD_OUT = 4  # every so many rows judge the candidates for wide rows
+SCORE_WEIGHTS = (10.0, 1.0, 0.1)  # of the class scores against the Euclidean distance
+
+
+class Choice(NamedTuple):
+    """A basis, with the `weight` of its class scores or the `emphasis` of its features."""
+
+    basis: str
+    weight: float = SCORE_WEIGHTS[0]
+    emphasis: Array | None = None
+
+
+def selection(X: Matrix, y: Array, seed: int) -> Choice:
+    """The features' weights in a diagonal SCLM, which sets those of noise to 0."""
+    rows, weights = _sample(y, seed), np.zeros(X.shape[1])
+    if _can_mine(y[rows]):
+        model = SCLM(scaling="none", lambda_local=0.0, tol=1e-3, random_state=seed)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            solution = model.fit(X[rows], y[rows]).solution_
+        if solution.status == Status.INTERRUPTED:
+            raise KeyboardInterrupt
+        weights = solution.metric.diagonal
+    shares = weights / weights.max() if weights.any() else np.ones(len(weights))
+    shares[np.argsort(-shares, kind="stable")[MAX_SELECTED:]] = 0.0
+    return Choice("selected", emphasis=shares * (shares >= LEAST_SHARE))
+
+
+def for_table(X: Matrix, y: Array, k: int, seed: int) -> Choice:
+    """All features, unless a selection is far better by leave-one-out."""
+    rows = _sample(y, seed)
+    plain = _hits(CompositionalMetric.euclidean(X.shape[1]), X, y, rows, None, k)
+    if plain.mean() >= GOOD_ENOUGH:
+        return Choice("features")
+    selected = selection(X, y, seed)
+    own = _hits(CompositionalMetric(selected.emphasis), X, y, rows, None, k)
+    is_better = own.sum() - plain.sum() > LEAST_EVIDENCE * np.sqrt(np.sum(own != plain))
+    return selected if is_better else Choice("features")
+
+
+def for_wide_rows(X: Matrix, y: Array, k: int, seed: int, is_auto: bool) -> Choice:
+    """Class scores at their best weight, or a selection, by k-NN on rows that neither has seen.
+
+    Scores that do best at their least weight are of no use, and give way to principal components.
+    """
+    rows = _sample(y, seed)
+    rows = rows[np.argsort(y[rows], kind="stable")]
+    test, train = rows[::HELD_OUT], np.delete(rows, np.s_[::HELD_OUT])
+    if not _can_mine(y[train]):
+        return Choice("scores")
+
+    def hits(metric: Metric) -> int:
+        return int(_hits(metric, X, y, train, test, k).sum())
+
+    lift = bases.on_scores(X[train], y[train], np.ones(len(train)), seed)
+    by_weight = {weight: hits(bases.emphasised(lift, weight).metric()) for weight in SCORE_WEIGHTS}
+    best = max(by_weight, key=by_weight.__getitem__)
+    if is_auto and by_weight[best] < GOOD_ENOUGH * len(test):
+        rival = CompositionalMetric(selection(X[train], y[train], seed).emphasis)
+        if hits(rival) > by_weight[best]:
+            return selection(X, y, seed)
+    return Choice("components" if is_auto and best == min(SCORE_WEIGHTS) else "scores", best)
+
+
+def _hits(metric: Metric, X: Matrix, y: Array, train: Array, test: Array | None, k: int) -> Array:
+    """Which test rows the training rows classify rightly; without any, by leave-one-out."""
+    queries, k = None if test is None else X[test], min(k, len(train) - 1)
+    distances, found = neighbours.search(metric, queries, X[train], k)
+    shares = neighbours.vote(distances, y[train][found], int(y.max()) + 1, "uniform")
+    return shares.argmax(axis=1) == y[train if test is None else test]
+
+
+def _sample(y: Array, seed: int) -> Array:
+    """All rows in their order, or a random `MAX_ROWS` of them."""
+    return np.sort(np.random.default_rng(seed).permutation(len(y))[:MAX_ROWS])
+
+
+def _can_mine(y: Array) -> bool:
+    return 1 < len(np.unique(y)) < len(y)

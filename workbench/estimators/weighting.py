@@ -1,0 +1,53 @@
+"""How the weights of rows and classes become those of terms."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.class_weight import compute_class_weight
+
+from workbench import _checks
+from workbench._typing import Array
+from workbench.estimators.comparisons import members
+
+
+def checked(sample_weight: Any, size: int, each: str) -> Array | None:
+    if sample_weight is None:
+        return None
+    weights = _checks.numbers(np.asarray(sample_weight)[()], size, "sample_weight", each)
+    if not weights.any():
+        raise ValueError("sample_weight is all zero, so there is nothing to learn from.")
+    return weights
+
+
+def of_rows(
+    given: Array | None, class_weight: Any, classes: Array, y: Array | None
+) -> Array | None:
+    """Each row's weight times its class's. Those above 0 have a mean of 1."""
+    if class_weight is not None:
+        if y is None:
+            raise ValueError("class_weight needs labels, and this fit has only comparisons.")
+        given = np.ones(len(y)) if given is None else given
+        given = given * _of_classes(class_weight, classes, y, given)[y]
+    if given is None:
+        return None
+    if y is not None and len(np.unique(y[given > 0])) < 2:
+        raise ValueError("The weights leave at most one class. At least two are needed.")
+    return normalised(given)
+
+
+def _of_classes(class_weight: Any, classes: Array, y: Array, given: Array) -> Array:
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        totals = np.bincount(y, given)
+        return np.divide(1.0, totals, out=np.zeros(len(totals)), where=totals > 0)
+    found = compute_class_weight(class_weight, classes=classes, y=classes[y])
+    return _checks.numbers(found, len(classes), "class_weight", "class")
+
+
+def normalised(weights: Array) -> Array:
+    return weights / weights[weights > 0].mean()
+
+
+def of_terms(comparisons: Any, row_weights: Array) -> Array:
+    """A term has its anchor's weight, or none if any of its rows has none."""
+    weights = row_weights[members(comparisons)]
+    return weights[:, 0] * weights.all(axis=1)

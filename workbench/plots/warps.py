@@ -1,0 +1,68 @@
+"""The hybrid metric's warp of each feature."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from workbench import _checks
+from workbench._typing import Array
+from workbench.metrics import Warp, WarpedMetric
+from workbench.plots import style
+from workbench.plots._inputs import metric_of, names_of, positions_of
+
+COLUMNS = 4
+
+
+def plot_warps(
+    model: Any,
+    axes: Any = None,
+    *,
+    features: Sequence[int | str] | None = None,
+    feature_names: Sequence[str] | None = None,
+    top: int = 8,
+) -> Array:
+    """Each feature's learnt warp, in the feature's own units, on one axes each.
+
+    Where a warp is steep, a small difference counts for much. Dots mark its knots, which are
+    quantiles of the training rows. All axes have one vertical scale, that of d².
+
+    Parameters
+    ----------
+    model : a fitted `HybridLearner`, or its `metric_`.
+    features : numbers, or some of `feature_names`. By default the `top` whose warps rise most.
+    """
+    metric = metric_of(model)
+    if not isinstance(metric, WarpedMetric):
+        raise TypeError("Only a fitted HybridLearner, or its metric_, has warps.")
+    if not metric.warps:
+        raise ValueError("This model has no warps: its n_ramps is 0, or it is on wide rows.")
+    known = getattr(model, "feature_names_in_", None)
+    names = names_of(known if feature_names is None else feature_names, metric.n_features)
+    shown = _chosen(metric.warps, features, names, top)
+    if axes is not None and np.size(axes) != len(shown):
+        raise ValueError(f"axes must hold one axes per warp, {len(shown)}; got {np.size(axes)}.")
+
+    columns, highest = min(len(shown), COLUMNS), max(warp.heights[-1] for warp in shown) or 1.0
+    rows, width = -(-len(shown) // columns), style.PAGE_WIDTH * max(columns, 1.5) / COLUMNS
+    with style.drawing(axes, nrows=rows, ncols=columns, width=width, height=1.6 * rows) as drawn:
+        panels = np.ravel(drawn)
+        for spare in panels[len(shown) :]:
+            spare.remove()
+        for position, (ax, warp) in enumerate(zip(panels, shown, strict=False)):
+            ax.plot(warp.knots, warp.heights, color=style.look("Hybrid").color, marker="o", ms=2.5)
+            ax.set(xlabel=style.plain(names[warp.feature]), ylim=(-0.05 * highest, 1.05 * highest))
+            ax.locator_params(nbins=4)
+            if position % columns == 0:
+                ax.set_ylabel("warp")
+    return panels[: len(shown)]
+
+
+def _chosen(warps: Sequence[Warp], features: Any, names: list[str], top: int) -> list[Warp]:
+    if features is None:
+        return sorted(warps, key=lambda warp: -warp.heights[-1])[: _checks.count(top, "top")]
+    by_feature = {warp.feature: warp for warp in warps}
+    positions = positions_of(features, names, max(len(features), 1))
+    if missing := [names[i] for i in positions if i not in by_feature]:
+        raise ValueError(f"{missing[0]!r} has no warp: it is constant, or was not selected.")
+    return [by_feature[i] for i in positions]
