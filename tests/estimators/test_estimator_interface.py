@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from workbench.estimators import LEML, LEMLCV, RSKC, SCLM, SCLMCV
+from workbench.estimators import LEML, LEMLCV, RSKC, SCLM, SCLMCV, HybridLearner, HybridLearnerCV
 
 FRAME, y = load_wine(return_X_y=True, as_frame=True)
 X, y = FRAME.to_numpy(), y.to_numpy()
@@ -23,10 +23,14 @@ A, B = X[::9] * 1.01, X[3::9]
 QUICK = {"n_rounds": 1, "n_friends": 2, "n_impostors": 3}
 
 
-@pytest.fixture(scope="module", params=["LEML", "SCLM"])
+@pytest.fixture(
+    scope="module", params=[LEML(), SCLM(n_regions=2, random_state=0), HybridLearner()], ids=repr
+)
 def model(request):
-    model = LEML() if request.param == "LEML" else SCLM(n_regions=2, random_state=0)
-    return model.fit(X, y)
+    return request.param.fit(X, y)
+
+
+NO_COPIES = "A copy of a row would be its nearest friend, and a weight is not."
 
 
 @parametrize_with_checks(
@@ -37,7 +41,13 @@ def model(request):
         LEMLCV(order=(1, 2), floor=0.1, cv=2, **QUICK),
         SCLMCV(n_regions=1, lambda_local=(1, 5), cv=2, **QUICK),
         RSKC(),
-    ]
+        HybridLearner(),
+        HybridLearner(basis="scores"),
+        HybridLearnerCV(alpha=(0.1, 1), n_ramps=0, cv=2, **QUICK),
+    ],
+    expected_failed_checks=lambda _: {
+        f"check_sample_weight_equivalence_on_{kind}_data": NO_COPIES for kind in ("dense", "sparse")
+    },
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

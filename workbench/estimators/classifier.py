@@ -29,6 +29,7 @@ class MetricClassifier(ClassifierMixin, BaseEstimator):
     classes_: Array
     feature_scale_: Array
     solution_: Solution
+    triplets_: Any
     sample_weight_: Array | None = None
 
     @property
@@ -68,11 +69,11 @@ class MetricClassifier(ClassifierMixin, BaseEstimator):
         """The shares for these queries, or else for each row that counts, without itself."""
         regions = self._counted(regions) if queries is None else regions
         points, y, sizes = map(self._counted, (self.X_, self.y_, self.sample_weight_))
-        distances, found = neighbours.search(
-            metric, queries, points, k, regions, self._counted(pools)
-        )
-        sizes = 1.0 if sizes is None else sizes[found]
-        return neighbours.vote(distances, y[found], len(self.classes_), self.weights, sizes)
+        reach = k if sizes is None else neighbours.reach(sizes, k, len(y) - (queries is None))
+        pools = self._counted(pools)
+        distances, found = neighbours.search(metric, queries, points, reach, regions, pools)
+        says = 1.0 if sizes is None else neighbours.first_share(sizes[found], k)
+        return neighbours.vote(distances, y[found], len(self.classes_), self.weights, says)
 
     def _counted(self, rows: Any) -> Any:
         """Of one item per training row, those whose rows have some weight."""

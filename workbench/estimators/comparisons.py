@@ -12,7 +12,7 @@ from workbench.problems import PairTerms
 
 def are_spelt_out(X: Any) -> bool:
     """Whether X holds each comparison's rows, as X[triplets] does, and not a table."""
-    return not hasattr(X, "nnz") and np.ndim(X[:1] if isinstance(X, list) else X) == 3
+    return getattr(np.asarray(X[:1]) if isinstance(X, list | tuple) else X, "ndim", 0) == 3
 
 
 def indexed(tuples: Any, y: Any) -> tuple[Array, Array | PairTerms]:

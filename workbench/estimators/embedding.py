@@ -33,7 +33,7 @@ class MetricTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Metri
 
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Matrix:
         """`fit`, and then `transform` the same rows."""
-        return self.fit(X, y, **fit_params).transform(X)  # type: ignore[attr-defined]
+        return self.fit(X, y, **fit_params).transform(X)
 
     def _why_not_embedded(self) -> str:
         """What keeps the metric from being Euclidean after a map, or nothing."""

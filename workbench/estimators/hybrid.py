@@ -174,9 +174,9 @@ class HybridLearner(MetricLearner):
     def _calibrate(self, X: Matrix, is_given: bool) -> None:
         if is_given:
             pairs = Terms(self.triplets_, X.shape[0]).pairs
-            ends = pairs.first[pairs.near], pairs.second[pairs.near]
-            if (is_real := ends[0] != ends[1]).any():
-                self.lift_ = self.lift_.calibrated(X, *(e[is_real] for e in ends), AMONG_GIVEN)
+            first, second = pairs.first[pairs.near], pairs.second[pairs.near]
+            if (is_real := first != second).any():
+                self.lift_ = self.lift_.calibrated(X, first[is_real], second[is_real], AMONG_GIVEN)
 
     def _problem(self, X: Matrix, triplets: Any, options: dict[str, Any]) -> HybridProblem:
         if self.lift_.held_out is not None and np.shape(triplets)[1:] == (3,):

@@ -81,7 +81,9 @@ class MetricLearner(MetricTransformer, ABC):
 
     _usual_rounds = (5, 2)  # on a table, and on a term matrix
 
-    def fit(self, X: Any, y: Any = None, triplets: Any = None, sample_weight: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any = None, triplets: Any = None, *, sample_weight: Any = None
+    ) -> Self:
         """Learn from labels, or from comparisons.
 
         Parameters
@@ -93,8 +95,8 @@ class MetricLearner(MetricTransformer, ABC):
         triplets : array of shape (T, 3) or (T, 4), or PairTerms, optional
             Row indices: anchor, friend, impostor; or a near pair and a far pair; or `pair_terms`.
         sample_weight : array, optional
-            One for each entry of X. A row's weight goes to the terms that it anchors, and to its
-            vote. A row of weight 0 has no say in either.
+            One for each entry of X. Only their ratios matter. A row's weight goes to the terms
+            that it anchors, and in the vote a row of twice the mean weight counts as two rows.
         """
         return self._fit(X, y, triplets, sample_weight=sample_weight)
 

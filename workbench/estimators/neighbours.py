@@ -6,6 +6,8 @@ import numpy as np
 
 from workbench._typing import Array, Matrix
 
+MAX_REACH = 20  # times k: how many light rows may stand in for k of the usual weight
+
 
 def search(
     metric: Any,
@@ -35,6 +37,21 @@ def search(
         distances[rows], found = metric.kneighbors(queries[rows], points[pool], k, label)
         indices[rows] = pool[found]
     return distances, indices
+
+
+def reach(sizes: Array, k: int, available: int) -> int:
+    """How many neighbours surely weigh k together, within the limit."""
+    enough = int(np.searchsorted(np.sort(sizes).cumsum(), k)) + 1
+    return min(max(enough, k), MAX_REACH * k, available)
+
+
+def first_share(sizes: Array, k: int) -> Array:
+    """Each neighbour's part of the nearest k in weight, as if a row of weight 2 were two rows.
+
+    >>> first_share(np.array([[0.5, 2.0, 2.0, 1.0]]), 3).tolist()
+    [[0.5, 2.0, 0.5, 0.0]]
+    """
+    return np.diff(np.minimum(sizes.cumsum(axis=1), k), prepend=0.0)
 
 
 def vote(distances: Array, classes: Array, n_classes: int, weights: str, sizes: Any = 1.0) -> Array:

@@ -83,6 +83,7 @@ class SCLM(MetricLearner):
         y: Any = None,
         triplets: Any = None,
         regions: Any = None,
+        *,
         sample_weight: Any = None,
     ) -> Self:
         """Learn from labels or from comparisons, as `MetricLearner.fit` describes.

@@ -161,6 +161,7 @@ def _fit_by_search(
     X: Any,
     y: Any = None,
     triplets: Any = None,
+    *,
     sample_weight: Any = None,
     groups: Any = None,
 ) -> Any:
@@ -225,6 +226,7 @@ class SCLMCV(SCLM, PathSearch):
         y: Any = None,
         triplets: Any = None,
         regions: Any = None,
+        *,
         sample_weight: Any = None,
         groups: Any = None,
     ) -> Self:

@@ -47,7 +47,8 @@ class Section:
         else:
             basis = np.zeros((len(features), metric.n_features))
             basis[range(len(features)), features] = self.units
-            embedded = getattr(metric, "quadratic", metric).embed(basis, region)
+            quadratic = metric.quadratic if isinstance(metric, SumMetric) else metric
+            embedded = quadratic.embed(basis, region)
             self._matrix = embedded @ embedded.T
             sizes, vectors = np.linalg.eigh(self._matrix)
             self._directions = np.vstack([self._directions, vectors.T, -vectors.T])

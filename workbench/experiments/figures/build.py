@@ -16,6 +16,7 @@ from workbench import _checks
 from workbench.experiments.figures import comparisons, concepts, embeddings, solvers, sweeps
 from workbench.experiments.figures.panels import NoResults
 from workbench.experiments.figures.ranks import critical_differences
+from workbench.experiments.race import Race
 from workbench.experiments.reproduce import PUBLISHED, read_results, summarise
 from workbench.experiments.reproduce.sclm import DATASETS as SCLM_DATASETS
 from workbench.experiments.reproduce.tables import write_tables
@@ -48,6 +49,7 @@ FIGURES: dict[str, tuple[Callable[..., Figure], str | None]] = {
     "solvers-formulations": (solvers.formulations, "solvers-formulations"),
     "solvers-feasible-sets": (solvers.feasible_sets, "solvers-sets"),
     "solvers-sparsity": (solvers.sparsity, "solvers-sparsity"),
+    "solvers-race": (solvers.race, None),
 }
 
 
@@ -81,7 +83,7 @@ def build_figures(
     and tables whose names start with one of these texts. `style` holds rcParams.
     """
     tables = _read(results)
-    summaries = summarise(tables)
+    summaries = summarise(tables) | {"solvers-race": Race.load().table()}
     starts = ("",) if only is None else (only,) if isinstance(only, str) else tuple(only)
     for start in starts:
         if not any(name.startswith(start) for name in (*FIGURES, *summaries)):

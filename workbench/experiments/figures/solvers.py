@@ -1,6 +1,7 @@
 """Our own figures: gaps, formulation sizes, SCLM's feasible sets and its sparsity patterns."""
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,11 +12,13 @@ from scipy import sparse
 
 from workbench.experiments.figures.embeddings import frame_3d
 from workbench.experiments.figures.panels import panels, shared_legend, succeeded
+from workbench.experiments.race import Race
 from workbench.metrics import CompositionalMetric, LocalAtoms
 from workbench.plots import plot_sparsity, style
 from workbench.plots.gaps import SMALLEST_GAP
 
 PROBLEMS = {"LEML": "LEML on wine: ξ = 2, hinge", "SCLM": "SCLM on wine: two regions, smooth hinge"}
+RACED = ("leml-wine-smooth", "sclm-wine-regions")
 COSTS = {
     "variables": "variables",
     "constraints": "constraint rows, as modelled",
@@ -43,6 +46,22 @@ def gaps(rows: pd.DataFrame) -> Figure:
         ax.grid(axis="y")
     axes[0].set_ylabel("certified relative gap")
     shared_legend(figure, axes, columns=5)
+    return figure
+
+
+def race() -> Figure:
+    """The published race: the profile of all runs, and the gaps on one problem of each paper."""
+    published = Race.load()
+    figure, whole = style.subplots(width=style.PAGE_WIDTH, height=6.2, pyplot=False)
+    whole.remove()
+    layout: Any = [["profile"] * len(RACED), list(RACED)]
+    axes: Any = figure.subplot_mosaic(layout)
+    published.plot_profile(axes["profile"])
+    for name in RACED:
+        published.plot_gaps(name, axes[name]).set_title(name)
+    for ax in axes.values():
+        ax.get_legend().remove()
+    shared_legend(figure, [axes["profile"]], columns=5)
     return figure
 
 
