@@ -497,9 +497,9 @@ class Gradient:
         flat, f_unit = whole([x for row in F for x in row])
         afford(p * (len(flat) + self.entries), flat, flat)
         entries = iter(flat)
-        F = [[next(entries) for _ in row] for row in F]  # a short row ends in zeros
+        W = [[next(entries) for _ in row] for row in F]  # a short row ends in zeros
         return [
-            [unit * x - f_unit**2 * dot(F[i], F[j]) for j, x in enumerate(self.row(i, range(p)))]
+            [unit * x - f_unit**2 * dot(W[i], W[j]) for j, x in enumerate(self.row(i, range(p)))]
             for i in range(p)
         ]
 

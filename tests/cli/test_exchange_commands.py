@@ -43,3 +43,15 @@ def test_a_wrong_answer_fails_with_its_reason(cli, model):
 
 def test_the_campaign(cli):
     assert "0 false certificates or crashes in 3 solves" in cli("campaign --solves 3 --jobs 1").out
+
+
+def test_the_hybrid_goes_through_every_command(cli, flowers):
+    fitted = cli("fit flowers.csv --out m.wb --method hybrid --cv 2 --set n_friends=1 --json").json
+    assert (fitted["method"], fitted["certificate"]["status"]) == ("HybridLearnerCV", "optimal")
+    assert cli("predict m.wb flowers.csv --json").json["accuracy"] > 0.9
+    assert "quadratic + warp" in cli("explain m.wb").out
+    assert cli("export m.wb p.npz").status == 0
+    assert cli("verify p.npz m.wb --tol 1e-4 --proof p.json").status == 0
+    assert "HYBRID" in cli("check p.json").out
+    assert "proximal" in cli("compare flowers.csv --method hybrid --max-rows 20 --tol 1e-4").out
+    assert "neither paper" in cli("fit flowers.csv --out m.wb --method hybrid --paper").error

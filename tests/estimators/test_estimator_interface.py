@@ -73,6 +73,7 @@ def test_every_way_to_measure_agrees_on_raw_rows(model):
     assert distance(A[2], X[5], squared=True) == pytest.approx(expected[2, 5] ** 2)
 
 
+@pytest.mark.parametrize("model", [LEML(), SCLM(n_regions=2, random_state=0)], indirect=True)
 def test_the_metric_is_the_certified_one_in_other_units(model):
     problem, solution = model.problem_, model.solution_
     assert (model.feature_scale_ != 1).all()

@@ -163,7 +163,7 @@ class Mine(wb.LEML):
         (lambda: wb.LEML(), "not fitted"),
         (lambda: "model.wb", "got str"),
         (lambda: Mine(n_rounds=1).fit(X, y), "type Mine"),
-        (lambda: make_pipeline(FunctionTransformer(), wb.LEML()).fit(X, y), "FunctionTransformer"),
+        (lambda: make_pipeline(FunctionTransformer(np.sqrt), wb.LEML()).fit(X, y), "func"),
         (
             lambda: wb.LEML(solver_options={"callback": lambda state: None}).fit(X, y),
             r"LEML\.solver_options\.callback .* set_params",

@@ -111,7 +111,9 @@ def test_baselines_have_as_many_candidates_as_our_methods(module, grid):
 
     for trial in module.trials("seeds", 12, grid, {}):
         counts = {name: count(one) for name, one in trial.methods.items() if name != "Euclidean"}
-        ours = [counts.pop(name) for name in list(counts) if name.startswith(("LEML", "SCLM"))]
+        ours = [
+            counts.pop(name) for name in list(counts) if name.startswith(("LEML", "SCLM", "Hy"))
+        ]
         assert min(counts.values(), default=1) >= max(ours)
 
 

@@ -1,0 +1,151 @@
+"""`HybridLearner`: its metric against the problem that it solved, its bases, and its figures."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.datasets import load_wine, make_classification
+from sklearn.linear_model import Ridge
+from sklearn.neighbors import KNeighborsClassifier
+
+import workbench as wb
+from workbench import plots
+from workbench.estimators import bases
+from workbench.experiments.benchmarks.inputs import generated_text
+
+FRAME, y = load_wine(return_X_y=True, as_frame=True)
+X, y = FRAME.to_numpy(), y.to_numpy()
+TEXT, TOPICS = generated_text(240, 2000, 0)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return wb.HybridLearner().fit(X, y)
+
+
+def slow_distances(model, A, B):
+    delta = A[:, None] - B
+    squared = np.einsum("abi,ij,abj->ab", delta, model.get_mahalanobis_matrix(), delta)
+    for warp in model.metric_.warps:
+        a, b = (np.interp(rows[:, warp.feature], warp.knots, warp.heights) for rows in (A, B))
+        squared += np.abs(a[:, None] - b)
+    return np.sqrt(squared)
+
+
+@pytest.mark.parametrize("basis", ["features", "selected", "scores", "components"])
+@pytest.mark.parametrize("scales", [1, np.logspace(-6, 6, 13)], ids=["plain", "mixed"])
+def test_the_metric_on_rows_is_the_one_that_was_certified(basis, scales):
+    rows = X * scales
+    model = wb.HybridLearner(basis=basis, scaling="standard", random_state=0).fit(rows, y)
+    problem, solution = model.problem_, model.solution_
+    assert wb.verify(problem, solution, model.tol, solver=None).status == "optimal"
+    distances = model.pairwise(rows[:20], rows)
+    assert np.allclose(
+        distances, solution.metric.pairwise(problem.rows[:20], problem.rows[: len(y)])
+    )
+    assert np.allclose(distances, slow_distances(model, rows[:20], rows), atol=1e-6)
+    assert np.allclose(model.kneighbors(rows[:20], 9)[0], np.sort(distances)[:, :9])
+
+
+def test_it_learns_a_bend_and_a_rotation_at_once():
+    rng = np.random.default_rng(0)
+    rows = np.column_stack([rng.normal(size=(1200, 5)), np.exp(4 * rng.normal(size=1200))])
+    labels = (rows[:, 0] > rows[:, 1]) ^ (rows[:, 5] > 1)
+
+    def score(model):
+        return model.fit(rows[:400], labels[:400]).score(rows[400:], labels[400:])
+
+    rivals = wb.HybridLearner(n_ramps=0), wb.LEML(), KNeighborsClassifier()
+    assert score(wb.HybridLearner(random_state=0)) > max(map(score, rivals)) + 0.05
+
+
+@pytest.mark.parametrize("n_features", [40, 150])
+def test_noise_is_selected_away(n_features):
+    shape = {"n_informative": 4, "n_redundant": 0, "n_clusters_per_class": 4, "shuffle": False}
+    rows, labels = make_classification(1200, n_features, random_state=0, **shape)
+    model = wb.HybridLearner(random_state=0).fit(rows[::2], labels[::2])
+    euclidean = KNeighborsClassifier().fit(rows[::2], labels[::2])
+    assert model.basis_ == "selected"
+    assert set(model.importances(top=3)["feature"]) <= {"x0", "x1", "x2", "x3"}
+    assert model.score(rows[1::2], labels[1::2]) > euclidean.score(rows[1::2], labels[1::2]) + 0.1
+
+
+def test_text_gives_one_model_however_it_is_stored():
+    first, second = (wb.HybridLearner().fit(rows, TOPICS) for rows in (TEXT, TEXT.toarray()))
+    assert first.basis_ == "scores"
+    assert np.allclose(first.pairwise(TEXT[:9], TEXT), second.pairwise(TEXT[:9].toarray(), TEXT))
+    assert len(first.interactions(top=4)) == len(first.importances(top=4)) == 4
+
+
+@pytest.mark.parametrize("shape", [(12, 40), (40, 5)])
+def test_held_out_scores_are_those_of_a_regression_without_the_row(shape):
+    rng = np.random.default_rng(0)
+    rows, targets = rng.normal(size=shape), rng.normal(size=(shape[0], 2))
+    weights = rng.integers(3, size=shape[0]).astype(float)
+
+    def regression(kept):
+        return Ridge(1, fit_intercept=False).fit(rows, targets, weights * kept)
+
+    index = np.arange(shape[0])
+    for stored in (rows, sparse.csr_array(rows)):
+        for solve, fold in ((bases._by_factorising, index), (bases._by_iterating, index % 5)):
+            coefficients, held_out = solve(stored, targets, weights)
+            expected = [regression(fold != fold[i]).predict(rows[[i]])[0] for i in index]
+            assert np.allclose(coefficients, regression(1).coef_.T, atol=1e-3)
+            assert np.allclose(held_out, expected, atol=1e-2)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [np.ones((12, 3)), np.repeat(np.eye(2), 30, axis=0), np.zeros((12, 300)), X[:4] + 1e12],
+    ids=["constant", "copies", "empty text", "offset"],
+)
+def test_awkward_rows_are_fitted(rows):
+    model = wb.HybridLearner(1).fit(rows, np.arange(len(rows)) % 2)
+    assert model.solution_.status == "optimal"
+    assert np.isfinite(model.pairwise(rows)).all()
+
+
+def test_what_it_cannot_do_is_named():
+    with pytest.raises(wb.TooLargeError, match="basis='scores'"):
+        wb.HybridLearner(basis="features").fit(sparse.eye_array(3000).tocsr(), np.arange(3000) % 2)
+    with pytest.raises(ValueError, match="needs labels"):
+        wb.HybridLearner(basis="scores").fit(X, triplets=[[0, 1, 170]])
+    with pytest.raises(ValueError, match="basis must be"):
+        wb.HybridLearner(basis="all").fit(X, y)
+
+
+@pytest.mark.parametrize("rows", [X, TEXT[: len(y)]], ids=["table", "text"])
+def test_a_saved_model_predicts_and_verifies_as_before(rows, tmp_path):
+    model = wb.HybridLearner(solver=wb.Proximal(max_iter=500)).fit(rows, y)
+    wb.save(model, tmp_path / "m.wb")
+    loaded = wb.load(tmp_path / "m.wb")
+    assert np.array_equal(loaded.pairwise(rows[:5], rows), model.pairwise(rows[:5], rows))
+    assert wb.verify(loaded.problem_, loaded.solution_, 1e-4, solver=None).status == "optimal"
+
+
+def test_the_unit_ball_is_at_distance_1_from_the_median(model):
+    ax = plots.plot_unit_ball(model, features=(6, 12))
+    steps = np.zeros((len(outline := ax.lines[0].get_xydata()), 13))
+    steps[:, [6, 12]] = outline
+    median = np.median(X, axis=0, keepdims=True)
+    assert np.allclose(slow_distances(model, median, median + steps), 1)
+    assert (np.abs(outline).max(axis=0) < [ax.get_xlim()[1], ax.get_ylim()[1]]).all()
+
+
+def test_warps_are_drawn_in_each_features_units():
+    axes = plots.plot_warps(wb.HybridLearner().fit(FRAME, y), features=["proline", "hue"])
+    knots, heights = axes[0].lines[0].get_data()
+    assert [ax.get_xlabel() for ax in axes] == ["proline", "hue"]
+    assert np.allclose(knots, np.quantile(FRAME["proline"], np.arange(9) / 8))
+    assert (np.diff(heights) >= 0).all() and heights[-1] > 0
+    with pytest.raises(ValueError, match="no warps"):
+        plots.plot_warps(wb.HybridLearner(n_ramps=0).fit(X, y))
+
+
+def test_the_bars_are_the_tables_numbers(model):
+    table = model.importances(top=3)
+    ax = plots.plot_importances(model, top=3)
+    widths = [bar.get_width() for bar in ax.patches]
+    assert np.allclose(widths, [*table["quadratic"], *table["warp"]])
+    cells = plots.plot_interactions(model).images[0].get_array()
+    assert np.abs(cells).max() == pytest.approx(abs(model.interactions(1)["weight"][0]))
