@@ -60,8 +60,7 @@ def test_every_option_means_what_the_statement_says(loss):
     weights = np.arange(len(TRIPLETS)) % 3
     problem = PROBLEM.replace(loss=loss, alpha=2, reg_weights=0.4, pull=0.05, weights=weights)
     optimum, M, v = literal(problem)
-    # A line search tells points apart to the root of the rounding, which a kink turns into a gap.
-    solution = wb.solve(problem, tol=1e-7 if loss == "hinge" else 1e-9)
+    solution = wb.solve(problem, tol=1e-9)
     assert (solution.solver, solution.status) == ("proximal", "optimal")
     assert solution.lower_bound == pytest.approx(optimum, abs=1e-5)
     assert np.allclose(solution.metric.matrix(), M, atol=2e-3)

@@ -12,25 +12,31 @@ from workbench._typing import Array
 from workbench.metrics import HybridMetric
 from workbench.problems import HybridProblem
 
-TYPICAL_CURVATURE = 0.1  # of a loss, per margin: most terms lie where it is nearly straight
+PEAK_CURVATURE = 0.04  # of a term per margin, allowing for the cancelling of its two pairs
+STIFFEST = 1e280
 
 
 class Coordinates:
     """A point holds N, flattened, and then the scaled weights. (M, v) is `units` times it."""
 
     def __init__(self, problem: HybridProblem) -> None:
-        self._problem, self._p, terms = problem, problem.n_features, problem.terms
-        stiffness = TYPICAL_CURVATURE * problem.alpha * terms.weights.sum() / terms.unit
-        moments = sum(delta.T @ delta for _, delta in problem.differences()) / len(problem.pairs)
+        self._problem, self._p, pairs = problem, problem.n_features, problem.pairs
+        diagonal, weights = problem.typical_sizes()
+        self._cold = problem.metric(np.diag(np.sqrt(diagonal)), weights)
+        stiffness = _stiffness(problem, self._cold)
+        moments = sum(delta.T * stiffness[part] @ delta for part, delta in problem.differences())
         self._axes = np.linalg.eigh(moments)[1]
         self._rows = (problem.X - np.median(problem.X, axis=0)) @ self._axes
-        self._ends = problem.pairs.first, problem.pairs.second
+        self._ends = pairs.first, pairs.second
 
-        mean = np.full(len(problem.pairs), 1 / len(problem.pairs))
-        squares = np.abs(self._matrix_gradient(mean).diagonal())
-        on_axes = np.hypot(np.sqrt(problem.reg_matrix), np.sqrt(stiffness) * squares) ** -0.5
-        on_weights = (problem.reg_weights + stiffness * problem.weighted_sums(mean) ** 2) ** -0.5
-        self._on_axes, self.units = on_axes, np.r_[np.outer(on_axes, on_axes).ravel(), on_weights]
+        along_axes, along_weights = np.zeros(self._p), np.zeros(problem.n_weights)
+        for part, delta in problem.differences():
+            gaps = problem.U[pairs.first[part]] - problem.U[pairs.second[part]]
+            along_axes += stiffness[part] @ ((delta @ self._axes) ** 2) ** 2
+            along_weights += stiffness[part] @ gaps**2
+        self._on_axes = np.minimum(problem.reg_matrix + along_axes, STIFFEST) ** -0.25
+        on_weights = np.minimum(problem.reg_weights + along_weights, STIFFEST) ** -0.5
+        self.units = np.r_[np.outer(self._on_axes, self._on_axes).ravel(), on_weights]
         ones = np.ones(problem.n_weights)
         self._centre = np.r_[np.eye(self._p).ravel(), ones]
         self._ridge = np.r_[np.full(self._p**2, problem.reg_matrix), problem.reg_weights * ones]
@@ -44,9 +50,7 @@ class Coordinates:
 
     def start(self, metric: HybridMetric | None) -> Array:
         """The point of a metric. By default M = I and v = 1, shrunk where the data is large."""
-        if metric is None:
-            diagonal, weights = self._problem.typical_sizes()
-            metric = self._problem.metric(np.diag(np.sqrt(diagonal)), weights)
+        metric = self._cold if metric is None else metric
         factor = metric.factor @ self._axes
         return np.r_[(factor.T @ factor).ravel(), metric.weights] / self.units
 
@@ -76,6 +80,9 @@ class Coordinates:
     def ridge_gradient(self, point: Array) -> Array:
         return self.units * self._ridge * (self.units * point - self._centre)
 
+    def ridge_bend(self, move: Array) -> float:
+        return float(self._ridge @ (self.units * move) ** 2)
+
     def minimum(self, slopes: Array) -> float:
         """The least of the ridge plus ⟨slopes, (M, v)⟩, with no regard for rounding."""
         G, h = self._split(slopes)
@@ -87,6 +94,14 @@ class Coordinates:
             cut = np.minimum(values, ridge)
             total += float(np.sum(cut - cut**2 / (2 * ridge)))
         return total
+
+
+def _stiffness(problem: HybridProblem, metric: HybridMetric) -> Array:
+    """About the loss's curvature in each pair's distance. A term far from its bend has little."""
+    terms = problem.terms
+    nearness = np.hypot(1, problem.residuals(metric) / (2 * terms.unit)) ** -4
+    curvatures = PEAK_CURVATURE * problem.alpha / terms.unit * terms.weights * nearness
+    return np.add(*terms.pairs.sides(curvatures))
 
 
 def _positive_factor(N: Array) -> Array:

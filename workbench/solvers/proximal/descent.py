@@ -15,7 +15,7 @@ from workbench.solvers.proximal.coordinates import Coordinates
 STEP_GROWTH = 1.25  # at each iteration, so that the step recovers where the loss straightens
 MAX_HALVINGS = 200
 ENVELOPE_WIDTH = 1.0  # in margins
-NOISE = 1e-14  # of the objective, within which two values cannot be told apart
+SETTLED = 0.5
 
 
 class Point(NamedTuple):
@@ -36,23 +36,25 @@ class Descent:
         self._smooth = self._loss.smoothed(self._width) if self._width else self._loss
         self._step, self._momentum, self.evaluations = 1.0, 1.0, 0
         self.point = self._earlier = self._at(start)
-        self._level = self._value(self.point)
         self._look_ahead(0.0)
 
     def _at(self, coordinates: Array) -> Point:
         return Point(coordinates, self._space.distances(coordinates))
 
-    def _value(self, point: Point, *, smoothed: bool = True) -> float:
-        r, loss = self._terms.residuals(point.distances), self._smooth if smoothed else self._loss
-        losses = loss.value(r + self._shift if smoothed and self._width else r)
-        linear = self._space.ridge(point.coordinates) + self._terms.pull @ point.distances
-        return float(linear + self._problem.alpha * (self._terms.weights @ losses))
+    def _slopes(self, point: Point) -> Array:
+        return self._smooth.derivative(self._terms.residuals(point.distances) + self._shift)
+
+    def _bend(self, found: Point, move: Array) -> float:
+        """How much the slope along a move rises. Values of F would lose half the digits of that."""
+        change = self._terms.pairs.contrast(found.distances - self._ahead.distances)
+        rise = self._terms.weights @ ((self._slopes(found) - self.u) * change)
+        return float(self._problem.alpha * rise + self._space.ridge_bend(move))
 
     def _look_ahead(self, share: float) -> None:
         """Take the gradient at the extrapolated point, and see what its slopes would prove."""
         problem, terms, space = self._problem, self._terms, self._space
         self._ahead = self.point.beyond(self._earlier, share)
-        self.u = self._smooth.derivative(terms.residuals(self._ahead.distances) + self._shift)
+        self.u = self._slopes(self._ahead)
         pair_weights = terms.pair_weights(self.u, problem.alpha)
         slopes = space.slopes(pair_weights)
         self._gradient = space.units * slopes + space.ridge_gradient(self._ahead.coordinates)
@@ -61,24 +63,35 @@ class Descent:
         minimum = space.minimum(slopes) + pair_weights @ problem.fixed_distances
         heights = self.u * terms.offsets - self._loss.conjugate(self.u)
         self.estimate = float(minimum + problem.alpha * (terms.weights @ heights))
-        self.objective = self._value(self.point, smoothed=False) if self._width else self._level
-        # The part of the gap that more steps can close; the rest needs a new shift.
-        own = space.ridge(self.point.coordinates) + pair_weights @ self.point.distances
-        self._open = own - minimum
+        ridge, distances = space.ridge(self.point.coordinates), self.point.distances
+        self.objective = (
+            ridge + terms.pull @ distances + problem.total_loss(terms.residuals(distances))
+        )
+        self._above_minimum = ridge + pair_weights @ distances - minimum
+
+    def _is_settled(self) -> bool:
+        """Whether the envelope's own gap is small beside the slopes' move (Rockafellar, 1976)."""
+
+        def away(slopes: Array) -> float:
+            squares = self._terms.weights @ (self.u - slopes) ** 2
+            return float(self._problem.alpha * self._width / 2 * squares)
+
+        gap = self._above_minimum + away(self._slopes(self.point))
+        return gap <= SETTLED * away(self._shift / self._width)
 
     def advance(self) -> None:
-        ahead, height = self._ahead, self._value(self._ahead)
+        ahead = self._ahead
         self._step *= STEP_GROWTH
         for _ in range(MAX_HALVINGS):
             found = self._at(self._space.project(ahead.coordinates - self._step * self._gradient))
-            move, level = found.coordinates - ahead.coordinates, self._value(found)
-            if level <= height + move @ (self._gradient + move / (2 * self._step)) + NOISE * height:
+            move = found.coordinates - ahead.coordinates
+            if self._step * self._bend(found, move) <= move @ move:
                 break
             self._step /= 2
         is_uphill = move @ (found.coordinates - self.point.coordinates) < 0
-        self._earlier, self.point, self._level = self.point, found, level
-        if self._width and 2 * self._open <= self.objective - self.estimate:
+        if self._width and self._is_settled():
             self._shift, is_uphill = self._width * self.u, True
+        self._earlier, self.point = self.point, found
         momentum = 1.0 if is_uphill else self._momentum
         self._momentum = (1 + np.sqrt(1 + 4 * momentum**2)) / 2
         self._look_ahead((momentum - 1) / self._momentum)
