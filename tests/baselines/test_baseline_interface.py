@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from workbench import TooLargeError
-from workbench.baselines import GBLMNN, GMML, ITML, LFDA, LMNN, LSML
+from workbench.baselines import GBLMNN, GMML, HDSL, ITML, LFDA, LMNN, LSML
 
 LINEAR = [LMNN(), ITML(random_state=0), LSML(random_state=0), LFDA(), GMML()]
 ALL = [*LINEAR, GBLMNN(n_estimators=5, random_state=0), GMML(n_constraints=200, random_state=0)]
@@ -144,6 +144,7 @@ def peak_bytes(work):
     ("learner", "shape", "n_classes", "way_out"),
     [
         *((one, (20, 30_000), 2, "Reduce the features") for one in ALL),
+        (HDSL(), (60, 30_000), 2, "Reduce the features"),
         (ITML(), (4000, 20), 1000, "n_constraints"),
         (LSML(), (4000, 20), 1000, "n_constraints"),
         (GMML(n_constraints=10**9), (20, 2), 2, "n_constraints"),
@@ -153,9 +154,11 @@ def peak_bytes(work):
     ids=repr,
 )
 def test_what_is_too_large_is_refused_before_it_is_allocated(learner, shape, n_classes, way_out):
+    X = np.ones(shape)
+
     def fit():
         with pytest.raises(TooLargeError, match=way_out):
-            clone(learner).fit(np.ones(shape), np.arange(shape[0]) % n_classes)
+            clone(learner).fit(X, np.arange(shape[0]) % n_classes)
 
     assert peak_bytes(fit) < 2e7
 

@@ -219,3 +219,17 @@ def test_a_pipeline_on_a_frame_with_gaps_is_saved_whole(columns, model, tmp_path
     assert np.array_equal(
         clone(loaded).fit(frame[::2], y[::2]).predict(frame), pipeline.predict(frame)
     )
+
+
+def test_asking_for_components_picks_a_metric_that_has_them(which, model):
+    assert model.set_params(n_components=2).fit_transform(X, y).shape == (len(y), 2)
+    model.set_params(**[{"n_ramps": 4}, {"order": 2}, {"n_regions": 2}][which])
+    with pytest.warns(UserWarning, match="n_components is unused"):
+        model.fit(X, y)
+
+
+def test_fit_and_score_read_the_weights_of_rows_alike(model):
+    weights = 1.0 + y
+    model.fit(X, triplets=TRIPLETS, sample_weight=weights)
+    expected = model.score(X[TRIPLETS], sample_weight=weights[TRIPLETS[:, 0]])
+    assert model.score(X, triplets=TRIPLETS, sample_weight=weights) == expected

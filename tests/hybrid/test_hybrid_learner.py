@@ -1,5 +1,7 @@
 """`HybridLearner`: its metric against the problem that it solved, its bases, and its figures."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -87,7 +89,8 @@ def test_held_out_scores_are_those_of_a_regression_without_the_row(shape):
 
     index = np.arange(shape[0])
     for stored in (rows, sparse.csr_array(rows)):
-        for solve, fold in ((bases._by_factorising, index), (bases._by_iterating, index % 5)):
+        by_folds = partial(bases._by_iterating, folds=index % 5)
+        for solve, fold in ((bases._by_factorising, index), (by_folds, index % 5)):
             coefficients, held_out = solve(stored, targets, weights)
             expected = [regression(fold != fold[i]).predict(rows[[i]])[0] for i in index]
             assert np.allclose(coefficients, regression(1).coef_.T, atol=1e-3)
@@ -149,3 +152,24 @@ def test_the_bars_are_the_tables_numbers(model):
     assert np.allclose(widths, [*table["quadratic"], *table["warp"]])
     cells = plots.plot_interactions(model).images[0].get_array()
     assert np.abs(cells).max() == pytest.approx(abs(model.interactions(1)["weight"][0]))
+
+
+def test_folds_of_class_scores_do_not_follow_the_order_of_the_rows(monkeypatch):
+    monkeypatch.setattr(bases, "MAX_DIRECT", 1)
+    labels = np.arange(100) % 5
+    lift = bases.on_scores(np.eye(5)[labels], labels, np.ones(100), 0)
+    assert np.array_equal(lift.held_out.argmax(axis=1), labels)
+
+
+def test_numbers_beside_a_wide_one_hot_column_are_not_taken_for_text():
+    rng = np.random.default_rng(0)
+    rows = np.hstack([rng.normal(size=(1000, 4)), np.eye(120)[rng.integers(120, size=1000)]])
+    labels = rows[:, 0] * rows[:, 1] > 0
+    model = wb.HybridLearner(random_state=0).fit(rows[:600], labels[:600])
+    assert model.score(rows[600:], labels[600:]) > 0.93
+
+
+def test_plots_know_a_frames_names():
+    model = wb.HybridLearner().fit(FRAME, y)
+    assert plots.plot_unit_ball(model, features=("hue", "ash")).get_xlabel() == "Δ hue"
+    assert plots.plot_importances(model).get_yticklabels()[0].get_text() in FRAME

@@ -16,7 +16,7 @@ from workbench import _checks
 from workbench._typing import Array
 
 MAX_BYTES = 2e9  # that a fit may need, beyond a few copies of X
-FEWER_FEATURES = "Reduce the features first, as by PCA, or use wb.SCLM or HDSL."
+FEWER_FEATURES = "Reduce the features first, as by PCA, or use wb.HybridLearner."
 FEWER_CONSTRAINTS = "Set a lower n_constraints."
 
 

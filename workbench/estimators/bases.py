@@ -54,8 +54,11 @@ def on_scores(X: Matrix, y: Array, weights: Array, seed: int) -> Lift:
     # A column of ones gives the regression its intercept.
     rows = (sparse.hstack if sparse.issparse(rows) else np.hstack)([rows, np.ones((len(y), 1))])
     rows = sparse.csr_array(rows) if sparse.issparse(rows) else rows
-    solve = _by_factorising if min(rows.shape) <= MAX_DIRECT else _by_iterating
-    coefficients, held_out = solve(rows, targets, weights)
+    if min(rows.shape) <= MAX_DIRECT:
+        coefficients, held_out = _by_factorising(rows, targets, weights)
+    else:
+        by_class = np.lexsort([np.random.default_rng(seed).random(len(y)), y])
+        coefficients, held_out = _by_iterating(rows, targets, weights, np.argsort(by_class) % FOLDS)
     return Lift(center, coefficients[:-1].T / length, (), length**-2, held_out - coefficients[-1])
 
 
@@ -98,7 +101,9 @@ def _by_factorising(rows: Matrix, targets: Array, weights: Array) -> tuple[Array
     return coefficients, targets - (targets - rows @ coefficients) / unexplained[:, None]
 
 
-def _by_iterating(rows: Matrix, targets: Array, weights: Array) -> tuple[Array, Array]:
+def _by_iterating(
+    rows: Matrix, targets: Array, weights: Array, folds: Array
+) -> tuple[Array, Array]:
     """The coefficients, and each row's prediction by the other folds."""
 
     def regress(shares: Array) -> Array:
@@ -108,7 +113,7 @@ def _by_iterating(rows: Matrix, targets: Array, weights: Array) -> tuple[Array, 
         normal = LinearOperator((rows.shape[1],) * 2, times, dtype=np.float64)
         return np.column_stack([cg(normal, rows.T @ (shares * t), rtol=1e-4)[0] for t in targets.T])
 
-    held_out, folds = np.empty_like(targets), np.arange(len(targets)) % FOLDS
+    held_out = np.empty_like(targets)
     for fold in range(FOLDS):
         held_out[folds == fold] = rows[folds == fold] @ regress(weights * (folds != fold))
     return regress(weights), held_out

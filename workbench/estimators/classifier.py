@@ -57,7 +57,10 @@ class MetricClassifier(ClassifierMixin, BaseEstimator):
         """Each class's share of the neighbours' vote, in the order of `classes_`."""
         check_is_fitted(self)
         if self.y_ is None:
-            raise ValueError("This model was fitted on triplets alone. Give fit a y to classify.")
+            raise ValueError(
+                "This model was fitted on pairs or triplets alone. To classify, give fit rows and "
+                "their classes."
+            )
         queries, k = self._rows(X), self._count(None, len(self._counted(self.y_)))
         return self._vote(
             self.metric_, queries, k, self._regions_of(queries, regions), self._pools()
@@ -85,11 +88,11 @@ class MetricClassifier(ClassifierMixin, BaseEstimator):
     ) -> float:
         """The accuracy on labelled rows, or else the share of comparisons that come out right.
 
-        Comparisons are given as to `fit`, and `sample_weight` then has one entry for each. Labelled
-        pairs score the area under their ROC curve.
+        Comparisons and their weights are given as to `fit`. Labelled pairs score the area under
+        their ROC curve.
         """
         check_is_fitted(self)
-        if comparisons.are_spelt_out(X):
+        if is_spelt_out := comparisons.are_spelt_out(X):
             X, triplets = comparisons.indexed(X, y)
         elif triplets is None:
             if y is None:
@@ -102,7 +105,10 @@ class MetricClassifier(ClassifierMixin, BaseEstimator):
             own = None if regions is None else regions[first]
             return self.metric_.powered_distances(X, first, second, own)
 
-        weights = weighting.checked(sample_weight, len(triplets), "comparison")
+        if is_spelt_out:
+            weights = weighting.checked(sample_weight, len(triplets), "comparison")
+        elif (weights := weighting.checked(sample_weight, X.shape[0], "row")) is not None:
+            weights = weighting.of_terms(triplets, weights)
         return comparisons.agreement(triplets, distance, weights)
 
     def kneighbors(

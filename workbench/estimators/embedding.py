@@ -1,5 +1,6 @@
 """`transform` where a metric is Euclidean after a map, and a neighbour graph where it is not."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -43,7 +44,12 @@ class MetricTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Metri
         raise NotImplementedError
 
     def _fit_components(self) -> None:
-        if self.n_components is None or self._why_not_embedded():
+        if self.n_components is None:
+            return
+        if reason := self._why_not_embedded():
+            warnings.warn(
+                f"n_components is unused, as there is no transform: {reason}.", stacklevel=4
+            )
             return
         embedded = self._embed(self._counted(self.X_))
         if self.n_components > min(embedded.shape):

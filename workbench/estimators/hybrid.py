@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 BASES = ("auto", "features", "selected", "scores", "components")
-MAX_TABLE_FEATURES = 100
+MAX_TABLE_FEATURES, USUAL_RAMPS = 100, 8
 SAMPLED_ROWS, NEAREST = 2000, 10  # on which the units are set
 # The mean of each part of d², quadratic and warped: among neighbours, and among given near pairs.
 AMONG_NEIGHBOURS, AMONG_GIVEN = (2.0, 4.0), (1 / 3, 2 / 3)
@@ -43,10 +43,11 @@ class HybridLearner(MetricLearner):
         What M is learnt on: all features; those that a diagonal SCLM keeps; each class's score by
         ridge regression; or 100 principal directions. The last two have no warps, and keep the
         Euclidean distance beside M. Up to 100 features, "auto" is "features", unless "selected" is
-        far better by leave-one-out. Beyond that it is "components" without labels, "scores" if X is
-        over 90% zeros, and otherwise one of the last three, by held-out training rows.
-    n_ramps : int, default 8
-        The straight pieces of each warp, between quantiles. With 0 the metric is quadratic.
+        far better by leave-one-out. Beyond that it is "components" without labels, "scores" for
+        sparse text, and otherwise one of the last three, by held-out training rows.
+    n_ramps : int, default "auto"
+        The straight pieces of each warp, between quantiles. With 0 the metric is quadratic, and
+        has a `transform`. "auto" is 8, or 0 if `n_components` is set.
     alpha, reg_matrix, reg_weights : float
         As in `HybridProblem`. "auto" gives an alpha of 0.06, or 1 for your own comparisons, and a
         reg_matrix of 0.3, or 100 on "scores".
@@ -70,7 +71,7 @@ class HybridLearner(MetricLearner):
     margin: Any = "auto"
     loss: Any = "logistic"
     basis: str = "auto"
-    n_ramps: int = 8
+    n_ramps: Any = "auto"
     alpha: Any = "auto"
     reg_matrix: Any = "auto"
     reg_weights: float = 1.0
@@ -101,8 +102,12 @@ class HybridLearner(MetricLearner):
         if hasattr(self, "lift_"):
             has_warps = bool(self.lift_.warps)
         else:
-            has_warps = self.n_ramps != 0 and self.basis not in ("scores", "components")
+            has_warps = bool(np.any(self._n_ramps())) and self.basis not in ("scores", "components")
         return "its warps are an L1 distance; n_ramps=0 leaves them out" * has_warps
+
+    def _n_ramps(self) -> Any:
+        is_auto = isinstance(self.n_ramps, str) and self.n_ramps == "auto"
+        return (0 if self.n_components else USUAL_RAMPS) if is_auto else self.n_ramps
 
     def _embed(self, X: Matrix) -> Matrix:
         return self.metric_.embed(X)
@@ -123,7 +128,7 @@ class HybridLearner(MetricLearner):
         return super()._feature_scale()
 
     def _prepare(self, X: Matrix, regions: Any, seed: int) -> None:
-        n_ramps = _checks.count(self.n_ramps, "n_ramps", minimum=0)
+        n_ramps = _checks.count(self._n_ramps(), "n_ramps", minimum=0)
         X = self._as_stored(X)
         rows, y = self._counted(X), None if self.y_ is None else self._counted(self.y_)
         self.basis_, weight, emphasis = self._choose(rows, y, seed)
@@ -152,7 +157,7 @@ class HybridLearner(MetricLearner):
             return screening.selection(X, y, seed)
         if self._is_table():
             return screening.for_table(X, y, self.n_neighbors, seed)
-        if sparse.issparse(X):
+        if screening.is_text(X):
             return Choice("scores")
         return screening.for_wide_rows(X, y, self.n_neighbors, seed, is_auto)
 
@@ -191,6 +196,10 @@ class HybridLearner(MetricLearner):
         """Another fit may have had other directions or knots."""
         lift = self.lift_
         widths = lift.directions.shape[0], sum(len(warp.knots) - 1 for warp in lift.warps)
+        if isinstance(start, WarpedMetric):
+            raise TypeError(
+                "The hybrid's warm_start is another model's solution_, not its metric_."
+            )
         if not isinstance(start, HybridMetric):
             return start
         is_alike = (start.factor.shape[1], len(start.weights)) == widths

@@ -40,7 +40,7 @@ class LEML(MetricLearner):
     Parameters
     ----------
     order : the largest set of features that interact. `None` is the full order, and "auto" is 2
-        for up to 200 features and 1 beyond.
+        for up to 200 features, and 1 beyond them or if `n_components` is set.
     floor, alpha, reg, monotone, normalized, family, power : as in `LEMLProblem`.
 
     >>> LEML(n_neighbors=1).fit([[0], [1], [5], [6]], list("aabb")).predict([[4]]).tolist()
@@ -79,7 +79,8 @@ class LEML(MetricLearner):
     def _options(self, is_given: bool) -> dict[str, Any]:
         options = {name: getattr(self, name) for name in PROBLEM_OPTIONS}
         if self.order == "auto":
-            options["order"] = 2 if self.n_features_in_ <= MAX_PAIRED_FEATURES else 1
+            is_paired = self.n_features_in_ <= MAX_PAIRED_FEATURES and not self.n_components
+            options["order"] = 2 if is_paired else 1
         return options
 
     def _problem(self, X: Matrix, triplets: Any, options: dict[str, Any]) -> LEMLProblem:
@@ -87,7 +88,9 @@ class LEML(MetricLearner):
 
     def _why_not_embedded(self) -> str:
         options = getattr(self, "problem_options_", vars(self))
-        is_quadratic = np.array_equal(options["order"], 1) and options.get("power", 2) == 2
+        orders = np.ravel(options["order"]).tolist()
+        is_additive = orders == [1] or (orders == ["auto"] and self.n_components is not None)
+        is_quadratic = is_additive and options.get("power", 2) == 2
         return "" if is_quadratic else "only order=1 at power=2 is a quadratic form"
 
     def _embed(self, X: Matrix) -> Matrix:

@@ -4,6 +4,7 @@ import warnings
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from workbench._typing import Array, Matrix
@@ -43,6 +44,15 @@ def selection(X: Matrix, y: Array, seed: int) -> Choice:
     shares = weights / weights.max() if weights.any() else np.ones(len(weights))
     shares[np.argsort(-shares, kind="stable")[MAX_SELECTED:]] = 0.0
     return Choice("selected", emphasis=shares * (shares >= LEAST_SHARE))
+
+
+def is_text(X: Matrix) -> bool:
+    """Whether sparse rows are all terms. Numbers beside one-hot columns fill their own."""
+    if not sparse.issparse(X):
+        return False
+    lengths = (X * X).sum(axis=1)
+    is_normalised = np.allclose(lengths[lengths > 0], lengths.max())
+    return bool(is_normalised or np.bincount(X.indices).max() < X.shape[0] / 2)
 
 
 def for_table(X: Matrix, y: Array, k: int, seed: int) -> Choice:

@@ -134,8 +134,6 @@ class PathSearch(MetricLearner):
     ) -> Iterator[tuple[float, bool]]:
         """Each model's score on one fold, and whether its fit was certified."""
         start, scorer = None, check_scoring(models[0], self.scoring)
-        if test.get("triplets") is not None and test["sample_weight"] is not None:
-            test["sample_weight"] = weighting.of_terms(test["triplets"], test["sample_weight"])
         extras = {n: test[n] for n in ("sample_weight", "triplets") if test[n] is not None}
         for model in models:
             with warnings.catch_warnings():
@@ -201,7 +199,8 @@ class LEMLCV(LEML, PathSearch):
         candidates = super()._candidates()
         if not isinstance(self.order, str) or self.order != "auto":
             return candidates
-        highest = 3 if self.n_features_in_ <= 20 else self._options(False)["order"]
+        highest = self._options(False)["order"]
+        highest = 3 if highest > 1 and self.n_features_in_ <= 20 else highest
         return [one | {"order": order} for order in range(1, highest + 1) for one in candidates]
 
 

@@ -45,7 +45,10 @@ def function_of(source: Any) -> SetFunction:
     return metric.f
 
 
-def names_of(feature_names: Any, n_features: int) -> list[str]:
+def names_of(feature_names: Any, n_features: int, source: Any = None) -> list[str]:
+    """The given names, or else those of the table that a model was fitted on, or else numbers."""
+    if feature_names is None:
+        feature_names = getattr(source, "feature_names_in_", None)
     if feature_names is None:
         return [f"feature {i}" for i in range(n_features)]
     names = [str(name) for name in feature_names]

@@ -119,7 +119,7 @@ def _section(
     source: Any, features: Sequence[Any], feature_names: Any, region: Any, count: int
 ) -> tuple[Section, list[str]]:
     metric = metric_of(source)
-    names = names_of(feature_names, metric.n_features)
+    names = names_of(feature_names, metric.n_features, source)
     positions = positions_of(features, names, count)
     if getattr(metric, "n_regions", 1) == 1:
         region = None

@@ -33,7 +33,7 @@ def plot_importances(
     For a `HybridLearner` they are what each adds to d², as in its `importances`.
     """
     source, metric = metric, scaled_metric_of(metric)
-    names = names_of(feature_names, metric.n_features)
+    names = names_of(feature_names, metric.n_features, source)
     method, meaning, series = _importances(source, metric)
     shown = _largest(sum(map(np.abs, series.values())), top)
     height = 0.8 + len(shown) * (0.1 + 0.06 * len(series)) + 0.2 * (len(series) > 1)
@@ -65,8 +65,8 @@ def plot_interactions(
 
     Beyond `top` features, those that interact most are shown. The diagonal is grey.
     """
-    metric = scaled_metric_of(metric)
-    names = names_of(feature_names, metric.n_features)
+    source, metric = metric, scaled_metric_of(metric)
+    names = names_of(feature_names, metric.n_features, source)
     if isinstance(metric, LovaszMetric):
         matrix, meaning = sparse.csr_array(metric.f.interactions()), "interaction index"
     elif isinstance(metric, SumMetric):
@@ -96,13 +96,13 @@ def plot_sparsity(
     metric: Any, axes: Any = None, *, feature_names: Sequence[str] | None = None
 ) -> Array:
     """The non-zero entries of each region's local matrix, by sign, on one axes per region."""
-    metric = scaled_metric_of(metric)
+    source, metric = metric, scaled_metric_of(metric)
     if not isinstance(metric, CompositionalMetric):
         raise TypeError(
             "Only an SCLM metric has matrices that are sparse. Otherwise use plot_interactions."
         )
     p, count = metric.n_features, metric.n_regions
-    names = [style.plain(name) for name in names_of(feature_names, p)]
+    names = [style.plain(name) for name in names_of(feature_names, p, source)]
     if axes is not None and np.size(axes) != count:
         raise ValueError(f"axes must hold one axes per region, {count}; got {np.size(axes)}.")
     columns = min(count, 3)

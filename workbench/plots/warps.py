@@ -37,8 +37,7 @@ def plot_warps(
         raise TypeError("Only a fitted HybridLearner, or its metric_, has warps.")
     if not metric.warps:
         raise ValueError("This model has no warps: its n_ramps is 0, or it is on wide rows.")
-    known = getattr(model, "feature_names_in_", None)
-    names = names_of(known if feature_names is None else feature_names, metric.n_features)
+    names = names_of(feature_names, metric.n_features, model)
     shown = _chosen(metric.warps, features, names, top)
     if axes is not None and np.size(axes) != len(shown):
         raise ValueError(f"axes must hold one axes per warp, {len(shown)}; got {np.size(axes)}.")

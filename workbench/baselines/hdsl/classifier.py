@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
@@ -19,6 +20,9 @@ from workbench.domains.oracles.base import lowest
 from workbench.metrics.neighbours import BLOCK_ENTRIES
 from workbench.problems import neighbor_triplets, random_triplets
 from workbench.solvers import Status, solve
+
+# Past both, one oracle call takes tens of seconds.
+MAX_ROW_LENGTH, MAX_PRODUCTS = 5000, 5e10
 
 
 @dataclass(repr=False, eq=False)
@@ -63,6 +67,7 @@ class HDSL(ClassifierMixin, BaseEstimator):
         X, y = validate_data(self, X, y, accept_sparse="csr", ensure_min_samples=2)
         check_classification_targets(y)
         X = _checks.as_matrix(X)
+        _check_size(X)
         classes, codes = _checks.encode(y, X.shape[0], "y")
         scale: Any = _natural_scale(X) if self.scale == "auto" else self.scale
         problem = HDSLProblem(X, self._triplets(X, codes), scale)
@@ -116,6 +121,16 @@ class HDSL(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+def _check_size(X: Matrix) -> None:
+    lengths = np.diff(X.indptr) if sparse.issparse(X) else np.count_nonzero(X, axis=1)
+    if lengths.max() > MAX_ROW_LENGTH and (products := np.sum(lengths**2.0)) > MAX_PRODUCTS:
+        raise _checks.TooLargeError(
+            f"HDSL's oracle would multiply {products:.1e} pairs of entries at each call, on rows "
+            f"with up to {lengths.max():,} of them. Its limit for such long rows is "
+            f"{MAX_PRODUCTS:.0e}. Reduce the features first, as by PCA."
+        )
 
 
 def _natural_scale(X: Matrix) -> float:
