@@ -56,3 +56,10 @@ def test_a_mistake_is_one_line_and_writes_nothing(words, message, tmp_path, caps
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_method_that_only_the_recommended_protocol_has_runs_alone(capsys):
+    command = ["reproduce", "leml", "--quick", "--datasets", "balance", "--methods", "hybrid"]
+    assert main([*command, "-q", "--json"]) == 0
+    tables = json.loads(capsys.readouterr().out)["tables"]
+    assert tables["leml-accuracy-recommended"]["header"] == ["data set", "Hybrid"]

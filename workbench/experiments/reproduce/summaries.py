@@ -51,7 +51,8 @@ def _leml(rows: pd.DataFrame) -> Iterator[tuple[str, Table]]:
     caption = "Percentage of folds in which the optimum is f = 0, so that all distances vanish."
     yield "leml-collapsed", _stacked(caption, "protocol", shares, ".0f")
     yield "leml-ranks", _ranks(beside)
-    yield "leml-shuffling", _shuffling(printed, means)
+    if "paper" in means:
+        yield "leml-shuffling", _shuffling(printed, means)
 
 
 def _sclm(rows: pd.DataFrame) -> Iterator[tuple[str, Table]]:
