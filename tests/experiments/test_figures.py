@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 from workbench.experiments.figures import FIGURES, build_figures, draw_figure
+from workbench.experiments.race import Race
 from workbench.experiments.reproduce import PUBLISHED, read_results, summarise
 from workbench.experiments.reproduce.printed import printed_accuracy
 from workbench.experiments.reproduce.sclm import DATASETS
@@ -111,7 +112,8 @@ def test_published_results_are_complete_and_small():
 
 
 def test_the_committed_tables_come_from_the_committed_results(tmp_path, request):
-    write_tables(summarise(read_results(PUBLISHED)), tmp_path)
+    tables = summarise(read_results(PUBLISHED)) | {"solvers-race": Race.load().table()}
+    write_tables(tables, tmp_path)
     committed = request.config.rootpath / "figures" / "tables"
     rebuilt, kept = ({p.name: p.read_bytes() for p in d.iterdir()} for d in (tmp_path, committed))
     assert rebuilt == kept

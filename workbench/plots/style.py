@@ -28,7 +28,7 @@ PAGE_WIDTH = 7.2
 BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
 PINK, SKY, BLACK = "#CC79A7", "#56B4E9", "#000000"
 INDIGO, WINE, OLIVE, TEAL, PURPLE = "#332288", "#882255", "#999933", "#44AA99", "#AA4499"
-GREY, LIGHT_GREY = "#666666", "#DDDDDD"
+ROSE, GREY, LIGHT_GREY = "#CC6677", "#666666", "#DDDDDD"
 PALETTE = (BLUE, VERMILION, GREEN, ORANGE, PINK, SKY, INDIGO, WINE, OLIVE, TEAL, PURPLE)
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "p", "h", "*")
 DASHES = ("-", "--", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (7, 2)))
@@ -83,7 +83,7 @@ LOOKS = {
     "LEML": Look(BLUE, "o", DASHES[0]),
     "LEML-ξ": Look(SKY, "s", DASHES[1]),
     "SCLM": Look(VERMILION, "D", DASHES[0]),
-    "Hybrid": Look(GREEN, "H", DASHES[0]),
+    "Hybrid": Look(ROSE, "H", DASHES[0]),
     "Euclidean": Look(GREY, "X", DASHES[1]),
     "LMNN": Look(GREEN, "^", DASHES[2]),
     "ITML": Look(ORANGE, "v", DASHES[3]),

@@ -106,7 +106,10 @@ class Race:
         """Write the race to one file in this folder, for `load`."""
         (folder := Path(folder).expanduser()).mkdir(parents=True, exist_ok=True)
         content = {"version": 1, "settings": self.settings}
-        for name, table in (("runs", self.runs), ("curves", self.curves.round({"time": 6}))):
+        short = {
+            name: self.curves[name].map("{:.4g}".format).astype(float) for name in ("time", "gap")
+        }
+        for name, table in (("runs", self.runs), ("curves", self.curves.assign(**short))):
             content[name] = json.loads(
                 table.to_json(orient="split", index=False, double_precision=15)
             )
