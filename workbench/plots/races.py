@@ -81,6 +81,7 @@ def _draw_solver(ax: Axes, runs: list[Any], look: style.Look, label: str) -> Non
         ax.plot([time, time], [ends[:, 1].min(), ends[:, 1].max()], color=look.color, lw=0.6)
         ax.plot([time], [gap], **look._replace(linestyle="none")._asdict(), label=label, zorder=3)
         return
+    time = np.quantile(ends[:, 0], 0.5, method="higher")  # by then most runs have ended
     start = max(run["time"].iloc[0] for run in runs)  # before that, some run has no bound
     grid = np.geomspace(start, max(ends[:, 0].max(), start), GRID_POINTS)
     grid = np.sort(np.append(grid[:-1], [max(time, start), ends[:, 0].max()]))
