@@ -70,6 +70,7 @@ def test_sclm_records_certified_gaps(tmp_path):
         "HDSL": 3,
         "SCLM (paper)": 3,
         "SCLM": 3,
+        "Hybrid": 3,
     }
     assert rows.get_group("SCLM")["chosen"].str.contains("lambda_local").all()
 

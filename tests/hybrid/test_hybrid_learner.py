@@ -1,11 +1,12 @@
 """`HybridLearner`: its metric against the problem that it solved, its bases, and its figures."""
 
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import sparse
-from sklearn.datasets import load_wine, make_classification
+from sklearn.datasets import load_iris, load_wine, make_classification
 from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -173,3 +174,11 @@ def test_plots_know_a_frames_names():
     model = wb.HybridLearner().fit(FRAME, y)
     assert plots.plot_unit_ball(model, features=("hue", "ash")).get_xlabel() == "Δ hue"
     assert plots.plot_importances(model).get_yticklabels()[0].get_text() in FRAME
+
+
+def test_stored_files_still_open():
+    fixtures, rows = Path(__file__).parents[1] / "fixtures", load_iris().data
+    model = wb.load(fixtures / "v2-hybrid.wb")
+    assert np.allclose(model.pairwise(rows[:1], rows[[60, 120]]), [4.901327025, 6.075359576])
+    assert wb.verify(model.problem_, model.solution_, 1e-4, solver=None).status == "optimal"
+    assert wb.check_proof(fixtures / "v1-proof-hybrid.json").upper == model.solution_.objective
