@@ -68,10 +68,8 @@ class ConeSet(FeasibleSet):
         G, slips = self.gradient(weights)
         G = G + tilt.matrix
         F = self.factor(G)
-        H, roots = (
-            G - F @ F.T,
-            np.sqrt(slips + _rounding.gamma(F.shape[1] + 2) * (F**2).sum(axis=1)),
-        )
+        H = G - F @ F.T
+        roots = np.sqrt(slips + _rounding.gamma(F.shape[1] + 2) * (F**2).sum(axis=1))
         errors = 1.01 * np.outer(roots, roots) + _rounding.gamma(2) * (np.abs(G) + np.abs(H))
         errors += tilt.matrix_errors + _rounding.UNDERFLOW
         doubt = _rounding.gamma(_rounding.TOTAL + 6)

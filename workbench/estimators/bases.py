@@ -8,6 +8,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 from sklearn.utils.extmath import randomized_svd
 
 from workbench import _checks
+from workbench._threads import blocks
 from workbench._typing import Array, Matrix
 from workbench.estimators.lifts import Lift
 from workbench.metrics import Warp
@@ -95,8 +96,7 @@ def _by_factorising(rows: Matrix, targets: Array, weights: Array) -> tuple[Array
         unexplained = RIDGE * inverse.diagonal()
     else:
         coefficients = inverse @ (A.T @ (roots * targets))
-        starts = range(0, len(targets), MAX_DIRECT)
-        parts = (A[start : start + MAX_DIRECT] for start in starts)
+        parts = (A[part] for part in blocks(len(targets), MAX_DIRECT))
         unexplained = 1 - np.concatenate([(one * (one @ inverse)).sum(axis=1) for one in parts])
     return coefficients, targets - (targets - rows @ coefficients) / unexplained[:, None]
 

@@ -98,12 +98,12 @@ class MetricClassifier(ClassifierMixin, BaseEstimator):
             if y is None:
                 raise ValueError("score needs labels y, or comparisons: triplets=, or X[triplets].")
             return float(super().score(X, y, sample_weight))
-        X = self._rows(X)
+        X, metric = self._rows(X), self.metric_
         triplets, regions = as_comparisons(triplets, X.shape[0]), self._regions_of(X, None)
 
         def distance(first: Array, second: Array) -> Array:
             own = None if regions is None else regions[first]
-            return self.metric_.powered_distances(X, first, second, own)
+            return metric.powered_distances(X, first, second, own)
 
         if is_spelt_out:
             weights = weighting.checked(sample_weight, len(triplets), "comparison")

@@ -35,7 +35,7 @@ def term_table(names: Array, metric: CompositionalMetric, top: int | None) -> pd
     """The diagonal of M_G + M_l in each region."""
     tables = []
     for label, atoms in zip(metric.region_labels.tolist(), metric.local, strict=True):
-        local = atoms.vectors.power(2).T @ atoms.weights
+        local = atoms.diagonal()
         parts = {"shared": metric.diagonal, "local": local, "weight": metric.diagonal + local}
         table = pd.DataFrame({"region": label, "feature": names, **parts})
         tables.append(_strongest(table[table["weight"] > 0], top))

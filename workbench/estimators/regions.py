@@ -79,7 +79,7 @@ def cluster(X: Matrix, clusterer: Any, n_regions: int, seed: int) -> Partition:
 def refit(X: Matrix, labels: Array, metric: CompositionalMetric) -> Partition:
     """k-means from the present regions, weighting features as the learnt metrics do on average."""
     names, codes = np.unique(labels, return_inverse=True)
-    local = np.array([atoms.vectors.power(2).T @ atoms.weights for atoms in metric.local])
+    local = np.array([atoms.diagonal() for atoms in metric.local])
     weights = metric.diagonal + metric.floor + np.average(local, 0, np.bincount(codes))
     centres = lloyd(X, means(X, codes, np.zeros((len(names), X.shape[1]))), weights)[1]
     moved = centre_distances(X, centres, weights).argmin(axis=1)

@@ -57,6 +57,10 @@ class LocalAtoms:
             )
         return sparse.csr_array(self.vectors.T @ (self.vectors * self.weights[:, None]).tocsr())
 
+    def diagonal(self) -> Array:
+        """The diagonal of `matrix`, without building it."""
+        return self.vectors.power(2).T @ self.weights
+
     def __len__(self) -> int:
         return len(self.weights)
 
@@ -111,13 +115,12 @@ class CompositionalMetric(Metric):
 
     def matrix_diagonal(self, region: Any = None) -> Array:
         """The diagonal of `matrix`, without building it."""
-        atoms = self.local[self._position(region)]
-        return self.diagonal + self.floor + atoms.vectors.power(2).T @ atoms.weights
+        return self.diagonal + self.floor + self.local[self._position(region)].diagonal()
 
     def heaviest_block(self, size: int, region: Any = None) -> tuple[Array, Array]:
         """The features that weigh most in M_l, in their order, and M_l on them as an array."""
         atoms = self.local[self._position(region)]
-        at = np.sort(np.argsort(-(atoms.vectors.power(2).T @ atoms.weights), kind="stable")[:size])
+        at = np.sort(np.argsort(-atoms.diagonal(), kind="stable")[:size])
         vectors = atoms.vectors[:, at].toarray()
         return at, vectors.T * atoms.weights @ vectors
 

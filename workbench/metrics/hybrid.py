@@ -63,7 +63,8 @@ class SumMetric(Metric):
         """What the L1 part gives when one feature of a typical row moves by these steps."""
 
     def _squared(self, X: Matrix) -> list[Matrix]:
-        diagonal, (atoms,) = self.quadratic.diagonal + self.quadratic.floor, self.quadratic.local
+        quadratic = self.quadratic
+        diagonal, (atoms,) = quadratic.diagonal + quadratic.floor, quadratic.local
         directions = atoms.vectors.toarray().T * np.sqrt(atoms.weights)
         used = np.flatnonzero(diagonal)
         blocks = [X[:, used] * np.sqrt(diagonal[used]), X @ directions]

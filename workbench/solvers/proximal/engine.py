@@ -63,7 +63,7 @@ class Proximal(ProposingSolver):
             run = _Run(verifier, start, watch)
             with watch:
                 run.loop(HEADROOM * tol * problem.zero_loss)
-            verifier.offer(run.u)
+            run.offer()
         return Outcome(
             run.space.metric(run.best),
             stopped_by=watch.stopped_by or Status.INACCURATE,
@@ -82,10 +82,17 @@ class _Run:
         self._descent = Descent(problem, self.space, self.space.start(start))
         self.best, self.u = self._descent.point.coordinates, self._descent.u
         self._objective, self._estimate = np.inf, verifier.bound
+        self._offered: Any = None
 
     @property
     def gap(self) -> float:
         return self._objective - self._estimate
+
+    def offer(self) -> None:
+        """Have the verifier judge the best slopes, unless it just has."""
+        if self._offered is not self.u:
+            self._verifier.offer(self.u)
+            self._offered = self.u
 
     def loop(self, goal: float) -> None:
         descent, watch = self._descent, self._watch
@@ -97,7 +104,7 @@ class _Run:
             if descent.estimate > self._estimate:
                 self._estimate, self.u = descent.estimate, descent.u
             if self.gap <= checked / CHECK_FACTOR or self.gap <= goal < checked:
-                self._verifier.offer(self.u)
+                self.offer()
                 checked = self.gap
             iteration = self._record()
             if self.gap < halved / 2:
