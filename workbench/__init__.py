@@ -25,6 +25,7 @@ _EXPORTS = {
     ),
     "certificates": ("Certificate",),
     "estimators": (
+        "FitInterrupted",
         "HybridLearner",
         "HybridLearnerCV",
         "LEML",

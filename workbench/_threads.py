@@ -6,7 +6,7 @@ depend on the thread count, so neither do the results. `NUMBA_NUM_THREADS` sets 
 """
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
@@ -14,6 +14,8 @@ from typing import Any, TypeVar
 
 import numba
 from threadpoolctl import ThreadpoolController
+
+from workbench import _clock
 
 T = TypeVar("T")
 
@@ -49,13 +51,26 @@ def blocks(size: int, block: int) -> list[slice]:
 
 
 def map_blocks(function: Callable[[slice], T], size: int, block: int) -> list[T]:
-    """Apply `function` to each of `blocks(size, block)` on all threads, keeping the order."""
-    parts = blocks(size, block)
+    """`map_items` over `blocks(size, block)`."""
+    return map_items(function, blocks(size, block))
+
+
+def map_items(function: Callable[[Any], T], parts: Sequence[Any]) -> list[T]:
+    """Apply `function` to each part on all threads, keeping the order.
+
+    Each part is a checkpoint, so it should take well under a second.
+    """
+
+    def run(part: Any) -> T:
+        _clock.checkpoint()
+        return function(part)
+
     threads = min(thread_count(), len(parts))
     if threads <= 1:
-        return [function(part) for part in parts]
-    with serial_blas(), ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(function, parts))
+        return list(map(run, parts))
+    pool = ThreadPoolExecutor(threads, "workbench", _clock.deadline.set, (_clock.deadline.get(),))
+    with serial_blas(), pool:
+        return list(pool.map(run, parts))
 
 
 @cache

@@ -4,11 +4,12 @@
   workbench fit bbcsport --regions 3 --out sport.wb
 
 The saved file holds the training rows and how the columns were read. Ctrl-C
-during a solve saves the best metric so far, with a warning.
+saves the best round so far, with a warning.
 """
 
 import argparse
 import time
+import warnings
 from typing import TYPE_CHECKING, Any
 
 import workbench as wb
@@ -52,7 +53,10 @@ def run(args: argparse.Namespace) -> Report:
     progress(args, f"Fitting {method} to {training.describe(data)}")
 
     started = time.perf_counter()
-    model.fit(weighting.transform(data.X) if weighting else data.X, data.y)
+    try:
+        model.fit(weighting.transform(data.X) if weighting else data.X, data.y)
+    except wb.FitInterrupted:
+        warnings.warn(model.solution_.notes[-1], stacklevel=1)
     seconds = time.perf_counter() - started
     model.kneighbors(model.X_[:1])  # a model that cannot predict is not worth saving
     _record_columns(model, data, is_first_step=not weighting)

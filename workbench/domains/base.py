@@ -5,7 +5,7 @@ A new kind of problem joins the Frank-Wolfe engine and the verifier by registeri
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import singledispatch
 from typing import Any, NamedTuple
 
@@ -14,7 +14,8 @@ import numpy as np
 from workbench import _rounding
 from workbench._threads import map_blocks
 from workbench._typing import Array, Matrix
-from workbench.domains.oracles.base import ExactOracle, Gradient
+from workbench.domains.oracles.base import ExactOracle, Gradient, Oracle
+from workbench.domains.rows import ComputedRows
 from workbench.domains.tilt import Tilt
 from workbench.problems import TripletProblem
 
@@ -29,6 +30,10 @@ class Block(ABC):
     problem: Any
     span: slice
     exact_oracle: ExactOracle
+    # Where an exact call is costly: an oracle that serves for as long as it finds good atoms.
+    quick_oracle: Oracle | None = None
+    # Where storing the atoms' distances would cost more than computing them: what computes them.
+    computed_rows: Callable[[Sequence[Any]], ComputedRows] | None = None
     has_zero = True
     # A shared block overlaps the blocks before it, and is always searched by its exact oracle.
     is_shared = False

@@ -15,6 +15,7 @@ from workbench._readonly import locked
 from workbench._threads import kernel, vector_kernel
 from workbench._typing import CSR, Array, Matrix
 from workbench.metrics.neighbours import csr_parts, squared_euclidean
+from workbench.metrics.quadratic_forms import laplacian_product
 from workbench.problems.atoms import from_parts
 
 MAX_STORED_ENTRIES = 20_000_000
@@ -24,10 +25,11 @@ class Differences(ABC):
     """`X` holds the rows that the pairs use, and `first` and `second` index into it."""
 
     _squared: Matrix  # X's squared entries, features × rows
+    is_stored = False  # whether the rows are the differences themselves
 
     def __init__(self, X: Matrix, first: Array, second: Array) -> None:
         self.X, self.first, self.second = X, first, second
-        self.doubt = _rounding.gamma(len(first) + X.shape[0] + 8)
+        self.doubt = _rounding.gamma(len(first) + 2 * X.shape[0] + 8)
 
     def sizes(self, weights: Array) -> Array:
         """At least Σ_q |weights[q]|·(|x_first| + |x_second|)², for each feature."""
@@ -112,7 +114,8 @@ class SparseDifferences(Differences):
         return self._squared @ self._degrees(weights) - 2 * products
 
     def submatrix(self, weights: Array, rows: Array, columns: Array) -> Array:
-        V = self.laplacian_times(weights, dense_columns(self._columns, rows, self.X.shape[0]))
+        ends = self._incidence.indptr, self._incidence.indices, self.first, self.second
+        V = laplacian_columns(self._columns, rows, ends, locked(weights))
         return selected_product(self._columns, columns, V).T
 
 
@@ -135,7 +138,9 @@ def differences_of(X: Matrix, first: Array, second: Array, largest: float = np.i
         return differences
     # Each difference becomes a row of its own, which is paired with a last row of zeros.
     stored = X[np.r_[first, 0]] - X[np.r_[second, 0]]
-    return kind(stored, np.arange(n_pairs), np.full(n_pairs, n_pairs))
+    differences = kind(stored, np.arange(n_pairs), np.full(n_pairs, n_pairs))
+    differences.is_stored = True
+    return differences
 
 
 def _centred(X: Matrix) -> Matrix:
@@ -156,19 +161,6 @@ def row_totals(first: Array, second: Array, weights: Array, n_rows: int) -> Arra
     for q in range(weights.size):
         result[np.uint64(first[q])] += weights[q]
         result[np.uint64(second[q])] += weights[q]
-    return result
-
-
-@vector_kernel
-def laplacian_product(first: Array, second: Array, weights: Array, V: Array) -> Array:
-    result = np.zeros(V.shape)
-    for q in range(weights.size):
-        weight, a, b = weights[q], first[q], second[q]
-        if weight != 0:
-            for i in range(V.shape[1]):
-                result[a, i] += weight * (V[a, i] - V[b, i])
-            for i in range(V.shape[1]):
-                result[b, i] -= weight * (V[a, i] - V[b, i])
     return result
 
 
@@ -237,13 +229,29 @@ def weighted_rows(A: CSR, weights: Array, n_columns: int) -> Array:
 
 
 @kernel
-def dense_columns(Xt: CSR, features: Array, n_rows: int) -> Array:
-    """X[:, features], dense."""
-    starts, index, data = Xt
-    result = np.zeros((n_rows, features.size))
-    for c in range(features.size):
-        for k in range(starts[features[c]], starts[features[c] + 1]):
-            result[index[k], c] = data[k]
+def laplacian_columns(Xt: CSR, features: Array, ends: tuple[Array, ...], weights: Array) -> Array:
+    """L @ X[:, features], dense. Row r is in the pairs[pair_starts[r]:pair_starts[r + 1]].
+
+    An entry adds up at most two terms for each other row.
+    """
+    (starts, index, data), (pair_starts, pairs, first, second) = Xt, ends
+    result, line = np.empty((pair_starts.size - 1, features.size)), np.zeros((8, pair_starts.size))
+    for group in range(0, features.size, 8):  # as many as fill a line of the cache
+        size = min(8, features.size - group)
+        for c in range(size):
+            own = line[c]
+            for k in range(starts[features[group + c]], starts[features[group + c] + 1]):
+                row, total = index[k], 0.0
+                for at in range(np.uint64(pair_starts[row]), np.uint64(pair_starts[row + 1])):
+                    q = np.uint64(pairs[at])
+                    other = first[q] + second[q] - row
+                    flow = weights[q] * data[k] * (other != row)
+                    own[np.uint64(other)] -= flow
+                    total += flow
+                own[row] += total
+        for row in range(len(result)):
+            for c in range(size):
+                result[row, group + c], line[c, row] = line[c, row], 0.0
     return result
 
 
@@ -260,9 +268,16 @@ def selected_product(Xt: CSR, features: Array, V: Array) -> Array:
             result[c, 0] = total
         return result
     for c in range(features.size):
-        line = result[c]
-        for k in range(starts[features[c]], starts[features[c] + 1]):
-            value, source = data[k], V[index[k]]
-            for i in range(line.size):
-                line[i] += value * source[i]
+        k, stop = starts[features[c]], starts[features[c] + 1]
+        while k + 4 <= stop:  # four rows at a time, to load and store the result less often
+            v0, v1, v2, v3 = data[k], data[k + 1], data[k + 2], data[k + 3]
+            r0, r1 = np.uint64(index[k]), np.uint64(index[k + 1])
+            r2, r3 = np.uint64(index[k + 2]), np.uint64(index[k + 3])
+            for i in range(V.shape[1]):
+                result[c, i] += v0 * V[r0, i] + v1 * V[r1, i] + v2 * V[r2, i] + v3 * V[r3, i]
+            k += 4
+        for rest in range(k, stop):
+            v0, r0 = data[rest], np.uint64(index[rest])
+            for i in range(V.shape[1]):
+                result[c, i] += v0 * V[r0, i]
     return result

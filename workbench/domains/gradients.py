@@ -45,8 +45,12 @@ class RegionGradient(Gradient):
 
     def negative_part(self) -> Array:
         """N with vᵀGv ≥ −(Σ_i |v_i|·√N_i)² for every v."""
+        return self._negative_part
+
+    @cached_property
+    def _negative_part(self) -> Array:
         negative = self.block.differences.diagonal(np.maximum(-self.weights, 0.0)) + self.errors
-        return negative if self.added is None else negative + abs(self.added).sum(axis=1)
+        return locked(negative if self.added is None else negative + abs(self.added).sum(axis=1))
 
     def diagonal(self) -> Array:
         return self._diagonal

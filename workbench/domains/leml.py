@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from workbench.domains.base import Block, Combination, Domain, Search, domain_of
 from workbench.domains.gradients import LovaszGradient
 from workbench.domains.oracles.coverage import CoverageOracle
 from workbench.domains.oracles.linear_program import LinearProgramOracle
+from workbench.domains.rows import COMPUTED_FROM_PAIRS, CoverageRows
 from workbench.domains.table import Table
 from workbench.domains.tilt import Tilt
 from workbench.metrics import LovaszMetric, SetFunction
@@ -46,17 +48,14 @@ class CoverageBlock(_LEMLBlock):
         self.has_zero = not problem.normalized
         self.scale = 1 - problem.floor
         self.exact_oracle = CoverageOracle()
+        if len(problem.pairs) >= COMPUTED_FROM_PAIRS:
+            self.computed_rows = partial(CoverageRows, self.z, self.scale)
 
     def distances(self, atoms: Sequence[Coverage]) -> Array:
         return self.extensions(atoms, self.z)
 
     def extensions(self, atoms: Sequence[Coverage], columns: Array) -> Array:
-        rows = np.empty((len(atoms), columns.shape[1]))
-        for row, (features, rank) in zip(rows, atoms, strict=True):
-            z = columns[list(features)]
-            row[:] = z.max(axis=0) if rank == 1 else (z.sum(axis=0) - z.min(axis=0)) / 2
-        rows *= self.scale
-        return rows
+        return CoverageRows(locked(np.ascontiguousarray(columns)), self.scale, atoms).toarray()
 
     def costs(self, atoms: Sequence[Coverage]) -> Array:
         cost = self.problem.regulariser

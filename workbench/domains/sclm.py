@@ -1,12 +1,13 @@
 """SCLM's feasible set: one block for each region's M_l, then one for the shared diagonal."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from workbench import _rounding
+from workbench import _checks, _rounding
 from workbench._threads import map_blocks
 from workbench._typing import Array, Matrix
 from workbench.domains.base import Block, Combination, Domain, domain_of
@@ -15,6 +16,7 @@ from workbench.domains.gradients import DiagonalGradient, RegionGradient
 from workbench.domains.oracles.diagonal import DiagonalOracle
 from workbench.domains.oracles.eigenvector import ALWAYS_DIRECT, EigenvectorOracle
 from workbench.domains.oracles.pairs import PairOracle
+from workbench.domains.rows import COMPUTED_FROM_PAIRS, ComputedRows, QuadraticRows, SparseRows
 from workbench.domains.tilt import Tilt
 from workbench.metrics import CompositionalMetric, LocalAtoms
 from workbench.problems import RankOne, SCLMProblem
@@ -22,6 +24,8 @@ from workbench.problems.atoms import stack, stacked_parts, unstack
 
 # Once an atom could put centred rows this many margins apart, their rounding shows in the bound.
 STORED_FROM_MARGINS = 1e4
+MAX_COMPUTED_FEATURES = 100  # each product with computed rows costs their square
+SHORTLIST_FROM_FEATURES = 5000
 NO_ORACLE = (
     "The PSD L1 ball (cone='psd', norm='l1') has no linear oracle, which Frank-Wolfe needs. "
     "Use 'clarabel' or 'scs', or norm='trace'."
@@ -44,6 +48,10 @@ class LocalBlock(Block):
         else:
             sizes = [sum(map(abs, atom.coefficients)) ** 2 for atom in atoms]
         return self.radius / np.array(sizes, dtype=np.float64)
+
+    def roots(self, atoms: Sequence[RankOne]) -> Matrix:
+        """For each atom, the v whose v vᵀ it is."""
+        return stack(atoms, self.problem.n_features) * np.sqrt(self.scales(atoms))[:, None]
 
     def gradient(self, u: Array, weights: Array) -> RegionGradient:
         return RegionGradient(self, u, weights[self.span])
@@ -95,6 +103,9 @@ class SharedBlock(Block):
         each = sparse.eye_array(self.problem.n_features, format="csr")
         return self.problem.lambda_global * each[list(atoms)]
 
+    def roots(self, atoms: Sequence[int]) -> Matrix:
+        return self.diagonals(atoms).sqrt()
+
     def tilt_costs(self, atoms: Sequence[int], tilt: Tilt) -> Array:
         return self.diagonals(atoms) @ np.broadcast_to(tilt.shared, self.problem.n_features)
 
@@ -137,12 +148,26 @@ class SCLMDomain(Domain):
         self.blocks = [*self.local]
         if problem.lambda_global > 0:
             self.blocks.append(SharedBlock(problem, list(zip(spans, differences, strict=True))))
+        if len(pairs) >= COMPUTED_FROM_PAIRS and not any(one.is_stored for one in differences):
+            self._economise()
         self.offset = np.zeros(len(pairs))
         if problem.floor:
             self.offset = problem.floor * np.concatenate([d.squared_norms() for d in differences])
             self.offset_sizes = problem.floor * np.concatenate(
                 [d.norm_sizes() for d in differences]
             )
+
+    def _economise(self) -> None:
+        """On many pairs, compute the atoms' distances where that pays, and search shortlists."""
+        X, is_dominant = self.problem.X, self.problem.cone == "dd"
+        if X.shape[1] <= MAX_COMPUTED_FEATURES:
+            X = _checks.dense(X) - X.mean(axis=0)
+        elif not (sparse.issparse(X) and is_dominant):
+            return
+        for block in self.blocks:
+            block.computed_rows = partial(_computed_rows, block, X)
+            if isinstance(block.exact_oracle, PairOracle) and X.shape[1] >= SHORTLIST_FROM_FEATURES:
+                block.quick_oracle = block.exact_oracle.among_shortlist
 
     def metric(self, combinations: Sequence[Combination]) -> CompositionalMetric:
         p = self.problem.n_features
@@ -169,6 +194,13 @@ class SCLMDomain(Domain):
             shares = metric.diagonal / self.problem.lambda_global
             combinations.append({i: shares[i] for i in np.flatnonzero(shares).tolist()})
         return combinations
+
+
+def _computed_rows(block: Any, X: Matrix, atoms: Sequence[Any]) -> ComputedRows:
+    zero, pairs = sparse.csr_array((1, X.shape[1])), block.problem.pairs  # the first atom
+    vectors = sparse.vstack([zero, block.roots(atoms[1:])], format="csr")
+    kind = SparseRows if sparse.issparse(X) else QuadraticRows
+    return kind(X, pairs.first[block.span], pairs.second[block.span], vectors)
 
 
 @domain_of.register

@@ -3,6 +3,7 @@
 from workbench.estimators.clustering import RSKC
 from workbench.estimators.embedding import NeighborGraph
 from workbench.estimators.hybrid import HybridLearner
+from workbench.estimators.learner import FitInterrupted
 from workbench.estimators.leml import LEML
 from workbench.estimators.scaling import ScaledLovaszMetric
 from workbench.estimators.sclm import SCLM
@@ -14,6 +15,7 @@ __all__ = [
     "RSKC",
     "SCLM",
     "SCLMCV",
+    "FitInterrupted",
     "HybridLearner",
     "HybridLearnerCV",
     "NeighborGraph",

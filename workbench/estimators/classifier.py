@@ -62,21 +62,23 @@ class MetricClassifier(ClassifierMixin, BaseEstimator):
                 "their classes."
             )
         queries, k = self._rows(X), self._count(None, len(self._counted(self.y_)))
-        return self._vote(
-            self.metric_, queries, k, self._regions_of(queries, regions), self._pools()
+        reach, pools = self._reach(k, len(self._counted(self.y_))), self._counted(self._pools())
+        points, regions = self._counted(self.X_), self._regions_of(queries, regions)
+        return self._shares(
+            *neighbours.search(self.metric_, queries, points, reach, regions, pools), k
         )
 
-    def _vote(
-        self, metric: Any, queries: Matrix | None, k: int, regions: Any = None, pools: Any = None
-    ) -> Array:
-        """The shares for these queries, or else for each row that counts, without itself."""
-        regions = self._counted(regions) if queries is None else regions
-        points, y, sizes = map(self._counted, (self.X_, self.y_, self.sample_weight_))
-        reach = k if sizes is None else neighbours.reach(sizes, k, len(y) - (queries is None))
-        pools = self._counted(pools)
-        distances, found = neighbours.search(metric, queries, points, reach, regions, pools)
-        says = 1.0 if sizes is None else neighbours.first_share(sizes[found], k)
-        return neighbours.vote(distances, y[found], len(self.classes_), self.weights, says)
+    def _reach(self, k: int, available: int) -> int:
+        """How many neighbours a vote of k may need."""
+        sizes = self._counted(self.sample_weight_)
+        return min(k, available) if sizes is None else neighbours.reach(sizes, k, available)
+
+    def _shares(self, distances: Array, found: Array, k: int) -> Array:
+        """The vote of these neighbours among the rows that count. One numbered −1 has no say."""
+        y, sizes = self._counted(self.y_), self._counted(self.sample_weight_)
+        says = neighbours.first_share((found >= 0) * (1.0 if sizes is None else sizes[found]), k)
+        with np.errstate(invalid="ignore"):
+            return neighbours.vote(distances, y[found], len(self.classes_), self.weights, says)
 
     def _counted(self, rows: Any) -> Any:
         """Of one item per training row, those whose rows have some weight."""

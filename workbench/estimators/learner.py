@@ -2,8 +2,8 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,20 +15,38 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from workbench import _checks
+from workbench._progress import Progress
 from workbench._typing import Array, Matrix
 from workbench.estimators import comparisons, scaling, weighting
-from workbench.estimators.embedding import MetricTransformer
+from workbench.estimators.mining import TripletMiner
 from workbench.metrics import CompositionalMetric, Metric
-from workbench.problems import PairTerms, TripletProblem, neighbor_triplets, random_triplets
+from workbench.problems import PairTerms, TripletProblem
 from workbench.problems.comparisons import as_comparisons
 from workbench.problems.terms import Terms
+from workbench.problems.triplets import union
 from workbench.solvers import FrankWolfe, Solution, Status, solve
 
 MAX_SPARSE_DENSITY = 0.1
+# From so many terms, a round that may be thrown away is first solved to this relative gap.
+ROUGH_FROM_TERMS, ROUGH_TOL = 200_000, 0.02
+
+
+class FitInterrupted(KeyboardInterrupt):
+    """Ctrl-C during `fit`, once a round had a metric. It ends any loop around the fit.
+
+    Attributes
+    ----------
+    model : HybridLearner, LEML or SCLM
+        The model whose `fit` was called. It is fitted with its best round so far.
+    """
+
+    def __init__(self, message: str, model: Any = None) -> None:
+        super().__init__(message)
+        self.model = model
 
 
 @dataclass(repr=False, eq=False)
-class MetricLearner(MetricTransformer, ABC):
+class MetricLearner(TripletMiner, ABC):
     """The parameters and the fit that `HybridLearner`, `LEML` and `SCLM` share.
 
     Parameters
@@ -38,6 +56,7 @@ class MetricLearner(MetricTransformer, ABC):
         the better of "none" and "standard" by leave-one-out, and "none" if X is over 90% zeros.
     calibrate : solve in units where friends are at a mean squared distance of 1.
     n_friends, n_impostors : each row anchors this many × this many triplets with its neighbours.
+    max_anchors : beyond so many rows, a sample anchors the triplets and scores the rounds.
     n_random_triplets : draw this many at random instead, once.
     n_rounds : the most times to mine and solve. "auto" is 5, or 2 if X is over 90% zeros; for the
         hybrid it is 1.
@@ -55,6 +74,7 @@ class MetricLearner(MetricTransformer, ABC):
     feature_scale_, scale_ : the divisors from `scaling` and `calibrate`.
     triplets_, problem_options_ : the rest of `problem_`, with "auto" resolved.
     round_scores_ : each round's leave-one-out accuracy; NaN if only one round was asked for.
+    anchors_ : the rows of that sample, or None if all rows are anchors.
     sample_weight_ : each row's weight times its class's, with a mean of 1; or None.
     X_, y_, classes_ : the training rows, and their labels as positions in `classes_`.
     """
@@ -66,6 +86,7 @@ class MetricLearner(MetricTransformer, ABC):
     calibrate: bool = True
     n_friends: int = 5
     n_impostors: int = 10
+    max_anchors: Any = "auto"
     n_random_triplets: int | None = None
     n_rounds: Any = "auto"
     margin: Any = 1.0
@@ -133,7 +154,7 @@ class MetricLearner(MetricTransformer, ABC):
     def problem_(self) -> Any:
         """The problem that `solution_` solves. Its rows are X / (feature_scale_ · scale_)."""
         check_is_fitted(self)
-        problem, signature = self._base_problem(), vars(self).get("additions_signature_")
+        problem, signature = self._base_problem(self.X_), vars(self).get("additions_signature_")
         if signature is None:
             return problem
         if self.additions is None:
@@ -144,19 +165,19 @@ class MetricLearner(MetricTransformer, ABC):
 
         return rebuilt(problem, (self.additions,), signature)
 
-    def _base_problem(self) -> TripletProblem:
-        X = scaling.divide(self.X_, self.feature_scale_ * self.scale_)
+    def _base_problem(self, X: Matrix) -> TripletProblem:
+        X = scaling.divide(X, self.feature_scale_ * self.scale_)
         options = self.problem_options_
         if self.sample_weight_ is not None:
             options = options | {"weights": weighting.of_terms(self.triplets_, self.sample_weight_)}
         return self._problem(X, self.triplets_, options)
 
-    def _current_problem(self) -> TripletProblem:
+    def _current_problem(self, X: Matrix) -> TripletProblem:
         if self.additions is None:
-            return self._base_problem()
+            return self._base_problem(X)
         from workbench.extensions import extend
 
-        problem = extend(self._base_problem(), self.additions)
+        problem = extend(self._base_problem(X), self.additions)
         self.additions_signature_ = problem.signature
         return problem
 
@@ -170,10 +191,14 @@ class MetricLearner(MetricTransformer, ABC):
         sample_weight: Any = None,
     ) -> Self:
         """Fit, with the first solve starting from the metric `start`."""
-        X, n_rounds, seed = self._pose(X, y, triplets, regions, sample_weight)
-        start = self._given_start() if start is None else start
-        self._run_rounds(X, n_rounds, self._usable(start), seed)
+        with self._progress(None, "rounds") as progress:
+            X, n_rounds, seed = self._pose(X, y, triplets, regions, sample_weight)
+            start, progress.total = self._given_start() if start is None else start, n_rounds
+            is_complete = self._keep_best(X, n_rounds, self._usable(start), seed, progress)
+        self._qualify(is_complete)
         self._fit_components()
+        if not is_complete:
+            raise FitInterrupted(self.solution_.notes[-1] + " This error's model holds it.", self)
         self._warn_if_uncertified()
         return self
 
@@ -181,12 +206,12 @@ class MetricLearner(MetricTransformer, ABC):
         """The problem that `fit(X, y)` would solve first. The model itself is left as it is."""
         model = clone(self)
         model._pose(X, y, None, None, None)
-        return model._current_problem()
+        return model._current_problem(model.X_)
 
     def _pose(
         self, X: Any, y: Any, triplets: Any, regions: Any, sample_weight: Any
     ) -> tuple[Matrix, int, int]:
-        """Set up the first round. Returns the scaled rows, the number of rounds and the seed."""
+        """Set up the first round. Returns the rows to work on, the number of rounds and a seed."""
         self._forget()
         self._check_parameters()
         term_weights, is_spelt_out = None, comparisons.are_spelt_out(X)
@@ -201,9 +226,13 @@ class MetricLearner(MetricTransformer, ABC):
         self._weigh(None if is_spelt_out else sample_weight)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         n_rounds = _checks.count(self._setting("n_rounds", *self._usual_rounds), "n_rounds")
+        is_mined = not is_given and self.n_random_triplets is None
+        if is_mined:
+            self._choose_anchors(seed)
         self.feature_scale_, self.scale_ = self._feature_scale(), 1.0
-        X = scaling.divide(self.X_, self.feature_scale_)
-        self._prepare(X, regions, seed)
+        self._prepare(scaling.divide(self.X_, self.feature_scale_), regions, seed)
+        rows = sparse.csr_array(self.X_) if self._is_mostly_zero() else self.X_
+        X = scaling.divide(rows, self.feature_scale_)
         self.problem_options_ = self._options(is_given)
         if term_weights is not None:
             self.problem_options_["weights"] = weighting.normalised(term_weights)
@@ -213,10 +242,11 @@ class MetricLearner(MetricTransformer, ABC):
             self._calibrate(X, is_given)
         if is_spelt_out and isinstance(triplets, PairTerms):
             self.triplets_ = self._with_threshold(X, triplets)
-        return X, 1 if is_given or self.n_random_triplets is not None else n_rounds, seed
+        return rows, n_rounds if is_mined else 1, seed
 
     def _check_parameters(self) -> None:
-        _checks.count(self.n_neighbors, "n_neighbors")
+        for name in ("n_neighbors", "n_friends", "n_impostors"):
+            _checks.count(getattr(self, name), name)
         _checks.choice(self.weights, "weights", ("uniform", "distance"))
         if self.n_components is not None:
             _checks.count(self.n_components, "n_components")
@@ -275,55 +305,79 @@ class MetricLearner(MetricTransformer, ABC):
         if kind != "auto":
             return scaling.spread(self._counted(self.X_), kind)
         unscaled = scaling.spread(self.X_, "none")
-        if self._is_mostly_zero() or self.y_ is None:
+        if self.y_ is None or self._is_mostly_zero():
             return unscaled
 
         def accuracy(divisors: Array) -> float:
-            return self._leave_one_out(CompositionalMetric(divisors**-2.0))
+            return self._leave_one_out(self._survey(self.X_, CompositionalMetric(divisors**-2.0)))
 
         return max(unscaled, scaling.spread(self._counted(self.X_), "standard"), key=accuracy)
 
-    def _mine(self, X: Matrix, metric: Any, seed: int) -> Array:
-        rows, y = self._counted(np.arange(X.shape[0])), self._counted(self.y_)
-        if self.n_random_triplets is not None:
-            return rows[random_triplets(y, self.n_random_triplets, seed)]
-        for pools in (self._pools(), None):  # all rows serve if no region holds two classes
-            triplets = neighbor_triplets(
-                self._counted(X),
-                y,
-                self.n_friends,
-                self.n_impostors,
-                regions=self._counted(self._regions_of(None, None)),
-                metric=metric,
-                within_regions=pools is not None,
-            )
-            if len(triplets):
-                break
-        return rows[triplets]
-
-    def _run_rounds(self, X: Matrix, n_rounds: int, start: Any, seed: int) -> None:
-        """Solve and mine in turn, and keep the round with the best leave-one-out accuracy.
+    def _rounds(self, rows: Matrix, n_rounds: int, start: Any, seed: int) -> Iterator[float]:
+        """Solve and mine in turn, and give each round's score while the model holds its result.
 
         Triplets mined under a metric are those it is bad at, so rounds on them alone swing between
         sets of features. Each round therefore also keeps what the round before it mined.
         """
-        scores: list[float] = []
-        mined = self.triplets_
-        while True:
-            self._solve(start, seed)
-            scores.append(np.nan if n_rounds == 1 else self._training_accuracy())
-            if len(scores) == 1 or scores[-1] > max(scores[:-1]):
-                best = self._fitted()
-            if len(scores) == n_rounds or self.solution_.status == Status.INTERRUPTED:
-                break
-            start, previous = self.solution_.metric, mined
+        mined, X = self.triplets_, scaling.divide(rows, self.feature_scale_)
+        for left in reversed(range(n_rounds)):
+            is_rough = left > 0 and len(self.triplets_) >= ROUGH_FROM_TERMS
+            self._solve(rows, start, seed, ROUGH_TOL if is_rough else 0.0)
+            if n_rounds == 1:
+                yield np.nan
+                return
+            metric, regions = self._scaled_metric(), self._regions_of(None, None)
+            found = self._survey(X, metric, regions, self._pools())
+            yield self._leave_one_out(found)
+            if not left:
+                return
             self._move_regions(X)
-            mined = self._mine(X, self._scaled_metric(), seed)
+            has_moved = self._regions_of(None, None) is not regions
+            previous, mined = mined, self._mine(X, metric, seed, None if has_moved else found)
             if np.array_equal(mined, previous):
-                break
-            self.triplets_ = _union(mined, previous)
-        self.__dict__.update(best)
-        self.round_scores_ = np.array(scores)
+                return
+            start, self.triplets_ = self.solution_.metric, union(mined, previous)
+
+    def _keep_best(
+        self, rows: Matrix, n_rounds: int, start: Any, seed: int, progress: Progress
+    ) -> bool:
+        """Run the rounds, and keep the one of the best score. Returns whether they all ran."""
+        scores: list[float] = []
+        best: dict[str, Any] = {}
+        is_complete = True
+        try:
+            for score in self._rounds(rows, n_rounds, start, seed):
+                if not scores or score > max(scores):
+                    best = self._fitted()
+                scores.append(score)
+                progress.say(count=len(scores))
+            self.__dict__.update(best)
+            if self.solution_.tol > self.tol:
+                self._solve(rows, self.solution_.metric, seed)
+                best = self._fitted()
+        except KeyboardInterrupt:
+            if not hasattr(self, "solution_"):
+                raise
+            is_complete = False
+        self.__dict__.update(best, round_scores_=np.array(scores or [np.nan]))
+        return is_complete
+
+    def _qualify(self, is_complete: bool) -> None:
+        """Have the solution say what a reader would not expect of it."""
+        solution, notes, scores = self.solution_, [], self.round_scores_
+        if self.anchors_ is not None:
+            notes.append(
+                f"The triplets are anchored on a sample of {len(self.anchors_):,} of the "
+                f"{self.X_.shape[0]:,} rows; see max_anchors."
+            )
+        if not is_complete:
+            notes.append(f"The fit was interrupted, and keeps round {np.argmax(scores) + 1}.")
+        status = solution.status if is_complete else Status.INTERRUPTED
+        self.solution_ = replace(solution, status=status, notes=(*solution.notes, *notes))
+
+    def _progress(self, total: int | None, unit: str) -> Progress:
+        shown = self._solver_options().get("progress", getattr(self.solver, "progress", None))
+        return Progress(type(self).__name__, shown, total, unit)
 
     def _solver_options(self) -> dict[str, Any]:
         options = {} if self.solver_options is None else self.solver_options
@@ -340,21 +394,15 @@ class MetricLearner(MetricTransformer, ABC):
             raise TypeError(f"warm_start must be a solution or its metric; got {given!r}.")
         return given.metric if isinstance(given, Solution) else given
 
-    def _solve(self, start: Any, seed: int) -> None:
+    def _solve(self, X: Matrix, start: Any, seed: int, least_tol: float = 0.0) -> None:
         solver, options = self.solver, self._solver_options() | {"warm_start": start}
         if solver == "paper-fw":  # its heuristic oracle draws at random
             solver = FrankWolfe.paper(random_state=seed)
-        problem = self._current_problem()
-        self.solution_ = solve(problem, solver, self.tol, **options)
-
-    def _training_accuracy(self) -> float:
-        return self._leave_one_out(self.metric_, self._regions_of(None, None), self._pools())
-
-    def _leave_one_out(self, metric: Any, *regions: Array | None) -> float:
-        y = self._counted(self.y_)
-        shares = self._vote(metric, None, min(self.n_neighbors, len(y) - 1), *regions)
-        is_right = shares.argmax(axis=1) == y
-        return float(np.average(is_right, weights=self._counted(self.sample_weight_)))
+        problem = self._current_problem(X)
+        tol = max(_checks.number(self.tol, "tol"), least_tol)
+        self.solution_ = solve(problem, solver, tol, **options)
+        if self.solution_.status == Status.INTERRUPTED:
+            raise KeyboardInterrupt
 
     def _warn_if_uncertified(self) -> None:
         if (solution := self.solution_).status != Status.OPTIMAL:
@@ -365,10 +413,3 @@ class MetricLearner(MetricTransformer, ABC):
                 ConvergenceWarning,
                 stacklevel=4,
             )
-
-
-def _union(first: Array, second: Array) -> Array:
-    """The distinct triplets of both, sorted. Several times quicker than `np.unique` on rows."""
-    both = np.concatenate([first, second])
-    both = both[np.lexsort(both.T[::-1])]
-    return both[np.r_[True, np.diff(both, axis=0).any(axis=1)]]

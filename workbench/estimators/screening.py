@@ -9,9 +9,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 from workbench._typing import Array, Matrix
 from workbench.estimators import bases, neighbours
+from workbench.estimators.learner import FitInterrupted
 from workbench.estimators.sclm import SCLM
 from workbench.metrics import CompositionalMetric, Metric
-from workbench.solvers import Status
 
 MAX_ROWS = 3000  # on which features are selected and candidates are tried
 MAX_SELECTED = 50
@@ -37,10 +37,10 @@ def selection(X: Matrix, y: Array, seed: int) -> Choice:
     if _can_mine(y[rows]):
         model = SCLM(scaling="none", lambda_local=0.0, tol=1e-3, random_state=seed)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            solution = model.fit(X[rows], y[rows]).solution_
-        if solution.status == Status.INTERRUPTED:
-            raise KeyboardInterrupt
-        weights = solution.metric.diagonal
+            try:
+                weights = model.fit(X[rows], y[rows]).solution_.metric.diagonal
+            except FitInterrupted:
+                raise KeyboardInterrupt from None  # its model is not the caller's
     shares = weights / weights.max() if weights.any() else np.ones(len(weights))
     shares[np.argsort(-shares, kind="stable")[MAX_SELECTED:]] = 0.0
     return Choice("selected", emphasis=shares * (shares >= LEAST_SHARE))

@@ -14,14 +14,14 @@ from sklearn.metrics import check_scoring
 from sklearn.utils import check_random_state
 
 from workbench import _checks
+from workbench._progress import Progress
 from workbench._typing import Array
 from workbench.estimators import comparisons, weighting
 from workbench.estimators.hybrid import HybridLearner
-from workbench.estimators.learner import MetricLearner
+from workbench.estimators.learner import FitInterrupted, MetricLearner
 from workbench.estimators.leml import LEML
 from workbench.estimators.sclm import SCLM
 from workbench.problems.comparisons import as_comparisons
-from workbench.solvers import Status
 
 # By whether there are labels, and whether there are groups.
 SPLITTERS = {
@@ -61,21 +61,24 @@ class PathSearch(MetricLearner):
         shared["random_state"] = seed = int(check_random_state(self.random_state).randint(2**31))
         candidates = self._candidates()
         models = [self._plain(**(shared | candidate)) for candidate in candidates]
-        parts = (map(units.part, fold) for fold in self._folds(units, groups, seed))
-        folds = np.array([list(self._path(models, *part)) for part in parts])
-        scores, certified = folds[..., 0].T, folds[..., 1].T.astype(bool)
-        if np.isnan(scores).any():
-            raise ValueError("A fold's score is NaN. Does each fold hold every class?")
-        best = int(np.argmax(scores.mean(axis=1)))
-        fitted = models[best]._fit(X, y, triplets, sample_weight=sample_weight)
-        self.__dict__.update(fitted._fitted())
-        self.best_params_, self.best_score_ = candidates[best], float(scores[best].mean())
-        self.cv_results_ = {
-            **{name: [candidate[name] for candidate in candidates] for name in self._searched},
-            "mean_score": scores.mean(axis=1),
-            "std_score": scores.std(axis=1),
-            "certified": certified.all(axis=1),
-        }
+        folds = list(self._folds(units, groups, seed))
+        with self._progress(len(folds) * len(models) + 1, "fits") as progress:
+            scores, certified = self._cross_validate(models, units, folds, progress)
+            best = int(np.argmax(scores.mean(axis=1)))
+            self.best_params_, self.best_score_ = candidates[best], float(scores[best].mean())
+            self.cv_results_ = {
+                **{name: [candidate[name] for candidate in candidates] for name in self._searched},
+                "mean_score": scores.mean(axis=1),
+                "std_score": scores.std(axis=1),
+                "certified": certified.all(axis=1),
+            }
+            try:
+                models[best]._fit(X, y, triplets, sample_weight=sample_weight)
+            except FitInterrupted as interrupt:
+                self.__dict__.update(models[best]._fitted())
+                interrupt.model = self
+                raise
+        self.__dict__.update(models[best]._fitted())
         if not certified.all():
             warnings.warn(
                 f"{np.sum(~certified)} of the {certified.size} fits in the folds are not "
@@ -84,6 +87,23 @@ class PathSearch(MetricLearner):
                 stacklevel=3,
             )
         return self
+
+    def _cross_validate(
+        self, models: list[MetricLearner], units: Units, folds: list[Any], progress: Progress
+    ) -> tuple[Array, Array]:
+        """Each model's score on each fold, and whether that fit was certified."""
+        results = []
+        try:
+            for fold in folds:
+                for result in self._path(models, *map(units.part, fold)):
+                    results.append(result)
+                    progress.say(count=len(results))
+        except FitInterrupted:
+            raise KeyboardInterrupt from None  # its model has seen only a fold
+        scores, certified = np.reshape(results, (len(folds), len(models), 2)).T
+        if np.isnan(scores).any():
+            raise ValueError("A fold's score is NaN. Does each fold hold every class?")
+        return scores, certified.astype(bool)
 
     def _units(self, X: Any, y: Any, triplets: Any, sample_weight: Any) -> Units:
         is_spelt_out = comparisons.are_spelt_out(X)
@@ -139,8 +159,6 @@ class PathSearch(MetricLearner):
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", ConvergenceWarning)
                 model._fit(**train, start=start)
-            if model.solution_.status == Status.INTERRUPTED:
-                raise KeyboardInterrupt
             start = model.solution_.metric
             yield scorer(model, test["X"], test["y"], **extras), model.solution_.status == "optimal"
             model._forget()

@@ -10,7 +10,7 @@ from scipy import sparse
 from workbench import _checks
 from workbench._threads import map_blocks
 from workbench._typing import Array, Matrix
-from workbench.metrics.neighbours import Bounds, Measure, nearest
+from workbench.metrics.neighbours import Bounds, Measure, Nearest, Search
 
 MAX_PAIRWISE_ENTRIES = 1 << 30
 
@@ -44,9 +44,14 @@ class Metric(ABC):
         return A, B
 
     def _groups(self, A: Matrix, B: Matrix, regions: Any) -> Iterator[tuple[Any, Matrix, Matrix]]:
-        A, B = self._centred(A, B)
+        is_square, (A, B) = A is B, self._centred(A, B)
         for region, rows in self._region_rows(regions, A.shape[0]):
-            yield rows, self._prepare(A[rows], region), self._prepare(B, region)
+            right = self._prepare(B, region)
+            is_shared = is_square and isinstance(rows, slice)
+            yield rows, right if is_shared else self._prepare(A[rows], region), right
+
+    def _search(self, queries: Matrix, points: Matrix, names: Array) -> Search:
+        return Search(self._bounds(queries, points), self._measure(queries, points), names)
 
     def _check(self, A: Any, B: Any, names: str = "A B") -> tuple[Matrix, Matrix]:
         first, second = names.split()
@@ -104,14 +109,29 @@ class Metric(ABC):
         queries, points = self._check(queries, points, "queries points")
         if _checks.count(k, "k") > points.shape[0]:
             raise ValueError(f"k={k} neighbours were asked for among {points.shape[0]} points.")
-        values = np.empty((queries.shape[0], k))
-        indices = np.empty((queries.shape[0], k), np.int64)
+        found, names = Nearest.none(queries.shape[0], k), np.arange(points.shape[0])
         for rows, left, right in self._groups(queries, points, regions):
-            shape = (left.shape[0], right.shape[0])
-            values[rows], indices[rows] = nearest(
-                self._bounds(left, right), self._measure(left, right), shape, k
-            )
-        return values ** (1 / self.power), indices
+            found.put(rows, self._search(left, right, names).nearest(left.shape[0], k))
+        return found.values ** (1 / self.power), found.indices
+
+    def nearest_by_class(
+        self, X: Matrix, classes: Array, anchors: Array, counts: tuple[int, int], region: Any = None
+    ) -> tuple[Nearest, Nearest]:
+        """For some distinct rows of X, the nearest other rows of their class and of other classes.
+
+        One pass finds both, whatever the number of classes. The values are distances.
+        """
+        order = np.argsort(classes, kind="stable")  # so that each class is one span
+        own, positions = np.sort(np.argsort(order)[anchors]), np.empty(len(order), int)
+        points = _checks.as_matrix(X, "X", self.n_features)[order]
+        queries = points if len(own) == len(order) else points[own]
+        ends = (np.searchsorted(classes[order], classes[order[own]], s) for s in ("left", "right"))
+        ((_, left, right),) = self._groups(queries, points, region)
+        found = self._search(left, right, order).by_class(own, np.column_stack([*ends]), *counts)
+        positions[order[own]] = np.arange(len(own))
+        at = positions[anchors]
+        inside, outside = (Nearest(d[at] ** (1 / self.power), rows[at]) for d, rows in found)
+        return inside, outside
 
 
 def _in_blocks(measure: Measure, first: Array, second: Array) -> Array:

@@ -210,6 +210,14 @@ class CompositionalMetric(Metric):
         return squared_euclidean(A, B)
 
     def _bounds(self, A: Matrix, B: Matrix) -> Bounds:
+        is_redundant = not sparse.issparse(B) and B.shape[1] > 2 * self.n_features
+        if is_redundant and min(len(A), len(B)) > 4 * B.shape[1]:
+            # The rows span no more directions than there are features, and a projection only
+            # shortens distances.
+            centre = B.mean(axis=0)
+            A, B = A - centre, B - centre
+            axes = np.linalg.eigh(B.T @ B)[1][:, -self.n_features :]
+            A, B = A @ axes, B @ axes
         return euclidean_bounds(A, B)
 
     def __repr__(self) -> str:

@@ -6,6 +6,7 @@ from workbench._threads import kernel, vector_kernel
 from workbench._typing import Array
 
 CHUNK = 64
+LANES = 256
 
 
 @kernel
@@ -71,6 +72,21 @@ def dense_squared_distances(A: Array, B: Array, rows: Array, columns: Array) -> 
 
 
 @kernel
+def powered_gaps(A: Array, B: Array, rows: Array, columns: Array, power: float) -> Array:
+    """|A[rows[t]] − B[columns[t]]|^power for each t."""
+    result = np.empty((rows.size, A.shape[1]))
+    for t in range(rows.size):
+        a, b = np.uint64(rows[t]), np.uint64(columns[t])
+        if power == 2:
+            for i in range(A.shape[1]):
+                result[t, i] = (A[a, i] - B[b, i]) * (A[a, i] - B[b, i])
+        else:
+            for i in range(A.shape[1]):
+                result[t, i] = abs(A[a, i] - B[b, i]) ** power
+    return result
+
+
+@kernel
 def sparse_squared_distances(
     A: tuple[Array, Array, Array], B: tuple[Array, Array, Array], rows: Array, columns: Array
 ) -> Array:
@@ -116,39 +132,57 @@ def _any_at_most(values: Array, limit: float) -> bool:
     return bool(found)
 
 
-@kernel
-def smallest_columns(block: Array, k: int) -> Array:
-    """The columns of each row's k smallest entries, in increasing order of value."""
-    result = np.zeros((block.shape[0], k), np.int64)
-    best = np.empty(k, block.dtype)
+@vector_kernel
+def small_columns(block: Array, spans: Array, count: int) -> Array:
+    """In each row's span, `count` columns of about the least finite entries; −1 where it has none.
+
+    Columns are dealt into lanes, whose minima vectorise, and each of the best lanes gives one.
+    """
+    result, n_lanes = np.full((block.shape[0], count), -1), max(LANES, 4 * count)
+    minima, best = np.empty(n_lanes, block.dtype), np.empty(count, block.dtype)
     for row in range(block.shape[0]):
-        best[:] = np.inf
-        for start in range(0, block.shape[1], CHUNK):
-            chunk = block[row, start : start + CHUNK]
-            if not _any_at_most(chunk, best[k - 1]):
-                continue
+        line, lanes = block[row, spans[row, 0] : spans[row, 1]], result[row]
+        minima[:], best[:] = np.inf, np.inf
+        for start in range(0, line.size, n_lanes):
+            chunk = line[start : start + n_lanes]
             for i in range(chunk.size):
-                if chunk[i] < best[k - 1]:
-                    at = k - 1
-                    while at > 0 and best[at - 1] > chunk[i]:
-                        best[at], result[row, at] = best[at - 1], result[row, at - 1]
-                        at -= 1
-                    best[at], result[row, at] = chunk[i], start + i
+                minima[i] = min(minima[i], chunk[i])
+        for lane in range(min(n_lanes, line.size)):
+            if minima[lane] < best[count - 1]:
+                at = count - 1
+                while at > 0 and best[at - 1] > minima[lane]:
+                    best[at], lanes[at] = best[at - 1], lanes[at - 1]
+                    at -= 1
+                best[at], lanes[at] = minima[lane], lane
+        for at in range(count):
+            if lanes[at] >= 0:
+                while line[lanes[at]] != best[at]:
+                    lanes[at] += n_lanes
+                lanes[at] += spans[row, 0]
     return result
 
 
 @kernel
-def entries_at_most(block: Array, limits: Array, found: Array) -> int:
-    """Write the flat positions where block[r, c] ≤ limits[r] to `found`, and count them."""
+def entries_at_most(block: Array, spans: Array, limits: Array, found: Array) -> int:
+    """Write to `found` the flat positions in each row's span of the entries up to its limit.
+
+    Returns their number.
+    """
     total = 0
     for row in range(block.shape[0]):
-        for start in range(0, block.shape[1], CHUNK):
-            chunk = block[row, start : start + CHUNK]
+        for start in range(spans[row, 0], spans[row, 1], CHUNK):
+            chunk = block[row, start : min(start + CHUNK, spans[row, 1])]
             if _any_at_most(chunk, limits[row]):
                 for i in range(chunk.size):
                     found[total] = row * block.shape[1] + start + i
                     total += chunk[i] <= limits[row]
     return total
+
+
+@kernel
+def fill_spans(block: Array, spans: Array, value: float) -> None:
+    for row in range(block.shape[0]):
+        block[row, spans[row, 0] : spans[row, 1]] = value
 
 
 @vector_kernel

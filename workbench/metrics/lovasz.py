@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 from workbench import _checks
 from workbench._threads import blocks
 from workbench._typing import Array, Matrix
-from workbench.metrics import subsets
+from workbench.metrics import kernels, subsets
 from workbench.metrics.base import Metric
 from workbench.metrics.neighbours import Bounds, Measure, euclidean_bounds
 from workbench.metrics.set_function import SetFunction
@@ -38,15 +38,13 @@ class LovaszMetric(Metric):
 
     def norm(self, x: Any) -> Any:
         """The distance from 0 to a vector, or to each row of a matrix."""
-        return self._extension(np.array(x, dtype=np.float64)) ** (1 / self.power)
+        return self._extension(np.abs(np.asarray(x, np.float64)) ** self.power) ** (1 / self.power)
 
     def parameters(self) -> dict[Any, float]:
         """The Möbius coefficients."""
         return self.f.mobius()
 
-    def _extension(self, differences: Array) -> Array:
-        z = np.abs(differences, out=differences)
-        z **= self.power
+    def _extension(self, z: Array) -> Array:
         values = self.f.extension(z)
         if not np.isfinite(values).all():
             raise ValueError(
@@ -63,9 +61,8 @@ class LovaszMetric(Metric):
         def measure(rows: Array, columns: Array) -> Array:
             result = np.empty(len(rows))
             for part in blocks(len(rows), (1 << 17) // self.n_features):
-                differences = A.take(rows[part], axis=0)
-                differences -= B.take(columns[part], axis=0)
-                result[part] = self._extension(differences)
+                z = kernels.powered_gaps(A, B, rows[part], columns[part], self.power)
+                result[part] = self._extension(z)
             return result
 
         return measure
@@ -73,11 +70,12 @@ class LovaszMetric(Metric):
     def _bounds(self, A: Array, B: Array) -> Bounds:
         if self.power == 2:
             return euclidean_bounds(A, B, self._minorant)
-        return Bounds(
-            lambda part: (
-                cdist(A[part], B, "minkowski", p=self.power, w=self._minorant) ** self.power
-            )
-        )
+
+        def of(part: slice) -> Array:
+            roots = cdist(A[part], B, "minkowski", p=self.power, w=self._minorant)
+            return np.nan_to_num(roots**self.power, copy=False, posinf=0.0)
+
+        return Bounds(of)
 
     @cached_property
     def _minorant(self) -> Array:

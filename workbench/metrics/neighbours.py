@@ -6,6 +6,7 @@ points, and only points whose bound lies inside it need measuring. Ties go to th
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -14,48 +15,109 @@ from workbench._threads import map_blocks
 from workbench._typing import Array, Matrix
 from workbench.metrics import kernels
 
-BLOCK_ENTRIES = 1 << 20
+BLOCK_ENTRIES = 1 << 21
+MAX_SEEDS = 128  # beyond these, a partition beats keeping a sorted list
 
 Measure = Callable[[Array, Array], Array]
 
 
 @dataclass(frozen=True)
 class Bounds:
-    """`of(queries)[q, x]` is at most `scale` times the true value for query q and point x."""
+    """`of(queries)[q, x]` is finite, and at most `scale` times the value between q and x."""
 
     of: Callable[[slice], Array]
     scale: float = 1.0
+    is_tight: bool = False  # whether they miss the value only by rounding
 
 
-def nearest(
-    bounds: Bounds, measure: Measure, shape: tuple[int, int], k: int
-) -> tuple[Array, Array]:
-    """Each query's k smallest values of `measure(queries, points)`, and the points' indices."""
-    n_queries, n_points = shape
-    values, indices = np.empty((n_queries, k)), np.empty((n_queries, k), np.int64)
-    n_seeds = min(n_points, 2 * k)
+class Nearest(NamedTuple):
+    """Each query's least values and their points. Where there are too few, ∞ and −1 follow."""
 
-    def search(part: slice) -> None:
-        lower = bounds.of(part)
-        queries = np.arange(part.start, part.stop)
-        if n_seeds <= 128:
-            seeds = kernels.smallest_columns(lower, n_seeds)
-        else:
-            seeds = np.argpartition(lower, n_seeds - 1, axis=1)[:, :n_seeds]
-        measured = measure(np.repeat(queries, n_seeds), seeds.ravel()).reshape(seeds.shape)
+    values: Array
+    indices: Array
+
+    @classmethod
+    def none(cls, n_queries: int, k: int) -> "Nearest":
+        return cls(np.full((n_queries, k), np.inf), np.full((n_queries, k), -1))
+
+    def put(self, queries: Any, other: "Nearest") -> None:
+        self.values[queries], self.indices[queries] = other
+
+
+@dataclass(frozen=True)
+class Search:
+    """A search among points that have these `names`, by which ties are broken."""
+
+    bounds: Bounds
+    measure: Measure
+    names: Array
+
+    def nearest(self, n_queries: int, k: int) -> Nearest:
+        found = Nearest.none(n_queries, k)
+
+        def search(part: slice) -> None:
+            found.put(part, self._select(part, self.bounds.of(part), k))
+
+        map_blocks(search, n_queries, self._block)
+        return found
+
+    def by_class(
+        self, own: Array, spans: Array, n_inside: int, n_outside: int
+    ) -> tuple[Nearest, Nearest]:
+        """For queries that are the points `own`: the nearest others in their spans, and outside."""
+        inside, outside = Nearest.none(len(own), n_inside), Nearest.none(len(own), n_outside)
+
+        def search(part: slice) -> None:
+            lower = self.bounds.of(part)
+            lower[np.arange(len(lower)), own[part]] = np.inf
+            inside.put(part, self._select(part, lower, n_inside, spans[part]))
+            kernels.fill_spans(lower, spans[part], np.inf)
+            outside.put(part, self._select(part, lower, n_outside))
+
+        map_blocks(search, len(own), self._block)
+        return inside, outside
+
+    @property
+    def _block(self) -> int:
+        return max(16, min(256, BLOCK_ENTRIES // len(self.names)))
+
+    def _select(self, part: slice, lower: Array, k: int, spans: Array | None = None) -> Nearest:
+        """The k nearest within each query's span of points. An infinite bound rules a point out."""
+        n_queries, n_points = lower.shape
+        spans = np.tile([0, n_points], (n_queries, 1)) if spans is None else spans
+        n_seeds = min(k + 1 if self.bounds.is_tight else 2 * k, n_points)
+        seeds = _seeds(lower, spans, n_seeds)
+        at = np.nonzero(seeds >= 0)
+        measured = np.full((n_queries, max(k, n_seeds)), np.inf)
+        measured[at] = self.measure(part.start + at[0], seeds[at])
         radius = np.sort(measured, axis=1)[:, k - 1] * (1 + 1e-12)
+        lower[at[0], seeds[at]] = np.inf
         with np.errstate(over="ignore"):
-            limits = np.nextafter((radius * bounds.scale).astype(lower.dtype), np.inf)
-        found = np.empty(lower.size + 1, np.int64)
-        rows, columns = np.divmod(found[: kernels.entries_at_most(lower, limits, found)], n_points)
-        exact = measure(queries[rows], columns)
-        inside = np.flatnonzero(exact <= radius[rows])
-        ranked = inside[np.lexsort((exact[inside], rows[inside]))]
-        best = ranked[np.searchsorted(rows[ranked], queries - part.start)[:, None] + np.arange(k)]
-        values[part], indices[part] = exact[best], columns[best]
+            limits = np.nextafter((radius * self.bounds.scale).astype(lower.dtype), np.inf)
+        limits, found = limits.clip(max=np.finfo(lower.dtype).max), np.empty(lower.size + 1, int)
+        count = kernels.entries_at_most(lower, spans, limits, found)
+        rows, columns = np.divmod(found[:count], n_points)
+        exact = np.r_[measured[at], self.measure(part.start + rows, columns)]
+        rows, columns = np.r_[at[0], rows], np.r_[seeds[at], columns]
+        inside = exact <= radius[rows]
+        rows, names, exact = rows[inside], self.names[columns[inside]], exact[inside]
+        ranked = np.lexsort((names, exact, rows))
+        rows = rows[ranked]
+        ranks = np.arange(len(rows)) - np.searchsorted(rows, rows)
+        result, is_kept = Nearest.none(n_queries, k), ranks < k
+        best = ranked[is_kept]
+        result.put((rows[is_kept], ranks[is_kept]), Nearest(exact[best], names[best]))
+        return result
 
-    map_blocks(search, n_queries, max(16, min(256, BLOCK_ENTRIES // n_points)))
-    return values, indices
+
+def _seeds(lower: Array, spans: Array, count: int) -> Array:
+    """As `kernels.small_columns`, for any count."""
+    if count <= MAX_SEEDS:
+        return kernels.small_columns(lower, spans, count)
+    columns = np.arange(lower.shape[1])
+    masked = np.where((spans[:, :1] <= columns) & (columns < spans[:, 1:]), lower, np.inf)
+    seeds = np.argpartition(masked, count - 1, axis=1)[:, :count]
+    return np.where(np.take_along_axis(masked, seeds, axis=1) < np.inf, seeds, -1)
 
 
 def euclidean_bounds(queries: Matrix, points: Matrix, weights: Array | None = None) -> Bounds:
@@ -79,7 +141,7 @@ def euclidean_bounds(queries: Matrix, points: Matrix, weights: Array | None = No
         return lifted
 
     left, right = lift(queries, -2.0, m), np.ascontiguousarray(lift(points, 1.0, m + 1).T)
-    return Bounds(lambda part: left[part] @ right, size**-2)
+    return Bounds(lambda part: left[part] @ right, size**-2, is_tight=weights is None)
 
 
 def _sparse_bounds(queries: Matrix, points: Matrix) -> Bounds:
@@ -91,7 +153,7 @@ def _sparse_bounds(queries: Matrix, points: Matrix) -> Bounds:
         kernels.add_sparse_products(left, right, part.start, block)
         return block
 
-    return Bounds(of)
+    return Bounds(of, is_tight=True)
 
 
 def squared_euclidean(A: Matrix, B: Matrix) -> Measure:

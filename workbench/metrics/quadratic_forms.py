@@ -1,7 +1,8 @@
 """Kernels for d² = Σ_i diagonal_i·δ_i² + Σ_a weights_a·⟨v_a, δ⟩², with δ = x − y.
 
 Only a projection s = ⟨v, δ⟩ can cancel. It is off by at most e = doubt·Σ_i |v_i·δ_i|, which moves
-its square by at most e·(2|s| + e). Each kernel returns the values, and the sums of those errors.
+its square by at most e·(2|s| + e). `of_dense` and `of_sparse` also return the sums of those
+errors. The last two kernels go through the rows, and are only as accurate as those are small.
 """
 
 import numpy as np
@@ -75,3 +76,30 @@ def of_sparse(
             s[atom] = size[atom] = 0.0
         values[q], errors[q] = value, error
     return values, errors
+
+
+@vector_kernel
+def paired_products(A: Array, B: Array, first: Array, second: Array) -> Array:
+    """⟨A[i] − A[j], B[i] − B[j]⟩ for each pair (i, j)."""
+    result = np.empty(first.size)
+    for q in range(first.size):
+        a, b, c, d = A[first[q]], A[second[q]], B[first[q]], B[second[q]]
+        total = 0.0
+        for i in range(a.size):
+            total += (a[i] - b[i]) * (c[i] - d[i])
+        result[q] = total
+    return result
+
+
+@vector_kernel
+def laplacian_product(first: Array, second: Array, weights: Array, V: Array) -> Array:
+    """The pairs' weighted Laplacian times V, so that Vᵀ times it is Σ weight·δδᵀ."""
+    result = np.zeros(V.shape)
+    for q in range(weights.size):
+        weight, a, b = weights[q], first[q], second[q]
+        if weight != 0:
+            for i in range(V.shape[1]):
+                result[a, i] += weight * (V[a, i] - V[b, i])
+            for i in range(V.shape[1]):
+                result[b, i] -= weight * (V[a, i] - V[b, i])
+    return result

@@ -9,6 +9,8 @@ from workbench._readonly import ReadOnly
 from workbench._threads import kernel
 from workbench._typing import Array
 
+RECENT_SLOTS = 4093  # a prime, so that no number of rows crowds the keys into a few
+
 
 class Pairs(ReadOnly):
     """Pair q joins rows first[q] and second[q]; term t compares pairs near[t] and far[t].
@@ -22,10 +24,11 @@ class Pairs(ReadOnly):
         keys = np.minimum(heads, tails) * n_rows + np.maximum(heads, tails)
         if region_codes is not None:
             keys += region_codes[heads] * n_rows**2
-        keys, inverse = np.unique(keys, return_inverse=True)
+        fresh, positions = drop_recent_repeats(keys)
+        keys, inverse = np.unique(fresh, return_inverse=True)
         self.region, rows = np.divmod(keys, n_rows**2)
         self.first, self.second = np.divmod(rows, n_rows)
-        self.near, self.far = np.split(inverse, 2)
+        self.near, self.far = np.split(inverse[positions], 2)
 
     def __len__(self) -> int:
         return len(self.first)
@@ -50,6 +53,20 @@ class Pairs(ReadOnly):
         A term that compares a pair with itself is constant, and counts on neither side.
         """
         return _scatter(np.require(u, np.float64, ["C", "W"]), self.near, self.far, len(self.first))
+
+
+@kernel
+def drop_recent_repeats(keys: Array) -> tuple[Array, Array]:
+    """Fewer keys to sort, and where each key is among them. Some repeats remain."""
+    latest, n_kept = np.full(RECENT_SLOTS, -1), 0
+    kept, positions = np.empty_like(keys), np.empty_like(keys)
+    for t in range(keys.size):
+        slot = keys[t] % RECENT_SLOTS
+        if latest[slot] < 0 or kept[latest[slot]] != keys[t]:
+            kept[n_kept], latest[slot] = keys[t], n_kept
+            n_kept += 1
+        positions[t] = latest[slot]
+    return kept[:n_kept], positions
 
 
 @kernel

@@ -1,12 +1,13 @@
 """Triplets (anchor, friend, impostor) from class labels."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from workbench import _checks
-from workbench._typing import Array
+from workbench._typing import Array, Matrix
 from workbench.metrics import CompositionalMetric, Metric
+from workbench.metrics.neighbours import Nearest
 
 
 def random_triplets(y: Any, n_triplets: int = 100, random_state: Any = None) -> Array:
@@ -47,43 +48,71 @@ def neighbor_triplets(
     >>> neighbor_triplets([[0], [1], [5]], [0, 0, 1]).tolist()
     [[0, 1, 2], [1, 0, 2]]
     """
+    counts = _checks.count(n_friends, "n_friends"), _checks.count(n_impostors, "n_impostors")
     X = _checks.as_matrix(X)
+    return survey(X, y, counts, metric, regions, within_regions).triplets(*counts)
+
+
+class Survey(NamedTuple):
+    """Some rows, each with its nearest friends and its nearest impostors."""
+
+    anchors: Array
+    friends: Nearest
+    impostors: Nearest
+
+    def triplets(self, n_friends: int, n_impostors: int) -> Array:
+        near, far = self.friends.indices[:, :n_friends], self.impostors.indices[:, :n_impostors]
+        grid = np.empty((len(self.anchors), near.shape[1], far.shape[1], 3), np.int64)
+        grid[..., 0], grid[..., 1] = self.anchors[:, None, None], near[:, :, None]
+        grid[..., 2] = far[:, None, :]
+        if near.min() >= 0 and far.min() >= 0:
+            return grid.reshape(-1, 3)
+        return grid[(near >= 0)[:, :, None] & (far >= 0)[:, None, :]]
+
+    def nearest(self, k: int) -> Nearest:
+        """The k nearest of either kind. They are exact if k of each kind were looked for."""
+        values, indices = map(np.hstack, zip(self.friends, self.impostors, strict=True))
+        best = np.lexsort((indices, values))[:, :k]
+        return Nearest(*(np.take_along_axis(one, best, axis=1) for one in (values, indices)))
+
+
+def survey(
+    X: Matrix,
+    y: Any,
+    counts: tuple[int, int],
+    metric: Metric | None = None,
+    regions: Any = None,
+    within_regions: bool = True,
+    anchors: Array | None = None,
+) -> Survey:
+    """So many friends and impostors of the sorted `anchors`, as `neighbor_triplets` finds them."""
     n_rows = X.shape[0]
-    _checks.count(n_friends, "n_friends")
-    _checks.count(n_impostors, "n_impostors")
-    classes = _classes(y, n_rows)
-    labels, codes = _checks.encode(
-        np.zeros(n_rows) if regions is None else regions, n_rows, "regions"
-    )
+    classes, rows = _classes(y, n_rows), np.arange(n_rows)
     metric = CompositionalMetric.euclidean(X.shape[1]) if metric is None else metric
     is_local = regions is not None and getattr(metric, "n_regions", 1) > 1
+    labels, codes = _checks.encode(0 * rows if regions is None else regions, n_rows, "regions")
+    anchors, counts = rows if anchors is None else anchors, np.minimum(counts, n_rows).tolist()
 
-    found = [np.empty((0, 3), np.int64)]
-    for code, label in enumerate(labels.tolist()):
-        region = label if is_local else None
-        pool = codes == code if within_regions else np.ones(n_rows, bool)
-        for own in np.unique(classes[codes == code]):
-            anchors = np.flatnonzero((codes == code) & (classes == own))
-            same, other = (np.flatnonzero(pool & side) for side in (classes == own, classes != own))
-            if len(same) < 2 or len(other) == 0:
-                continue
-            queries = X[anchors]
-            near = metric.kneighbors(queries, X[same], min(n_friends + 1, len(same)), region)[1]
-            far = metric.kneighbors(queries, X[other], min(n_impostors, len(other)), region)[1]
-            friends = _without_self(same[near], anchors)
-            grid = np.broadcast_arrays(
-                anchors[:, None, None], friends[:, :, None], other[far][:, None, :]
-            )
-            found.append(np.stack(grid, axis=-1).reshape(-1, 3))
-    triplets = np.concatenate(found)
-    return triplets[np.argsort(triplets[:, 0], kind="stable")]
+    sides = [Nearest.none(len(anchors), count) for count in counts]
+    for code in np.unique(codes[anchors]).tolist():
+        pool, at = rows[codes == code] if within_regions else rows, codes[anchors] == code
+        region = labels.tolist()[code] if is_local else None
+        own, points = np.searchsorted(pool, anchors[at]), X[pool] if len(pool) < n_rows else X
+        found = metric.nearest_by_class(points, classes[pool], own, counts, region)
+        for side, (values, indices) in zip(sides, found, strict=True):
+            side.put(at, Nearest(values, np.where(indices < 0, -1, pool[indices])))
+    return Survey(anchors, *sides)
 
 
-def _without_self(neighbours: Array, anchors: Array) -> Array:
-    """Drop each anchor from its own list, or the last entry if duplicates crowded it out."""
-    drop = neighbours == anchors[:, None]
-    drop[~drop.any(axis=1), -1] = True
-    return neighbours[~drop].reshape(len(anchors), -1)
+def union(first: Array, second: Array) -> Array:
+    """The distinct triplets of both, sorted. Far quicker than `np.unique` on rows."""
+    both = np.concatenate([first, second])
+    is_used = np.bincount(both.ravel()) > 0
+    rows, positions = np.flatnonzero(is_used), np.cumsum(is_used) - 1
+    shape = (len(rows),) * 3
+    keys = np.sort(np.ravel_multi_index(tuple(positions[both].T), shape))
+    keys = keys[np.r_[True, keys[1:] != keys[:-1]]]
+    return rows[np.column_stack(np.unravel_index(keys, shape))]
 
 
 def _classes(y: Any, n_rows: int) -> Array:

@@ -4,13 +4,18 @@ import signal
 import threading
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
+from math import inf
 from types import FrameType
 from typing import Any, Self
 
+from workbench import _clock
+from workbench._progress import Progress
+from workbench.solvers.outcome import Outcome
 from workbench.solvers.solution import History, Record, Status
 
-QUIET_SECONDS = 2.0
+GRACE_SECONDS = 0.6
 
 
 @dataclass(frozen=True)
@@ -29,9 +34,9 @@ Callback = Callable[[State], Any]
 class Monitor:
     """Watches one solve, as a context manager. `stopped_by` says which limit was met.
 
-    The first Ctrl-C only asks the loop to stop, so that no update is cut in half. A second one
-    ends it at once. A bar appears after two seconds: on a terminal or in a notebook if `progress`
-    is None, and anywhere if it is true.
+    The time limit and the first Ctrl-C ask the loop to stop, so that no step is cut in half. A step
+    that outlasts `GRACE_SECONDS` more is given up at its next checkpoint, and so is any at a second
+    Ctrl-C. The context then ends without an error.
     """
 
     def __init__(
@@ -47,41 +52,47 @@ class Monitor:
         self.started = started
         self.history = History()
         self.stopped_by: Status | None = None
-        self._name, self._zero_loss, self._callback = name, zero_loss, callback
-        self._max_iter, self._max_time, self._progress = max_iter, max_time, progress
-        self._bar: Any = None
-        self._handles_signal = False
+        self._zero_loss, self._callback = zero_loss, callback
+        self._max_iter, self._max_time = max_iter, inf if max_time is None else max_time
+        self._progress, self._has_to_end = Progress(name, progress), inf
 
     def __enter__(self) -> Self:
-        self._handles_signal = (
-            threading.current_thread() is threading.main_thread()
-            and signal.getsignal(signal.SIGINT) is signal.default_int_handler
-        )
-        if self._handles_signal:
-            signal.signal(signal.SIGINT, self._interrupt)
+        self._exits = exits = ExitStack()
+        exits.enter_context(self._progress)
+        exits.callback(_clock.deadline.reset, _clock.deadline.set(self._is_overdue))
+        is_main = threading.current_thread() is threading.main_thread()
+        if is_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            usual = signal.signal(signal.SIGINT, self._interrupt)
+            exits.callback(signal.signal, signal.SIGINT, usual)
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> bool:
-        if self._handles_signal:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
-        if self._bar is not None:
-            self._bar.close()
-        if kind is KeyboardInterrupt and self.history:
-            self.stopped_by = Status.INTERRUPTED
+        self._exits.close()
+        if kind is not None and issubclass(kind, KeyboardInterrupt):
+            self._stop_soon()
             return True
-        return False
+        return kind is _clock.Overdue
 
     def _interrupt(self, number: int, frame: FrameType | None) -> None:
         if self.stopped_by == Status.INTERRUPTED:
             raise KeyboardInterrupt
+        self._stop_soon()
+
+    def _stop_soon(self) -> None:
+        self._has_to_end = min(self._has_to_end, time.perf_counter() + GRACE_SECONDS)
         self.stopped_by = Status.INTERRUPTED
+
+    def _is_overdue(self) -> bool:
+        if self.should_stop() and self.stopped_by == Status.INTERRUPTED:
+            return time.perf_counter() > self._has_to_end
+        return self.elapsed > self._max_time + GRACE_SECONDS
 
     @property
     def elapsed(self) -> float:
-        return time.perf_counter() - self.started
+        return _clock.since(self.started)
 
     def should_stop(self) -> bool:
-        if self.stopped_by is None and self._max_time is not None and self.elapsed > self._max_time:
+        if self.stopped_by is None and self._max_time < inf and self.elapsed > self._max_time:
             self.stopped_by = Status.TIME_LIMIT
         return self.stopped_by is not None
 
@@ -92,14 +103,23 @@ class Monitor:
             self.stopped_by = self.stopped_by or Status.STOPPED
         if record.iteration >= self._max_iter:
             self.stopped_by = self.stopped_by or Status.ITERATION_LIMIT
-        if self._progress is not False and record.time > QUIET_SECONDS:
-            self._show(record.iteration, relative_gap)
+        self._progress.say(f"iteration {record.iteration}, certified gap {relative_gap:.1e}")
 
-    def _show(self, iteration: int, relative_gap: float) -> None:
-        if self._bar is None:
-            from tqdm.auto import tqdm
+    def outcome(self, metric: Any, **details: Any) -> Outcome:
+        """This point, with the history and the reason for the end.
 
-            hidden = False if self._progress else None
-            self._bar = tqdm(desc=self._name, initial=iteration, leave=False, disable=hidden)
-        self._bar.set_postfix_str(f"certified relative gap {relative_gap:.1e}", refresh=False)
-        self._bar.update(iteration - self._bar.n)
+        An interrupt shows even in a solve that reached `tol`, so that a loop of solves can stop.
+        """
+        is_interrupted = self.stopped_by == Status.INTERRUPTED
+        if not self.history:
+            details["notes"] = (
+                "It ended before its first step, so this is the point of its start.",
+            )
+        return Outcome(
+            metric,
+            stopped_by=self.stopped_by or Status.INACCURATE,
+            veto=Status.INTERRUPTED if is_interrupted else None,
+            iterations=self.history[-1].iteration if self.history else 0,
+            history=self.history,
+            **details,
+        )

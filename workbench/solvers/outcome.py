@@ -1,11 +1,11 @@
 """From what a solver proposes to a `Solution`, whose bounds are the verifier's alone."""
 
-import time
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Self
 
 import numpy as np
 
+from workbench import _clock
 from workbench._typing import Array
 from workbench.certificates import Certificate, Verifier
 from workbench.problems import TripletProblem
@@ -86,7 +86,7 @@ def conclude(
     history = outcome.history.within(bound, objective)
     if status != Status.OPTIMAL:
         notes += _scale_notes(problem, metric)
-    elapsed = time.perf_counter() - started
+    elapsed = _clock.since(started)
     if not history:
         slopes = problem.loss_function.derivative(problem.residuals(metric))
         counts = len(metric.parameters()), int(np.count_nonzero(slopes))

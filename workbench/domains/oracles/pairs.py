@@ -6,51 +6,80 @@ Features are visited in decreasing n_i, a few rows of G at a time, and the searc
 bound rules out all that is left.
 """
 
+from functools import partial
+
 import numpy as np
 
-from workbench._threads import blocks, kernel
+from workbench._threads import kernel, map_items
 from workbench._typing import Array
 from workbench.domains.gradients import RegionGradient
 from workbench.domains.oracles.base import Answer, ExactOracle, lowest
 from workbench.problems import RankOne
 
 ROWS_PER_BLOCK = 64
+BLOCKS_AT_ONCE = 4  # on all threads, under the same limit
+SHORTLIST = 700  # features, from each of two rankings
 
 
 class PairOracle(ExactOracle):
     """Offers each feature alone and with its best partner, which spreads the atoms well."""
 
+    def __init__(self) -> None:
+        self._scores = np.empty(0)  # of each feature's best pair, in the last exact call
+
     def minimise(self, gradient: RegionGradient, count: int) -> Answer:
-        p = gradient.n_features
-        single_scale, pair_scale = gradient.scales
-        # A score is off by at most (√e_i + √e_j)² ≤ 2e_i + 2e_j, and a little in its own sum.
-        diagonal = gradient.diagonal() - 3 * gradient.errors
-        # Entry i is feature i with `partners[i]`, and entry p + i is feature i alone.
-        scores = np.concatenate([np.full(p, np.inf), single_scale / pair_scale * diagonal])
-        partners, signs = np.arange(p), np.zeros(p)
+        answer, self._scores = _search(gradient, count)
+        return answer
 
-        if p <= ROWS_PER_BLOCK:
-            order, reach = np.arange(p), np.full(p, np.inf)
-        else:
-            negative = gradient.negative_part()
-            order = np.argsort(-negative, kind="stable")
-            reach = np.sqrt(np.maximum(negative[order], 0.0)) * (1 + 1e-9)
+    def among_shortlist(self, gradient: RegionGradient, count: int) -> list[RankOne]:
+        """Good atoms on the features that the last exact call favoured, or that look promising."""
+        size = max(SHORTLIST, count)
+        promising = lowest(gradient.diagonal() - gradient.negative_part(), size)
+        favoured = lowest(self._scores, 2 * size)
+        features = np.union1d(promising, favoured[np.isfinite(self._scores[favoured])])
+        return _search(gradient, count, features)[0].atoms
 
-        for part in blocks(p, ROWS_PER_BLOCK):
-            limit = _limit(scores, count)
-            stop = np.count_nonzero(reach > np.sqrt(-limit) - reach[part.start])
-            if stop <= part.start + 1 or reach[part.start] == 0:
-                break
-            rows, columns = order[part], order[part.start : stop]
-            block = np.ascontiguousarray(gradient.rows(rows, columns).T)
-            offer_pairs(block, rows, columns, diagonal, limit, scores, partners, signs)
 
-        best = lowest(scores, count)
-        found = best[np.isfinite(scores[best])]
-        own = found % p
-        partners = np.where(found < p, partners[own], own)  # a feature with itself is a diagonal
-        atoms = map(RankOne.pair, own.tolist(), partners.tolist(), signs[own].tolist())
-        return Answer(list(dict.fromkeys(atoms)), float(pair_scale * scores[best[0]]))
+def _search(
+    gradient: RegionGradient, count: int, features: Array | None = None
+) -> tuple[Answer, Array]:
+    """The best atoms, with pairs taken from these features, and each feature's best score."""
+    p = gradient.n_features
+    single_scale, pair_scale = gradient.scales
+    # A score is off by at most (√e_i + √e_j)² ≤ 2e_i + 2e_j, and a little in its own sum.
+    diagonal = gradient.diagonal() - 3 * gradient.errors
+    # Entry i is feature i with `partners[i]`, and entry p + i is feature i alone.
+    scores = np.concatenate([np.full(p, np.inf), single_scale / pair_scale * diagonal])
+    partners, signs = np.arange(p), np.zeros(p)
+
+    order, reach = np.arange(p) if features is None else features, np.full(p, np.inf)
+    if p > ROWS_PER_BLOCK:
+        negative = gradient.negative_part()
+        order = order[np.argsort(-negative[order], kind="stable")]
+        reach = np.sqrt(np.maximum(negative[order], 0.0)) * (1 + 1e-9)
+
+    def block_from(start: int, limit: float) -> tuple[Array, Array, Array] | None:
+        stop = np.count_nonzero(reach > np.sqrt(-limit) - reach[start])
+        if stop <= start + 1 or reach[start] == 0:
+            return None  # no pair from here on can beat the limit
+        rows, columns = order[start : start + ROWS_PER_BLOCK], order[start:stop]
+        return np.ascontiguousarray(gradient.rows(rows, columns).T), rows, columns
+
+    starts = list(range(0, len(order), ROWS_PER_BLOCK))
+    while starts:
+        # The first block goes alone, since no limit narrows it yet.
+        at_once, limit = BLOCKS_AT_ONCE if starts[0] else 1, _limit(scores, count)
+        found = map_items(partial(block_from, limit=limit), starts[:at_once])
+        for block in filter(None, found):
+            offer_pairs(*block, diagonal, limit / 2, scores, partners, signs)
+        starts = starts[at_once:] if all(found) else []
+
+    best = lowest(scores, count)
+    chosen = best[np.isfinite(scores[best])]
+    own = chosen % p
+    partners = np.where(chosen < p, partners[own], own)  # a feature with itself is a diagonal
+    atoms = map(RankOne.pair, own.tolist(), partners.tolist(), signs[own].tolist())
+    return Answer(list(dict.fromkeys(atoms)), float(pair_scale * scores[best[0]])), scores[:p]
 
 
 def _limit(scores: Array, count: int) -> float:

@@ -6,13 +6,15 @@ solves a quadratic program over the simplices at each step, ends in a few steps.
 
 import numpy as np
 
-from workbench.solvers.frank_wolfe.hessian import Hessian
+from workbench.solvers.frank_wolfe.hessian import Hessian, SampledHessian
 from workbench.solvers.frank_wolfe.iterate import ActiveSet
 from workbench.solvers.frank_wolfe.run import Run
 from workbench.solvers.frank_wolfe.simplex_qp import frank_wolfe_gap, solve_simplex_qp
 from workbench.solvers.frank_wolfe.variants import Variant
 
 MAX_NEWTON_STEPS = 50
+TERMS_PER_ATOM = 40  # in a sampled Hessian, which is then within about a third of the whole
+SLOW_STEPS = 4  # after which the sample grows
 NO_GAIN = 1e-22
 DAMPING_RANGE = (1e-24, 1.0)
 
@@ -39,13 +41,14 @@ class Corrective(Variant):
             active.keep(active.idle <= active.block.patience)
 
         starts = np.cumsum([0, *(len(active.atoms) for active in run.sets)])
-        hessian = Hessian(run.point)
+        hessian = None
         for newton_step in range(MAX_NEWTON_STEPS):
             weights = np.concatenate([active.weights for active in run.sets])
             gradient = np.concatenate([run.values(active) for active in run.sets])
             gap = frank_wolfe_gap(gradient, weights, starts)
             if gap <= (run.accuracy if newton_step else 0.0) or run.should_stop():
                 break
+            hessian = hessian or self._hessian(run, len(weights))
             H = hessian.at_point(self._damping)
             target = solve_simplex_qp(H, gradient, weights, starts, 0.1 * min(gap, run.accuracy))
             change, promised = target - weights, gradient @ (weights - target)
@@ -55,4 +58,11 @@ class Corrective(Variant):
                 break
             factor = 0.1 if step > 0.9 else 10.0 if step < 0.3 else 1.0
             self._damping = min(max(self._damping * factor, DAMPING_RANGE[0]), DAMPING_RANGE[1])
+            if isinstance(hessian, SampledHessian) and (step < 0.5 or newton_step >= SLOW_STEPS):
+                hessian.most = min(2 * hessian.most, len(run.multipliers))  # it missed something
             run.evaluate_gradient()
+
+    def _hessian(self, run: Run, n_atoms: int) -> Hessian | SampledHessian:
+        if run.point.has_computed_rows:
+            return SampledHessian(run.point, TERMS_PER_ATOM * max(n_atoms, 100))
+        return Hessian(run.point)

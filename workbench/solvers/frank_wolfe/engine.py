@@ -28,7 +28,7 @@ from workbench.solvers.frank_wolfe.variants import Away, Blended, Pairwise, Vani
 from workbench.solvers.monitor import Callback, Monitor
 from workbench.solvers.oracles import Oracle, RowColumnOracle, SampledOracle
 from workbench.solvers.outcome import Outcome
-from workbench.solvers.solution import Record, Status
+from workbench.solvers.solution import Record
 
 VARIANTS: dict[str, type[Variant]] = {
     "vanilla": Vanilla,
@@ -39,6 +39,7 @@ VARIANTS: dict[str, type[Variant]] = {
 }
 SHARPENING = 3  # the factor by which a smoothing shrinks once it costs more than the oracle's gap
 REFRESH_EVERY = 100
+QUICK_SHARE = 0.05  # of the certified gap, below which quick oracles give way to the exact ones
 # A variant need not close its gap below these shares of the target and of the present gap.
 TARGET_SHARE, GAP_SHARE = 0.3, 0.03
 
@@ -62,7 +63,7 @@ class FrankWolfe(ProposingSolver):
     max_iter : int, optional
         By default 1,000 for the corrective variant and 10,000 for the others.
     max_time : float, optional
-        In seconds, checked between steps.
+        In seconds. A solve ends within about a second of it, and compiling does not count.
     callback : callable, optional
         Called with a `State` at each iteration. Returning True stops the solve.
     progress : bool, optional
@@ -145,11 +146,16 @@ class FrankWolfe(ProposingSolver):
             is_ours = self.oracle is None and isinstance(self.variant, str)
             domain = verifier.lend_domain() if is_ours else domain_of(problem)
             run = Run(domain, step, copy.deepcopy(self.oracle), monitor.should_stop)
-            run.start(warm_start, at_atom=self.start == "atom")
             loop = _Loop(run, variant, verifier, monitor, tol, self.certify_every)
             with monitor:
+                run.start(warm_start, at_atom=self.start == "atom")
                 loop.iterate()
-            return loop.outcome()
+            if not monitor.history:
+                return monitor.outcome(problem.least_metric() if warm_start is None else warm_start)
+            with monitor:
+                loop.check_best()
+            claimed = monitor.history[-1].claimed_gap
+            return monitor.outcome(run.point.metric(loop.best[1]), claimed_gap=claimed)
 
 
 class _Loop:
@@ -169,6 +175,8 @@ class _Loop:
         self.certify_every, self.next_check = certify_every, 0
         self.best = (np.inf, run.point.snapshot(), run.point.residuals, None)
         self.is_best_offered = False
+        is_quick = [active.block.quick_oracle for active in run.sets]
+        self._has_shortcut = run.oracle is None and any(is_quick)
 
     def iterate(self) -> None:
         run, point, stalled, mark = self.run, self.run.point, 0, np.inf
@@ -210,6 +218,8 @@ class _Loop:
         if not run.has_asked:
             return False
         counts = [self.variant.atoms_wanted(active) for active in run.sets]
+        if self._has_shortcut and self._finds_enough_quickly(counts):
+            return False
         if run.oracle is None:
             found = self.verifier.search(run.multipliers, counts, run.point.witness())
         else:
@@ -221,6 +231,15 @@ class _Loop:
             self.variant.receive(run, active, atoms)
         run.oracle_gap = run.gap
         return run.oracle is None
+
+    def _finds_enough_quickly(self, counts: list[int]) -> bool:
+        """Whether the blocks' quick oracles find so much that an exact call can wait."""
+        run = self.run
+        for active, wanted in zip(run.sets, counts, strict=True):
+            self.variant.receive(run, active, run.find(active, wanted, quickly=True))
+        run.oracle_gap = run.gap
+        certified_gap = self.best[0] - self.verifier.bound
+        return run.oracle_gap > max(TARGET_SHARE * self.target, QUICK_SHARE * certified_gap)
 
     def _is_check_due(self, claimed: float) -> bool:
         iteration, every = self.run.iteration, self.certify_every
@@ -246,17 +265,11 @@ class _Loop:
         )
         self.monitor.record(record, run.point.metric)
 
-    def outcome(self) -> Outcome:
-        objective, snapshot, residuals, witness = self.best
+    def check_best(self) -> None:
+        """Offer the slopes at the best point, unless that was done or is not needed."""
+        objective, _, residuals, witness = self.best
         run, history = self.run, self.monitor.history
         if not self.is_best_offered and objective - self.verifier.bound > self.target:
             self._check(run.point.loss.derivative(residuals), witness)
             last = {"bound": self.verifier.bound, "oracle_calls": run.oracle_calls}
             history[-1] = history[-1]._replace(**last)
-        return Outcome(
-            metric=run.point.metric(snapshot),
-            stopped_by=self.monitor.stopped_by or Status.INACCURATE,
-            iterations=history[-1].iteration,
-            claimed_gap=history[-1].claimed_gap,
-            history=history,
-        )

@@ -32,9 +32,7 @@ class Hessian:
         else:
             scales = np.einsum("qa,qa->a", self._by_pair, self._by_pair)
             self._work = self._size**2
-        # An atom with no distances needs a scale too, and one that drowns no other atom's.
-        self._scales = scales + 1e-12 * scales.min(where=scales > 0, initial=1.0) + 1e-100
-        self._scales *= point.terms.weights.mean() / point.width
+        self._scales = damping_scales(point, scales)
         self._bent = None
         if point.curve:
             self._bent = curve_hessian(point.curve, point.coordinates, point.sets)
@@ -79,9 +77,58 @@ class Hessian:
             self._sum += total
 
 
-def by_pair(point: Iterate) -> Matrix:
-    """The distances of all active atoms, pairs × atoms."""
+class SampledHessian:
+    """The Hessian over evenly spaced terms, about `most` of them, for rows that are not stored.
+
+    The gradient and the line search stay exact, so an error here only costs Newton steps.
+    """
+
+    def __init__(self, point: Iterate, most: int) -> None:
+        self._point, self._pairs, self.most = point, point.problem.pairs, most
+        stride = len(self._pairs) // (most // 2) + 1
+        sample = by_pair(point, np.arange(0, len(self._pairs), stride))
+        self._scales = damping_scales(point, stride * (sample**2).sum(axis=0))
+        self._is_sparse = sparse.issparse(sample)
+
+    def at_point(self, damping: float) -> Array:
+        point, pairs = self._point, self._pairs
+        factors = point.terms.weights * point.loss.curvature(point.residuals)
+        curved = np.flatnonzero(factors > FLAT * factors.max())
+        # A whole stride could fall in step with the friends × impostors of each anchor.
+        stride = max(len(curved) / self.most, 1.0)
+        terms = curved[np.arange(0, len(curved) - 0.5, stride).astype(np.int64)]
+
+        def add(part: slice) -> Array:
+            total = np.zeros((len(self._scales),) * 2)
+            for tile in blocks(part.stop - part.start, 4096 if self._is_sparse else 256):
+                own = terms[part][tile]
+                used, at = np.unique([pairs.near[own], pairs.far[own]], return_inverse=True)
+                A, (near, far) = by_pair(point, used), at.reshape(2, -1)
+                if self._is_sparse:
+                    add_sparse_gram(csr_parts(A), near, far, factors[own], total)
+                else:
+                    A = row_differences(np.ascontiguousarray(A), near, far, np.sqrt(factors[own]))
+                    total += A.T @ A
+            return total
+
+        parts = map_blocks(add, len(terms), max(len(terms) // 4 + 1, 1024))
+        upper = stride * sum(parts, np.zeros((len(self._scales),) * 2))
+        return symmetrised(upper, damping * self._scales, point.problem.alpha)
+
+
+def damping_scales(point: Iterate, squares: Array) -> Array:
+    """Each atom's typical curvature, from the sum of its squared distances."""
+    # An atom with no distances needs a scale too, and one that drowns no other atom's.
+    scales = squares + 1e-12 * squares.min(where=squares > 0, initial=1.0) + 1e-100
+    return scales * (point.terms.weights.mean() / point.width)
+
+
+def by_pair(point: Iterate, pairs: Array | None = None) -> Matrix:
+    """The distances of all active atoms, pairs × atoms. Computed rows can give just some pairs."""
     n_pairs = len(point.problem.pairs)
+    if point.has_computed_rows:
+        parts = [one.columns(np.arange(n_pairs) if pairs is None else pairs) for one in point.sets]
+        return sparse.hstack(parts, format="csr") if sparse.issparse(parts[0]) else np.hstack(parts)
     if any(sparse.issparse(active.rows) for active in point.sets):
         parts = []
         for active in point.sets:

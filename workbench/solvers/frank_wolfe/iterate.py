@@ -9,6 +9,7 @@ from scipy import sparse
 from workbench._readonly import locked
 from workbench._typing import Array, Matrix
 from workbench.domains.base import Block, Combination, Curve, Domain
+from workbench.domains.rows import ComputedRows
 from workbench.solvers.frank_wolfe.bend import Bend
 from workbench.solvers.frank_wolfe.steps import Line
 
@@ -27,6 +28,9 @@ class ActiveSet:
         self.idle = np.zeros(len(self.atoms), np.int64)  # prunings survived without weight
         self.rows: Matrix = np.zeros((len(self.atoms), block.span.stop - block.span.start))
         self._room = self.rows  # dense rows are its first ones; fresh memory is slow to touch
+        self._computed = None if curve else block.computed_rows
+        if self._computed:
+            self.rows = self._computed(self.atoms)
         if curve is not None:
             self.coordinates = sparse.csr_array((len(self.atoms), len(curve.offset)))
         self._priced: tuple[Array | None, Array] = None, np.empty(0)
@@ -37,18 +41,24 @@ class ActiveSet:
         new = [atom for atom in dict.fromkeys(atoms) if atom not in known]
         if not new:
             return
-        rows = self.block.distances(new)
+        self.atoms = self.atoms + new
+        if self._computed:
+            self.rows = self._computed(self.atoms)
+        else:
+            self._store(new)
+        self.costs = np.concatenate([self.costs, self.block.costs(new)])
+        self.weights = np.concatenate([self.weights, np.zeros(len(new))])
+        self.idle = np.concatenate([self.idle, np.zeros(len(new), np.int64)])
+
+    def _store(self, atoms: Sequence[Any]) -> None:
+        rows = self.block.distances(atoms)
         if self._curve is not None:
-            added = self._curve.of_atoms(self.block, new, rows)
+            added = self._curve.of_atoms(self.block, atoms, rows)
             self.coordinates = sparse.vstack([self.coordinates, added], format="csr")
         if sparse.issparse(rows):
             self.rows = sparse.vstack([sparse.csr_array(self.rows), rows], format="csr")
         else:
             self._append(rows)
-        self.atoms = self.atoms + new
-        self.costs = np.concatenate([self.costs, self.block.costs(new)])
-        self.weights = np.concatenate([self.weights, np.zeros(len(new))])
-        self.idle = np.concatenate([self.idle, np.zeros(len(new), np.int64)])
 
     def _append(self, rows: Array) -> None:
         held, size = len(self.rows), len(self.rows) + len(rows)
@@ -59,8 +69,8 @@ class ActiveSet:
         self.rows = self._room[:size]
 
     def _keep_rows(self, at: Array) -> None:
-        if sparse.issparse(self.rows):
-            self.rows = self.rows[at]
+        if self._computed or sparse.issparse(self.rows):
+            self.rows = self._computed(self.atoms) if self._computed else self.rows[at]
             return
         for position, row in enumerate(at.tolist()):
             if position != row:
@@ -112,10 +122,18 @@ class ActiveSet:
             self._priced = pair_weights, values
         return values
 
+    def columns(self, pairs: Array) -> Matrix:
+        """The atoms' distances on these of the problem's pairs, as pairs × atoms, if computed."""
+        span = self.block.span
+        if (is_own := (span.start <= pairs) & (pairs < span.stop)).all():
+            return self.rows.columns(pairs - span.start)
+        picks = sparse.eye_array(len(pairs), format="csc")[:, is_own].tocsr()
+        return picks @ self.rows.columns(pairs[is_own] - span.start)
+
     def distances(self, weights: Array) -> Array:
         """The pair distances of a combination, which is read row by row if it has only a few."""
         used = np.flatnonzero(weights)
-        if len(used) <= 2:
+        if len(used) <= 2 and not self._computed:
             return weights[used] @ self.rows[used]
         return weights @ self.rows
 
@@ -136,6 +154,10 @@ class Iterate:
         if not self.loss.is_smooth:
             self.smooth_by(self.terms.unit)
         self._place(domain.offset, domain.offset_cost)
+
+    @property
+    def has_computed_rows(self) -> bool:
+        return any(isinstance(active.rows, ComputedRows) for active in self.sets)
 
     def smooth_by(self, width: float) -> None:
         self.loss, self.width = self.problem.loss_function.smoothed(width), width

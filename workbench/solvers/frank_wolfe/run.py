@@ -86,13 +86,15 @@ class Run:
         self.oracle_calls += not active.block.is_shared
         return self.find(active, count)
 
-    def find(self, active: ActiveSet, count: int) -> list[Any]:
+    def find(self, active: ActiveSet, count: int, *, quickly: bool = False) -> list[Any]:
         """`ask`, for a caller that counts all blocks together as one call."""
         block, weights, tilt = active.block, self.pair_weights, None
         if self.point.curve and self._slopes is not None:
             tilt = self.point.curve.tilt(self._slopes)
             weights = weights + tilt.pairs
         gradient = block.tilted(self.multipliers, weights, tilt)
+        if quickly and block.quick_oracle:
+            return list(block.quick_oracle(gradient, count))
         if self.oracle is None or block.is_shared:
             return block.exact_oracle(gradient, count)
         return [block.admit(atom) for atom in self.oracle(gradient, count)]

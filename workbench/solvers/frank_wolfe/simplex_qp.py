@@ -8,6 +8,7 @@ Simplex b holds the coordinates starts[b]:starts[b + 1].
 import numpy as np
 from scipy.linalg import lapack
 
+from workbench import _clock
 from workbench._threads import kernel, vector_kernel
 from workbench._typing import Array
 
@@ -18,6 +19,7 @@ def solve_simplex_qp(H: Array, g: Array, x: Array, starts: Array, tol: float) ->
     """A point whose Frank-Wolfe gap is at most `tol`, or the best one after a few rounds."""
     x, g = x.copy(), g.copy()  # from here on g is the gradient at x
     for _ in range(MAX_ROUNDS):
+        _clock.checkpoint()
         if exchange_weights(H, g, x, starts, tol, len(x) * (2 + len(x) // 100)) <= tol:
             break
         free, pivots, reduced = reduce_to_support(H, x, starts)

@@ -7,9 +7,9 @@ differences, each divided by the root of its curvature. Projecting N is still on
 
 import numpy as np
 
-from workbench._threads import vector_kernel
 from workbench._typing import Array
 from workbench.metrics import HybridMetric
+from workbench.metrics.quadratic_forms import laplacian_product, paired_products
 from workbench.problems import HybridProblem
 
 PEAK_CURVATURE = 0.04  # of a term per margin, allowing for the cancelling of its two pairs
@@ -17,13 +17,16 @@ STIFFEST = 1e280
 
 
 class Coordinates:
-    """A point holds N, flattened, and then the scaled weights. (M, v) is `units` times it."""
+    """A point holds N, flattened, and then the scaled weights. (M, v) is `units` times it.
 
-    def __init__(self, problem: HybridProblem) -> None:
+    The curvature is taken `around` a metric, by default that of the cold start.
+    """
+
+    def __init__(self, problem: HybridProblem, around: HybridMetric | None = None) -> None:
         self._problem, self._p, pairs = problem, problem.n_features, problem.pairs
         diagonal, weights = problem.typical_sizes()
         self._cold = problem.metric(np.diag(np.sqrt(diagonal)), weights)
-        stiffness = _stiffness(problem, self._cold)
+        stiffness = _stiffness(problem, around or self._cold)
         moments = sum(delta.T * stiffness[part] @ delta for part, delta in problem.differences())
         self._axes = np.linalg.eigh(moments)[1]
         self._rows = (problem.X - np.median(problem.X, axis=0)) @ self._axes
@@ -45,7 +48,7 @@ class Coordinates:
         return vector[: self._p**2].reshape(self._p, self._p), vector[self._p**2 :]
 
     def _matrix_gradient(self, pair_weights: Array) -> Array:
-        G = self._rows.T @ spread_differences(self._rows, *self._ends, pair_weights)
+        G = self._rows.T @ laplacian_product(*self._ends, pair_weights, self._rows)
         return (G + G.T) / 2
 
     def start(self, metric: HybridMetric | None) -> Array:
@@ -107,29 +110,3 @@ def _stiffness(problem: HybridProblem, metric: HybridMetric) -> Array:
 def _positive_factor(N: Array) -> Array:
     values, vectors = np.linalg.eigh(N)
     return (vectors[:, values > 0] * np.sqrt(values[values > 0])).T
-
-
-@vector_kernel
-def paired_products(A: Array, B: Array, first: Array, second: Array) -> Array:
-    """⟨A[i] − A[j], B[i] − B[j]⟩ for each pair (i, j)."""
-    result = np.empty(first.size)
-    for q in range(first.size):
-        a, b, c, d = A[first[q]], A[second[q]], B[first[q]], B[second[q]]
-        total = 0.0
-        for i in range(a.size):
-            total += (a[i] - b[i]) * (c[i] - d[i])
-        result[q] = total
-    return result
-
-
-@vector_kernel
-def spread_differences(A: Array, first: Array, second: Array, weights: Array) -> Array:
-    """The pairs' weighted Laplacian times A, so that Aᵀ times it is Σ weight·δδᵀ."""
-    result = np.zeros(A.shape)
-    for q in range(first.size):
-        a, b, into, out_of = A[first[q]], A[second[q]], result[first[q]], result[second[q]]
-        for i in range(a.size):
-            flow = weights[q] * (a[i] - b[i])
-            into[i] += flow
-            out_of[i] -= flow
-    return result

@@ -16,10 +16,11 @@ from workbench.solvers.monitor import Callback, Monitor
 from workbench.solvers.outcome import Outcome
 from workbench.solvers.proximal.coordinates import Coordinates
 from workbench.solvers.proximal.descent import Descent
-from workbench.solvers.solution import Record, Status
+from workbench.solvers.solution import Record
 
 MAX_ITER = 20_000
 CHECK_FACTOR = 10  # by which the solver's own gap falls between two calls of the verifier
+RESCALED_AT = (15, 60)  # iterations by which the curvature has moved far from what it was
 PATIENCE = 1000  # iterations in which that gap must halve, unless more came before them
 
 
@@ -63,14 +64,9 @@ class Proximal(ProposingSolver):
             run = _Run(verifier, start, watch)
             with watch:
                 run.loop(HEADROOM * tol * problem.zero_loss)
-            run.offer()
-        return Outcome(
-            run.space.metric(run.best),
-            stopped_by=watch.stopped_by or Status.INACCURATE,
-            iterations=len(watch.history) - 1,
-            claimed_gap=run.gap,
-            history=watch.history,
-        )
+            with watch:
+                run.offer()
+        return watch.outcome(run.space.metric(run.best), claimed_gap=run.gap)
 
 
 class _Run:
@@ -113,7 +109,20 @@ class _Run:
             has_stalled = iteration >= deadline or not 0 < self.gap < np.inf
             if is_proven or has_stalled or watch.should_stop():
                 return
+            if iteration in RESCALED_AT and self.gap > CHECK_FACTOR * goal:
+                descent = self._rescaled()
             descent.advance()
+
+    def _rescaled(self) -> Descent:
+        """A descent from the best point, in coordinates that fit it. A kink has no curvature."""
+        problem: Any = self._verifier.problem
+        if problem.loss_function.is_smooth:
+            metric = self.space.metric(self.best)
+            space = Coordinates(problem, metric)
+            descent = Descent(problem, space, space.start(metric))
+            descent.evaluations += self._descent.evaluations
+            self.space, self.best, self._descent = space, descent.point.coordinates, descent
+        return self._descent
 
     def _record(self) -> int:
         watch, descent = self._watch, self._descent

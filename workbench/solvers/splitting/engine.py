@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench import _checks
+from workbench import _checks, _clock
 from workbench._threads import serial_blas
 from workbench._typing import Array
 from workbench.certificates import Verifier
@@ -20,7 +20,7 @@ from workbench.problems.leml import MAX_TABULATED_FEATURES as MAX_FEATURES
 from workbench.solvers.base import HEADROOM, SUPPORTED, ProposingSolver
 from workbench.solvers.monitor import Callback, Monitor
 from workbench.solvers.outcome import Outcome
-from workbench.solvers.solution import Record, Status
+from workbench.solvers.solution import Record
 from workbench.solvers.splitting.operator import Point, SplitOperator
 
 CHECK_EVERY = 50
@@ -68,13 +68,7 @@ class Splitting(ProposingSolver):
             run = _Run(SplitOperator(problem), verifier, start.values(), monitor)
             with monitor:
                 run.loop(HEADROOM * tol * problem.zero_loss, max_iter, self.duals)
-        return Outcome(
-            metric=run.metric(),
-            stopped_by=monitor.stopped_by or Status.INACCURATE,
-            iterations=monitor.history[-1].iteration,
-            history=monitor.history,
-            duals=run.duals,
-        )
+        return monitor.outcome(run.metric(), duals=run.duals)
 
 
 class _Run:
@@ -114,6 +108,7 @@ class _Run:
         while self.objective - self.verifier.bound > target and not self.monitor.should_stop():
             steps = min(CHECK_EVERY, max_iter - iteration)
             for _ in range(steps - 1):
+                _clock.checkpoint()
                 move = operator.step()
                 first_move = move if operator.steps == 1 else first_move
             point, move = operator.checked_step()

@@ -1,0 +1,73 @@
+"""The clock of `max_time`, and the points at which long work can be given up.
+
+Compiling and loading libraries happen once in a process, so the clock stands still for them.
+"""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from numba.core import event
+
+# Says whether the work in hand is overdue.
+deadline: ContextVar[Callable[[], bool] | None] = ContextVar("deadline", default=None)
+
+
+class Overdue(BaseException):
+    """Raised at a `checkpoint`, for whoever set the `deadline`. No `except Exception` stops it."""
+
+
+def checkpoint() -> None:
+    if (is_overdue := deadline.get()) is not None and is_overdue():
+        raise Overdue
+
+
+class _Pauses(event.Listener):
+    """The latest spans of time that do not count. They may nest, and come from any thread."""
+
+    def __init__(self) -> None:
+        self._lock, self._depth = threading.Lock(), 0
+        self._spans: deque[list[float]] = deque(maxlen=1000)
+
+    def on_start(self, event: Any = None) -> None:
+        with self._lock:
+            if not self._depth:
+                self._spans.append([time.perf_counter(), float("inf")])
+            self._depth += 1
+
+    def on_end(self, event: Any = None) -> None:
+        with self._lock:
+            if self._depth == 1:
+                self._spans[-1][1] = time.perf_counter()
+            self._depth = max(self._depth - 1, 0)
+
+    def since(self, started: float) -> float:
+        with self._lock:
+            now, paused = time.perf_counter(), 0.0
+            for start, end in reversed(self._spans):
+                if end <= started:
+                    break
+                paused += min(end, now) - max(start, started)
+        return now - started - paused
+
+
+_pauses = _Pauses()
+event.register("numba:compiler_lock", _pauses)  # held to compile a kernel, and to load one
+
+
+def since(started: float) -> float:
+    """The seconds that count since this `time.perf_counter()`."""
+    return _pauses.since(started)
+
+
+@contextmanager
+def paused() -> Iterator[None]:
+    _pauses.on_start()
+    try:
+        yield
+    finally:
+        _pauses.on_end()

@@ -1,0 +1,192 @@
+"""The pair distances of atoms, as a matrix that is never stored.
+
+Hundreds of atoms on a few features fill hundreds of megabytes with their distances. The features
+fit in the cache, so it is quicker to compute from them each time.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from workbench._readonly import locked
+from workbench._threads import map_blocks, vector_kernel
+from workbench._typing import Array, Matrix
+from workbench.domains.differences import row_totals, shared_products
+from workbench.metrics.neighbours import csr_parts
+from workbench.metrics.quadratic_forms import laplacian_product, paired_products
+from workbench.problems import Coverage
+from workbench.problems.atoms import from_parts
+
+COMPUTED_FROM_PAIRS = 50_000
+PAIRS_PER_TASK = 1 << 15
+TILE = 512
+
+
+class ComputedRows(ABC):
+    """Atoms × pairs. `rows @ pair_weights` and `weights @ rows` work as on an array."""
+
+    shape: tuple[int, int]
+    __array_ufunc__ = None  # so that NumPy leaves `weights @ rows` to us
+
+    @abstractmethod
+    def columns(self, pairs: Array) -> Matrix:
+        """The distances of these pairs, as pairs × atoms."""
+
+    @abstractmethod
+    def __matmul__(self, pair_weights: Array) -> Array: ...
+
+    @abstractmethod
+    def __rmatmul__(self, weights: Array) -> Array: ...
+
+
+class QuadraticRows(ComputedRows):
+    """⟨v_a, x_first − x_second⟩² for the rows v_a of `vectors`. X should be centred."""
+
+    def __init__(self, X: Array, first: Array, second: Array, vectors: Matrix) -> None:
+        self._X, self._ends, self._vectors = X, (first, second), vectors.toarray()
+        self.shape = vectors.shape[0], len(first)
+
+    def columns(self, pairs: Array) -> Array:
+        first, second = (self._X.take(end[pairs], axis=0) for end in self._ends)
+        projections = (first - second) @ self._vectors.T
+        return np.square(projections, out=projections)
+
+    def __matmul__(self, pair_weights: Array) -> Array:
+        G = self._X.T @ laplacian_product(*self._ends, locked(pair_weights), self._X)
+        return (self._vectors @ G * self._vectors).sum(axis=1)
+
+    def __rmatmul__(self, weights: Array) -> Array:
+        M = self._vectors.T * weights @ self._vectors
+        return paired_products(self._X, self._X @ M, *self._ends)
+
+
+class SparseRows(ComputedRows):
+    """The same for sparse rows, as a² + b² − 2ab of their projections. Few products are not 0."""
+
+    def __init__(self, X: Matrix, first: Array, second: Array, vectors: Matrix) -> None:
+        self._X, self._ends, self._vectors = X, (first, second), vectors
+        self.shape = vectors.shape[0], len(first)
+
+    @cached_property
+    def _parts(self) -> tuple[Matrix, Matrix, Matrix]:
+        """The rows' projections, their squares, and their products within each pair."""
+        projections = sparse.csr_array(self._X @ self._vectors.T)
+        products = shared_products(csr_parts(projections), self.shape[0], *self._ends)
+        return projections, projections.power(2), from_parts(products, self.shape[0])
+
+    def columns(self, pairs: Array) -> Matrix:
+        first, second = (self._parts[0][end[pairs]] for end in self._ends)
+        gaps = first - second
+        gaps.data **= 2
+        return gaps
+
+    def __matmul__(self, pair_weights: Array) -> Array:
+        _, squares, products = self._parts
+        degrees = row_totals(*self._ends, locked(pair_weights), squares.shape[0])
+        return degrees @ squares - 2 * (pair_weights @ products)
+
+    def __rmatmul__(self, weights: Array) -> Array:
+        _, squares, products = self._parts
+        norms = squares @ weights
+        return norms[self._ends[0]] + norms[self._ends[1]] - 2 * (products @ weights)
+
+
+class CoverageRows(ComputedRows):
+    """`scale` times each atom's extension at each column of z. The atom None has none."""
+
+    def __init__(self, z: Array, scale: float, atoms: Sequence[Coverage | None]) -> None:
+        listed = [atom or Coverage((0,)) for atom in atoms]
+        self._z, self.shape = z, (len(atoms), z.shape[1])
+        self._scales = scale * np.array([atom is not None for atom in atoms])
+        self._atoms = (
+            np.cumsum([0, *(len(atom.features) for atom in listed)]),
+            np.array([i for atom in listed for i in atom.features], np.int64),
+            np.array([atom.rank for atom in listed], np.int64),
+        )
+
+    def toarray(self) -> Array:
+        return coverage_rows(self._z, self._atoms, self._scales)
+
+    def columns(self, pairs: Array) -> Array:
+        z = locked(self._z.take(pairs, axis=1))
+        return coverage_rows(z, self._atoms, self._scales).T
+
+    def __matmul__(self, pair_weights: Array) -> Array:
+        def add(part: slice) -> Array:
+            return coverage_sums(self._z, self._atoms, part.start, pair_weights[part])
+
+        return self._scales * np.sum(map_blocks(add, self.shape[1], PAIRS_PER_TASK), axis=0)
+
+    def __rmatmul__(self, weights: Array) -> Array:
+        result, scaled = np.zeros(self.shape[1]), self._scales * weights
+
+        def add(part: slice) -> None:
+            add_coverage(self._z, self._atoms, scaled, part.start, result[part])
+
+        map_blocks(add, self.shape[1], PAIRS_PER_TASK)
+        return result
+
+
+# Atom a has the features members[starts[a]:starts[a + 1]] and the rank ranks[a].
+Atoms = tuple[Array, Array, Array]
+
+
+@vector_kernel
+def _extend(z: Array, atoms: Atoms, a: int, start: int, out: Array) -> None:
+    """Atom a's extension at the columns from `start` on."""
+    starts, members, ranks = atoms
+    own, stop = members[starts[a] : starts[a + 1]], start + out.size
+    first, last = z[own[0], start:stop], z[own[-1], start:stop]
+    for q in range(out.size):
+        out[q] = max(first[q], last[q])
+    for i in own[1:-1]:
+        other = z[i, start:stop]
+        if ranks[a] == 2:  # the top two of three
+            for q in range(out.size):
+                out[q] = (out[q] + max(min(first[q], last[q]), other[q])) / 2
+        else:
+            for q in range(out.size):
+                out[q] = max(out[q], other[q])
+
+
+@vector_kernel
+def coverage_rows(z: Array, atoms: Atoms, scales: Array) -> Array:
+    rows = np.empty((scales.size, z.shape[1]))
+    for a in range(scales.size):
+        row, scale = rows[a], scales[a]
+        _extend(z, atoms, a, 0, row)
+        for q in range(row.size):
+            row[q] *= scale
+    return rows
+
+
+@vector_kernel
+def coverage_sums(z: Array, atoms: Atoms, start: int, weights: Array) -> Array:
+    """For each atom, the weighted sum of its extensions at the columns from `start` on."""
+    sums, held = np.zeros(atoms[2].size), np.empty(TILE)
+    for at in range(0, weights.size, TILE):
+        own = weights[at : at + TILE]
+        for a in range(sums.size):
+            _extend(z, atoms, a, start + at, held[: own.size])
+            total = 0.0
+            for q in range(own.size):
+                total += own[q] * held[q]
+            sums[a] += total
+    return sums
+
+
+@vector_kernel
+def add_coverage(z: Array, atoms: Atoms, weights: Array, start: int, out: Array) -> None:
+    """The adjoint of `coverage_sums`."""
+    held = np.empty(TILE)
+    for at in range(0, out.size, TILE):
+        own = out[at : at + TILE]
+        for a in range(weights.size):
+            weight = weights[a]
+            if weight != 0:
+                _extend(z, atoms, a, start + at, held[: own.size])
+                for q in range(own.size):
+                    own[q] += weight * held[q]
