@@ -2,7 +2,8 @@
 
 Kernels release the interpreter lock and are run on fixed blocks by a plain thread pool. Unlike
 numba's own pool, that is safe after a fork and inside a caller's threads, and the blocks do not
-depend on the thread count, so neither do the results. `NUMBA_NUM_THREADS` sets the count.
+depend on the thread count, so neither do the results. The count is numba's: `NUMBA_NUM_THREADS`, or
+`numba.set_num_threads`.
 """
 
 import threading
@@ -27,21 +28,14 @@ vector_kernel: Any = numba.njit(
 
 _lock = threading.Lock()
 _limits: list[Any] = []
-_caps: list[int] = []
 
 
 def thread_count() -> int:
-    return min([int(getattr(numba.config, "NUMBA_NUM_THREADS", 1)), *_caps])
-
-
-@contextmanager
-def at_most(threads: int) -> Iterator[None]:
-    """Limit the kernels of this whole process to so many threads."""
-    _caps.append(threads)
     try:
-        yield
-    finally:
-        _caps.remove(threads)
+        numba.threading_layer()
+    except ValueError:  # nobody has set a count, and asking numba for it would start its pool
+        return int(getattr(numba.config, "NUMBA_NUM_THREADS", 1))
+    return int(numba.get_num_threads())
 
 
 def blocks(size: int, block: int) -> list[slice]:

@@ -18,14 +18,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Report:
-    from tqdm.auto import tqdm
-
     from workbench import _checks
+    from workbench._progress import bar
     from workbench.experiments import campaign
 
     first, count = _checks.count(args.seed, "--seed", 0), _checks.count(args.solves, "--solves")
     found = campaign.run(range(first, first + count), args.jobs)
-    findings = list(tqdm(found, total=count, leave=False, disable=None))
+    findings = list(bar(None, iterable=found, total=count))
 
     counts = Counter((one.scaling, one.status) for one in findings)
     scalings, statuses = (sorted({key[k] for key in counts}) for k in (0, 1))

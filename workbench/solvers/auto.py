@@ -89,11 +89,14 @@ def solve_automatically(
     if not has_stalled or second is None or not second.supports(problem):
         return found
     try:
-        other = replace(second, max_time=first.max_time).propose(verifier, tol, None, started)
+        other = replace(second, max_time=first.max_time, progress=first.progress).propose(
+            verifier, tol, None, started
+        )
     except TooLargeError:
         return found
     # The verifier now holds the better of the two certificates, for either point.
     again = conclude(verifier, other, first.label or second.name, tol, started)
+    outcome.veto = other.veto or outcome.veto  # an interrupt shows, whichever point is kept
     if again.objective <= found.objective:
         loser, gap = replace(first, label=None).name, found.relative_gap
     else:

@@ -6,8 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
+from workbench import _clock, _worker
 from workbench.solvers.solution import SolverError
+
+# From so many matrix entries a solve can take seconds, and goes to a process that can be stopped.
+APART_FROM_ENTRIES = 5000
 
 
 @dataclass(frozen=True)
@@ -146,7 +151,9 @@ def takes(name: str, program: Any) -> bool:
     return True
 
 
-def call(name: str, program: Any, settings: Mapping[str, Any]) -> Any:
+def call(
+    name: str, program: Any, settings: Mapping[str, Any], is_overdue: Callable[[], bool] = bool
+) -> Any:
     """Solve a cvxpy problem in place, and return the back end's own result, which cvxpy drops.
 
     Raises `SolverError` if the numbers defeat the back end, and any other error as it comes.
@@ -160,10 +167,12 @@ def call(name: str, program: Any, settings: Mapping[str, Any]) -> Any:
         except cp.SolverError as error:
             raise ValueError(f"{name} cannot take this problem: {error} Use 'clarabel'.") from None
         try:
-            raw = _solve(name, program, compiled, settings)
+            raw = _solve(name, program, compiled, settings, is_overdue)
             program.unpack_results(raw, *compiled[1:])
         except (KeyboardInterrupt, SystemExit, MemoryError):
             raise
+        except TimeoutError:
+            raise SolverError(f"{name} had no point at the time limit.") from None
         except BaseException as error:  # a panic in Rust is no Exception
             _solve_a_trifle(name, settings)
             reason = "numerical trouble" if isinstance(error, cp.SolverError) else repr(error)
@@ -171,11 +180,27 @@ def call(name: str, program: Any, settings: Mapping[str, Any]) -> Any:
     return raw
 
 
-def _solve(name: str, program: Any, compiled: Any, settings: Mapping[str, Any]) -> Any:
+def _solve(
+    name: str,
+    program: Any,
+    compiled: Any,
+    settings: Mapping[str, Any],
+    is_overdue: Callable[[], bool] = bool,
+) -> Any:
     backend, (data, chain, _) = backend_named(name), compiled
     verbose = bool(settings.get("verbose"))
     keywords = backend.keywords({key: one for key, one in settings.items() if key != "verbose"})
-    raw = chain.solve_via_data(program, data, verbose=verbose, solver_opts=keywords)
+    if is_overdue():
+        raise TimeoutError
+    is_large = sum(one.nnz for one in data.values() if sparse.issparse(one)) >= APART_FROM_ENTRIES
+    if is_large and name in BACKENDS and not verbose and _worker.is_possible():
+        with _clock.paused():
+            _worker.load("cvxpy")
+        numbers = {key: one for key, one in data.items() if key != "param_prob"}
+        arguments = numbers, False, False, keywords, {}
+        raw = _worker.call(chain.solver.solve_via_data, *arguments, is_overdue=is_overdue)
+    else:
+        raw = chain.solve_via_data(program, data, verbose=verbose, solver_opts=keywords)
     if backend.was_interrupted(raw):
         raise KeyboardInterrupt
     return raw

@@ -30,12 +30,13 @@ COLUMNS = {
     "induced_distance": ("Δ dists", ".0e"),
 }
 NEGLIGIBLE = 1e-5
+INTERRUPTED, NOT_STARTED = "interrupted", "not started"  # in `errors`, though nothing failed
 LIMITS = ("max_iter", "max_time")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """`solutions` and `errors` map each solver's name to its result or to why it failed.
+    """`solutions` and `errors` map each solver's name to its result or to why it has none.
 
     In the table, `nonzeros` counts parameters above 1e-5 of the largest. The two distances from
     the best solution are Euclidean and relative: one over the parameters, one over the distances
@@ -49,8 +50,12 @@ class Comparison:
 
     def __getitem__(self, name: str) -> Solution:
         if name in self.errors:
-            raise KeyError(f"{name} failed: {self.errors[name]}")
+            raise KeyError(self._why_missing(name))
         return self.solutions[name]
+
+    def _why_missing(self, name: str) -> str:
+        text = self.errors[name]
+        return f"{name} failed: {text}" if _status_of(text) == "failed" else f"{name} was {text}."
 
     @property
     def best(self) -> Solution:
@@ -89,7 +94,9 @@ class Comparison:
         """One row per solver."""
         import pandas as pd
 
-        rows = {name: {"status": "failed", "error": text} for name, text in self.errors.items()}
+        rows = {
+            name: {"status": _status_of(text), "error": text} for name, text in self.errors.items()
+        }
         table = pd.DataFrame.from_dict(rows | self._measurements(), orient="index")
         return table.reindex(self.names, columns=[*COLUMNS, "error"]).rename_axis("solver")
 
@@ -134,7 +141,7 @@ class Comparison:
     def _footnotes(self) -> list[str]:
         notes = dict.fromkeys(note for s in self.solutions.values() for note in s.notes)
         return [
-            *(f"{name} failed: {text}" for name, text in self.errors.items()),
+            *map(self._why_missing, self.errors),
             *notes,
             self.verdict,
         ]
@@ -180,9 +187,10 @@ def compare(
     shares = share_options(problem, labelled, options)
     solutions, errors, interrupted = {}, {}, False
     for name, entry in labelled.items():
+        if interrupted:
+            errors[name] = NOT_STARTED
+            continue
         try:
-            if interrupted:
-                raise KeyboardInterrupt
             if is_solver(entry):
                 found = solve(problem, entry, tol, **shares[name])
                 missed = [
@@ -199,10 +207,14 @@ def compare(
                 solutions[name] = replace(found, solver=name, notes=(*notes, *problem.notes))
             interrupted = found.status == Status.INTERRUPTED
         except KeyboardInterrupt:
-            errors[name], interrupted = "interrupted", True
+            errors[name], interrupted = INTERRUPTED, True
         except Exception as error:
             errors[name] = str(error) or type(error).__name__
     return Comparison(problem, tuple(labelled), solutions, errors)
+
+
+def _status_of(error: str) -> str:
+    return error if error in (INTERRUPTED, NOT_STARTED) else "failed"
 
 
 def is_solver(entry: Any) -> bool:

@@ -1,13 +1,15 @@
 """Any of cvxpy's solvers, with the workbench's certificate on top."""
 
 import time
-from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from workbench import _checks
+from workbench import _checks, _clock
+from workbench._progress import Progress
 from workbench.certificates import Verifier
 from workbench.metrics import Verdict
 from workbench.problems import TripletProblem
@@ -15,6 +17,7 @@ from workbench.solvers import backends
 from workbench.solvers.backends import BACKENDS, Backend
 from workbench.solvers.base import SUPPORTED, Oversize, ProposingSolver
 from workbench.solvers.frank_wolfe import FrankWolfe
+from workbench.solvers.monitor import GRACE_SECONDS
 from workbench.solvers.outcome import Outcome, conclude, slopes_at
 from workbench.solvers.solution import Solution, SolverError, Status
 
@@ -44,6 +47,8 @@ class Conic(ProposingSolver):
         tolerance, its tolerances follow `tol`, and are tightened if the certificate falls short.
     label : str, optional
         The name in results.
+    progress : bool, optional
+        Whether a long solve shows that it is running; by default on terminals and in notebooks.
     """
 
     backend: str = "clarabel"
@@ -53,6 +58,7 @@ class Conic(ProposingSolver):
     max_time: float | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     label: str | None = None
+    progress: bool | None = None
 
     def __post_init__(self) -> None:
         name = self.backend.lower() if isinstance(self.backend, str) else self.backend
@@ -80,7 +86,8 @@ class Conic(ProposingSolver):
         return backends.backend_named(self.backend)
 
     def supports(self, problem: TripletProblem) -> Verdict:
-        from workbench.formulations.needs import needs_of
+        with _clock.paused():
+            from workbench.formulations.needs import needs_of
 
         if (needs := needs_of(problem)).refusal:
             return Verdict(False, needs.refusal)
@@ -105,7 +112,8 @@ class Conic(ProposingSolver):
         """Solve afresh: these back ends make no use of `warm_start`."""
         from workbench.formulations import formulate
 
-        return self._attempts(formulate(verifier.problem, self.constraints), verifier, tol, started)
+        build = partial(formulate, verifier.problem, self.constraints)
+        return self._best_attempt(build, verifier, tol, started)
 
     def solve_formulation(
         self, model: "Formulation", tol: float, started: float | None = None
@@ -114,8 +122,8 @@ class Conic(ProposingSolver):
         started = time.perf_counter() if started is None else started
         verifier = Verifier(model.problem)
         self.require(model.problem)
-        outcome = self._attempts(model, verifier, tol, started)
-        if model.is_extended:
+        outcome = self._best_attempt(lambda: model, verifier, tol, started)
+        if model.is_extended and outcome.veto is None:
             self._account_for_additions(model, verifier, outcome, tol)
         return conclude(verifier, outcome, self.name, tol, started)
 
@@ -132,32 +140,49 @@ class Conic(ProposingSolver):
             other = FrankWolfe() if problem.has_atoms else self
             other.propose(verifier, tol / 2, None, time.perf_counter())
 
-    def _attempts(
-        self, model: "Formulation", verifier: Verifier, tol: float, started: float
+    def _best_attempt(
+        self, build: Callable[[], "Formulation"], verifier: Verifier, tol: float, started: float
     ) -> Outcome:
         """The best point of a few solves, each more careful than the last."""
-        problem, best, lowest, failure = model.problem, None, np.inf, None
+        problem, best, lowest = verifier.problem, None, np.inf
+        try:
+            with Progress(self.name, self.progress) as progress:
+                progress.say("solving")
+                for outcome in self._attempts(model := build(), tol, started):
+                    _offer_evidence(model, verifier, outcome.metric)
+                    if (objective := verifier.objective(problem.repair(outcome.metric))) <= lowest:
+                        best, lowest = outcome, objective
+                    gap = (lowest - verifier.bound) / problem.zero_loss
+                    if gap <= tol or outcome.stopped_by != Status.INACCURATE:
+                        break
+                    progress.say(f"solving again, from a certified gap of {gap:.1e}")
+        except KeyboardInterrupt:
+            best = best or _least(problem, f"{self.name} was interrupted before it had a point.")
+            return replace(best, stopped_by=Status.INTERRUPTED, veto=Status.INTERRUPTED)
+        except _Defeated as failure:
+            if best is None:
+                limit = self._limit_met(None, 0, started)
+                advice = "" if limit else " Rescale X, or try 'auto'."
+                return replace(
+                    _least(problem, str(failure), advice), stopped_by=limit or Status.INACCURATE
+                )
+        assert best is not None
+        return best
+
+    def _attempts(self, model: "Formulation", tol: float, started: float) -> Iterator[Outcome]:
+        """The outcome of each plan that gives one, and then `_Defeated` if any gave none."""
+        failure = None
         for settings in self._plans(model, tol):
             try:
-                outcome = self._run(model, settings, started)
+                yield self._run(model, settings, started)
             except SolverError as error:
                 if model.is_extended:
                     raise SolverError(f"{error} Check the added constraints.") from error
                 failure = error
                 if self._limit_met(None, 0, started):
                     break
-                continue
-            _offer_evidence(model, verifier, outcome.metric)
-            if (objective := verifier.objective(problem.repair(outcome.metric))) <= lowest:
-                best, lowest = outcome, objective
-            is_certified = (lowest - verifier.bound) / problem.zero_loss <= tol
-            if is_certified or outcome.stopped_by != Status.INACCURATE:
-                break
-        if best is None:
-            note = f"{failure} This is only the least feasible metric. Rescale X, or try 'auto'."
-            stopped_by = self._limit_met(None, 0, started) or Status.INACCURATE
-            return Outcome(problem.least_metric(), stopped_by=stopped_by, notes=(note,))
-        return best
+        if failure is not None:
+            raise _Defeated(failure)
 
     def _plans(self, model: "Formulation", tol: float) -> list[dict[str, Any]]:
         """The settings of each attempt."""
@@ -177,7 +202,7 @@ class Conic(ProposingSolver):
     def _run(self, model: "Formulation", settings: dict[str, Any], started: float) -> Outcome:
         iterations = 0
         while True:
-            solved, raw = self._call(model, self._options(model, settings, started))
+            solved, raw = self._call(model, self._options(model, settings, started), started)
             own_iterations = solved.solver_stats.num_iters or 0
             iterations += own_iterations
             stopped_by = self._limit_met(solved.status, own_iterations, started)
@@ -201,22 +226,35 @@ class Conic(ProposingSolver):
         if self.max_iter is not None:
             options |= dict.fromkeys(backend.max_iter, self.max_iter)
         if self.max_time is not None and backend.max_time:
-            options[backend.max_time] = max(self.max_time - (time.perf_counter() - started), 1e-3)
+            options[backend.max_time] = max(self.max_time - _clock.since(started), 1e-3)
         return options | dict(self.settings)
 
-    def _call(self, model: "Formulation", options: dict[str, Any]) -> tuple[Any, Any]:
-        solved = model.cvxpy_problem()
-        raw = backends.call(self.backend, solved, options)
+    def _call(
+        self, model: "Formulation", options: dict[str, Any], started: float
+    ) -> tuple[Any, Any]:
+        solved, latest = model.cvxpy_problem(), np.inf if self.max_time is None else self.max_time
+        raw = backends.call(
+            self.backend, solved, options, lambda: _clock.since(started) > latest + GRACE_SECONDS
+        )
         for variable in solved.variables():
             if variable.value is None or not (abs(variable.value) < _checks.LARGEST_VALUE).all():
                 raise SolverError(f"{self.backend} gave no point (status {solved.status}).")
         return solved, raw
 
     def _limit_met(self, status: str | None, iterations: int, started: float) -> Status | None:
-        if self.max_time is not None and time.perf_counter() - started >= self.max_time:
+        if self.max_time is not None and _clock.since(started) >= self.max_time:
             return Status.TIME_LIMIT
         at_limit = self.max_iter is not None and iterations >= self.max_iter
         return Status.ITERATION_LIMIT if at_limit or status == "user_limit" else None
+
+
+class _Defeated(Exception):
+    """The back end gave no point."""
+
+
+def _least(problem: TripletProblem, reason: str, advice: str = "") -> Outcome:
+    note = f"{reason} This is only the least feasible metric.{advice}"
+    return Outcome(problem.least_metric(), notes=(note,))
 
 
 def _offer_evidence(model: "Formulation", verifier: Verifier, metric: Any) -> None:

@@ -31,6 +31,18 @@ class State:
 Callback = Callable[[State], Any]
 
 
+class Stall:
+    """A gap must halve within `patience` iterations, or within as many as came before them."""
+
+    def __init__(self, patience: int) -> None:
+        self._patience, self._deadline, self._mark = patience, patience, inf
+
+    def is_reached(self, iteration: int, gap: float) -> bool:
+        if gap < self._mark / 2:
+            self._mark, self._deadline = gap, iteration + max(self._patience, iteration)
+        return iteration >= self._deadline
+
+
 class Monitor:
     """Watches one solve, as a context manager. `stopped_by` says which limit was met.
 
@@ -111,6 +123,10 @@ class Monitor:
         An interrupt shows even in a solve that reached `tol`, so that a loop of solves can stop.
         """
         is_interrupted = self.stopped_by == Status.INTERRUPTED
+        if self.stopped_by is None and self.history:
+            details["stall"] = (
+                f"The gap had stopped falling by iteration {self.history[-1].iteration:,}."
+            )
         if not self.history:
             details["notes"] = (
                 "It ended before its first step, so this is the point of its start.",

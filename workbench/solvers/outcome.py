@@ -27,6 +27,7 @@ class Outcome:
     violation : of constraints that the metric's own form cannot show.
     certificate : multipliers with a witness, in place of `multipliers`.
     veto : a status that stands whatever the gap, since the point is not what was asked for.
+    stall : why the solver gave up, for the notes in case the gap is above `tol`.
     """
 
     metric: Any
@@ -42,6 +43,7 @@ class Outcome:
     _: KW_ONLY
     certificate: Certificate | None = None
     veto: Status | None = None
+    stall: str = ""
 
     @classmethod
     def of(cls, solution: Solution, problem: TripletProblem) -> Self:
@@ -85,7 +87,7 @@ def conclude(
 
     history = outcome.history.within(bound, objective)
     if status != Status.OPTIMAL:
-        notes += _scale_notes(problem, metric)
+        notes += (outcome.stall,) * bool(outcome.stall) + _scale_notes(problem, metric)
     elapsed = _clock.since(started)
     if not history:
         slopes = problem.loss_function.derivative(problem.residuals(metric))

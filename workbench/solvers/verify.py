@@ -87,7 +87,7 @@ def verify(
         aim = max(BOUND_SHARE * tol, TIGHTEST)
         found = solve_quietly(problem, solver, aim, repaired, options)
         if found.status == Status.INTERRUPTED:
-            outcome.stopped_by = found.status
+            outcome.stopped_by = outcome.veto = found.status
         verifier.offer(found.multipliers, found.witness)
         outcome.notes += _search_notes(found, objective, tol)
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from workbench import _clock
 from workbench._checks import TooLargeError
 from workbench._typing import Array, Matrix
 from workbench.domains.gradients import LovaszGradient
@@ -18,6 +19,7 @@ from workbench.problems import LEMLProblem, leml_matrices
 
 ALL_ROWS_UP_TO = 12_000
 MAX_FEATURES = 12
+SLICE_SECONDS = 0.5
 
 
 class LinearProgramOracle(ExactOracle):
@@ -60,6 +62,7 @@ class _Program:
         m, order = problem.n_features, problem.effective_order
         self.highs: Any = highspy.Highs()
         self.highs.setOptionValue("output_flag", False)
+        self.highs.setOptionValue("presolve", "off")  # it would start again with each slice
         for side in ("primal", "dual"):
             self.highs.setOptionValue(f"{side}_feasibility_tolerance", 1e-10)
         self.highs.addVars(1 << m, *leml_matrices.value_box(m, problem.normalized))
@@ -80,11 +83,20 @@ class _Program:
         self._add(self.squares[chosen], -np.inf, 0.0)
         self.joined = np.concatenate([self.joined, chosen])
 
+    def _run(self) -> None:
+        """The simplex method goes on from its last basis, so it can run in slices."""
+        status = None
+        while status in (None, "kTimeLimit"):
+            _clock.checkpoint()
+            self.highs.setOptionValue("time_limit", self.highs.getRunTime() + SLICE_SECONDS)
+            self.highs.run()
+            status = self.highs.getModelStatus().name
+
     def solve(self, cost: Array) -> tuple[Array, TableWitness]:
         size = np.abs(cost).max() or 1.0
         self.highs.changeColsCost(len(cost), np.arange(len(cost)), cost / size)
         while True:
-            self.highs.run()
+            self._run()
             solution = self.highs.getSolution()
             if not solution.dual_valid:  # any function and any witness keep the bounds true
                 return np.zeros(len(cost)), NO_WITNESS

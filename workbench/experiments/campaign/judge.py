@@ -46,6 +46,8 @@ def judge(seed: int) -> Finding:
             case, started = draw(seed), time.perf_counter()
             solution = solve_case(case)
             status, seconds = str(solution.status), time.perf_counter() - started
+            if solution.status == "interrupted":
+                raise KeyboardInterrupt
             fault = fault_in(case, solution)
         except Exception as error:
             fault = f"{type(error).__name__}: {error}"

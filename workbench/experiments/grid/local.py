@@ -4,15 +4,13 @@ Each worker is a pool of its own. A shared pool, as `joblib.Parallel` has, is sh
 one process dies: the other cells' work is lost, and nothing tells which cell was the cause.
 """
 
-import os
-import threading
-import time
 from collections import deque
 from collections.abc import Generator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
+from workbench._worker import new_pool
 from workbench.experiments.grid.cell import Cell
 from workbench.experiments.grid.worker import WORKER_DIED, Outcome, pack, run_cell
 
@@ -21,6 +19,7 @@ THREAD_VARIABLES = (
     "NUMBA_NUM_THREADS",
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
+    "RAYON_NUM_THREADS",
     "VECLIB_MAXIMUM_THREADS",
 )
 
@@ -81,16 +80,4 @@ class _Worker:
     def _new_pool(self) -> ProcessPoolExecutor:
         # The variables also reach libraries that a cell loads later, and processes that it starts.
         env = dict.fromkeys(THREAD_VARIABLES, "1") if self.one_thread else None
-        return ProcessPoolExecutor(1, initializer=_exit_with, initargs=(os.getpid(),), env=env)
-
-
-def _exit_with(parent: int) -> None:
-    """End this worker when the run is killed, instead of computing a result for nobody."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    if os.name == "posix":  # elsewhere a process keeps the id of a dead parent
-        threading.Thread(target=watch, daemon=True).start()
+        return new_pool(env=env)

@@ -14,7 +14,6 @@ import numpy as np
 from joblib.externals.loky.backend.reduction import dumps
 from threadpoolctl import threadpool_limits
 
-from workbench import _threads
 from workbench.experiments.grid.cell import Cell, as_json
 from workbench.experiments.grid.versions import library_versions
 
@@ -81,10 +80,10 @@ def _require_versions(expected: Mapping[str, str]) -> None:
 
 @contextmanager
 def _single_thread() -> Iterator[None]:
-    before = numba.get_num_threads()  # of a cell's own parallel code; our kernels do not read it
+    before = numba.get_num_threads()
     numba.set_num_threads(1)
     try:
-        with threadpool_limits(1), _threads.at_most(1):
+        with threadpool_limits(1):
             yield
     finally:
         numba.set_num_threads(before)

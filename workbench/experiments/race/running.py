@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench import _checks
+from workbench import _checks, _clock
 from workbench.experiments.benchmarks.report import describe_machine
 from workbench.experiments.grid import Cell, run_grid
 from workbench.experiments.race.result import RUN_FIELDS, UNSUPPORTED, Race
@@ -155,7 +155,7 @@ def race_once(given: Any, entry: Any, seed: int, tol: float, max_time: float) ->
             _rehearse(problem, solver, options)
         started = time.perf_counter()
         solution = solve_quietly(problem, entry, tol, None, options)
-        seconds = time.perf_counter() - started
+        seconds = _clock.since(started)
     except _checks.TooLargeError as error:
         return {"status": UNSUPPORTED, "note": str(error)}
     # Only our own solvers' histories hold the verifier's bounds along the way.

@@ -12,7 +12,7 @@ from workbench.certificates import Verifier
 from workbench.metrics import Verdict
 from workbench.problems import HybridProblem, TripletProblem
 from workbench.solvers.base import HEADROOM, SUPPORTED, ProposingSolver
-from workbench.solvers.monitor import Callback, Monitor
+from workbench.solvers.monitor import Callback, Monitor, Stall
 from workbench.solvers.outcome import Outcome
 from workbench.solvers.proximal.coordinates import Coordinates
 from workbench.solvers.proximal.descent import Descent
@@ -21,7 +21,7 @@ from workbench.solvers.solution import Record
 MAX_ITER = 20_000
 CHECK_FACTOR = 10  # by which the solver's own gap falls between two calls of the verifier
 RESCALED_AT = (15, 60)  # iterations by which the curvature has moved far from what it was
-PATIENCE = 1000  # iterations in which that gap must halve, unless more came before them
+PATIENCE = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,8 +92,7 @@ class _Run:
 
     def loop(self, goal: float) -> None:
         descent, watch = self._descent, self._watch
-        checked = halved = np.inf
-        deadline = PATIENCE
+        checked, stall = np.inf, Stall(PATIENCE)
         while True:
             if descent.objective < self._objective:
                 self._objective, self.best = descent.objective, descent.point.coordinates
@@ -103,10 +102,8 @@ class _Run:
                 self.offer()
                 checked = self.gap
             iteration = self._record()
-            if self.gap < halved / 2:
-                halved, deadline = self.gap, iteration + max(PATIENCE, iteration)
             is_proven = self._objective - self._verifier.bound <= goal
-            has_stalled = iteration >= deadline or not 0 < self.gap < np.inf
+            has_stalled = stall.is_reached(iteration, self.gap) or not 0 < self.gap < np.inf
             if is_proven or has_stalled or watch.should_stop():
                 return
             if iteration in RESCALED_AT and self.gap > CHECK_FACTOR * goal:

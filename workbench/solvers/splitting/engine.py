@@ -18,12 +18,15 @@ from workbench.metrics import LovaszMetric, SetFunction, Verdict, subsets
 from workbench.problems import LEMLProblem, TripletProblem
 from workbench.problems.leml import MAX_TABULATED_FEATURES as MAX_FEATURES
 from workbench.solvers.base import HEADROOM, SUPPORTED, ProposingSolver
-from workbench.solvers.monitor import Callback, Monitor
+from workbench.solvers.monitor import Callback, Monitor, Stall
 from workbench.solvers.outcome import Outcome
 from workbench.solvers.solution import Record
 from workbench.solvers.splitting.operator import Point, SplitOperator
+from workbench.solvers.splitting.stiffness import Stiffness
 
 CHECK_EVERY = 50
+REWEIGHTED_AT = (500, 1500, 4500, 9000, 18_000, 36_000)
+PATIENCE = 10_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,24 +66,21 @@ class Splitting(ProposingSolver):
         max_iter = 200_000 if self.max_iter is None else self.max_iter
         limits = max_iter, self.max_time, self.callback, self.progress
         monitor = Monitor(self.name, problem.zero_loss, *limits, started)
-        start = problem.euclidean_function() if warm_start is None else problem.repair(warm_start).f
-        with serial_blas():
-            run = _Run(SplitOperator(problem), verifier, start.values(), monitor)
-            with monitor:
-                run.loop(HEADROOM * tol * problem.zero_loss, max_iter, self.duals)
+        start = None if warm_start is None else problem.repair(warm_start).f.values()
+        run = _Run(verifier, monitor)
+        with serial_blas(), monitor:
+            run.loop(HEADROOM * tol * problem.zero_loss, max_iter, start, self.duals)
         return monitor.outcome(run.metric(), duals=run.duals)
 
 
 class _Run:
-    def __init__(
-        self, operator: SplitOperator, verifier: Verifier, start: Array, monitor: Monitor
-    ) -> None:
-        self.operator, self.problem, self.monitor = operator, operator.problem, monitor
-        self.verifier, self.start = verifier, start
+    operator: SplitOperator
+
+    def __init__(self, verifier: Verifier, monitor: Monitor) -> None:
+        self.problem: Any = verifier.problem
+        self.verifier, self.monitor = verifier, monitor
         self.duals: tuple[Array, float] | None = None
-        self.objective, self.values = np.inf, start
-        # The least feasible f is optimal whenever the problem collapses, and then exactly so.
-        self._offer(self.problem.floor * subsets.sizes(operator.m) / operator.m)
+        self.objective, self.values = np.inf, self.problem.euclidean_function().values()
 
     def metric(self) -> LovaszMetric:
         return self.problem.metric(SetFunction.from_values(self.values))
@@ -98,14 +98,37 @@ class _Run:
         numbers = self.monitor.elapsed, self.objective, self.verifier.bound, np.nan
         self.monitor.record(Record(iteration, *numbers, 0, int(np.count_nonzero(u))), self.metric)
 
-    def loop(self, target: float, max_iter: int, duals: tuple[Array, float] | None) -> None:
-        operator = self.operator
-        origin = operator.point_at(self.start, duals)
-        operator.restart(origin)
-        point, iteration = origin, 0
+    def _begin(self, start: Array | None, duals: tuple[Array, float] | None) -> Point:
+        problem = self.problem
+        stiffness = Stiffness.of_data(problem, problem.squared_differences())
+        if start is not None:
+            self.values = start
+        elif stiffness is not None:
+            self.values = stiffness.start(problem)
+        self.operator, start = SplitOperator(problem, stiffness), self.values
+        # The least feasible f is optimal whenever the problem collapses, and then exactly so.
+        self._offer(problem.floor * subsets.sizes(problem.n_features) / problem.n_features)
+        return self.operator.point_at(start, None if stiffness else duals)
+
+    def _restart(self, point: Point, target: float) -> Point:
+        self.operator.aim(self.values, target)
+        self.operator.restart(point)
+        return point
+
+    def loop(
+        self, target: float, max_iter: int, start: Array | None, duals: tuple[Array, float] | None
+    ) -> None:
+        point = origin = self._restart(self._begin(start, duals), target)
+        iteration, stall = 0, Stall(PATIENCE)
         first_move = last_move = np.inf
         self._check(iteration, point)
-        while self.objective - self.verifier.bound > target and not self.monitor.should_stop():
+        while (gap := self.objective - self.verifier.bound) > target:
+            if self.monitor.should_stop() or stall.is_reached(iteration, gap):
+                return
+            if self.operator.stiffness and iteration in REWEIGHTED_AT:
+                self.operator, point = self.operator.reweighted(self.values, point.y)
+                origin = self._restart(point, target)
+            operator = self.operator
             steps = min(CHECK_EVERY, max_iter - iteration)
             for _ in range(steps - 1):
                 _clock.checkpoint()
@@ -119,5 +142,5 @@ class _Run:
             shrunk = move <= 0.2 * first_move or last_move < move <= 0.6 * first_move
             if shrunk or operator.steps >= 0.2 * iteration:
                 operator.balance(origin, point)
-                operator.restart(origin := point)
+                origin = self._restart(point, target)
             last_move = move

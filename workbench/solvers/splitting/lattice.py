@@ -1,8 +1,11 @@
 """The elementary submodularity rows B, applied without a matrix.
 
 B takes second differences on the cube of subsets, so the Walsh-Hadamard transform diagonalises
-BᵀB: the character of a set T has the eigenvalue 4·C(|T|, 2).
+BᵀB, also when the rows of each pair of features have a weight w_ij of their own: the character of a
+set T has the eigenvalue 4·Σ w_ij² over the pairs in T.
 """
+
+import numpy as np
 
 from workbench._threads import vector_kernel
 from workbench._typing import Array
@@ -12,6 +15,7 @@ from workbench._typing import Array
 def sweep_squares(
     f: Array,
     corners: Array,
+    weights: Array,
     state: Array,
     anchor: Array,
     keep: float,
@@ -22,15 +26,17 @@ def sweep_squares(
     Moves the state to keep·(2·Bf + |s|) + (1 − keep)·anchor, adds Bᵀ of the new reflection to
     `reflected`, and returns the squared length of the full step.
     """
-    moved = 0.0
-    for r in range(state.size):
-        a, b, c, d = corners[r, 0], corners[r, 1], corners[r, 2], corners[r, 3]
-        target = 2 * (f[a] - f[b] - f[c] + f[d]) + abs(state[r])
-        moved += (target - state[r]) ** 2
-        state[r] = keep * target + (1 - keep) * anchor[r]
-        size = abs(state[r])
-        reflected[a] -= size
-        reflected[b] += size
-        reflected[c] += size
-        reflected[d] -= size
+    moved, per_pair = 0.0, np.uint64(state.size // max(weights.size, 1))
+    for pair in range(np.uint64(weights.size)):
+        weight = weights[pair]
+        for r in range(pair * per_pair, pair * per_pair + per_pair):
+            a, b, c, d = corners[r, 0], corners[r, 1], corners[r, 2], corners[r, 3]
+            target = 2 * weight * (f[a] - f[b] - f[c] + f[d]) + abs(state[r])
+            moved += (target - state[r]) ** 2
+            state[r] = keep * target + (1 - keep) * anchor[r]
+            size = weight * abs(state[r])
+            reflected[a] -= size
+            reflected[b] += size
+            reflected[c] += size
+            reflected[d] -= size
     return moved

@@ -19,10 +19,13 @@ from workbench._rounding import UNDERFLOW
 from workbench._typing import Array
 from workbench.certificates import TableWitness
 from workbench.metrics import subsets
+from workbench.metrics.walsh import filtered
 from workbench.problems import LEMLProblem
 from workbench.problems import leml_matrices as matrices
+from workbench.solvers.splitting.deflated import DeflatedLeastSquares
 from workbench.solvers.splitting.lattice import sweep_squares
 from workbench.solvers.splitting.least_squares import LeastSquares
+from workbench.solvers.splitting.stiffness import Stiffness, settle
 
 # Row norms beside the squares' 2. Any positive values converge; these balance the kinds of rows.
 BOX_WEIGHT = 0.3
@@ -40,23 +43,34 @@ class Point(NamedTuple):
 
 
 class SplitOperator:
-    def __init__(self, problem: LEMLProblem) -> None:
-        self.problem, self.m = problem, problem.n_features
-        m, n_triplets = self.m, len(problem.triplets)
-        self._design = matrices.value_design(problem.squared_differences())
+    """With a `stiffness`, each row has the weight of its stiffest feature."""
+
+    def __init__(self, problem: LEMLProblem, stiffness: Stiffness | None = None) -> None:
+        self.problem, self.m, self.stiffness = problem, problem.n_features, stiffness
+        m, n_triplets, z = self.m, len(problem.triplets), problem.squared_differences()
+        self._design = evened = matrices.value_design(z)
+        on_features = np.ones(m) if stiffness is None else stiffness.weights
+        if stiffness is not None:
+            evened = matrices.value_design(z / on_features[:, None])
+            # Less max z·f(∅), which is 0, a distance depends on the gains alone.
+            self._design -= sparse.csr_array(z.max(axis=0)[:, None]) @ matrices.value_row(m, 0)
+        first, second = np.triu_indices(m, 1)
+        self._on_pairs = np.maximum(on_features[first], on_features[second])
+        self._on_squares = np.repeat(self._on_pairs, (1 << m) // 4)
         self._corners = matrices.elementary_corners(m).astype(np.uint16)
         self._squares = matrices.elementary_rows(m)
+        self._squares.data *= np.repeat(self._on_squares, 4)
         self._low, self._high = matrices.value_box(m, problem.normalized)
         self._cuts = np.cumsum([len(self._corners), 1 << m])
 
         # The multiplier of a term's row is its weight times a slope of the loss.
         self._cost = problem.regulariser.table() + problem.terms.pull @ self._design
         A = problem.terms.matrix() @ self._design
-        norms = np.sqrt(A.power(2).sum(axis=1))
+        norms = np.sqrt((problem.terms.matrix() @ evened).power(2).sum(axis=1))
         weight = TRIPLET_WEIGHT * min(1.0, 100 / n_triplets) ** (1 / 3)
         self._scales = np.r_[
             weight / np.maximum(norms, 1e-3 * norms.mean() or 1.0),
-            np.full(m, MONOTONE_WEIGHT),
+            MONOTONE_WEIGHT * on_features,
             END_WEIGHT,
             END_WEIGHT,
         ]
@@ -71,16 +85,38 @@ class SplitOperator:
         self._y_low = np.r_[np.zeros(m), -np.inf, -np.inf if problem.normalized else 0]
         self._y_high = np.r_[np.full(m, np.inf if problem.is_monotone else 0.0), np.inf, np.inf]
 
-        sizes = subsets.sizes(m)
-        self._allowed = (sizes <= problem.effective_order).astype(np.float64)
-        eigenvalues = 2 * sizes * (sizes - 1) + BOX_WEIGHT**2
-        self._fit = LeastSquares(eigenvalues, self._allowed, self._extra)
+        self._allowed = (subsets.sizes(m) <= problem.effective_order).astype(np.float64)
+        of_pairs, damping = np.zeros((2, 1 << m))
+        of_pairs[1 << first | 1 << second] = 4 * self._on_pairs**2
+        system = subsets.zeta_transform(of_pairs) + BOX_WEIGHT**2, self._allowed, self._extra
+        damping[1 << np.arange(m)] = BOX_WEIGHT**2 * (on_features**2 - 1)  # no square holds these
+        self._fit = DeflatedLeastSquares(*system, damping) if stiffness else LeastSquares(*system)
+        self._aimed = self._cost
         self.penalty = 0.1 * problem.zero_loss / (1 << m) + problem.regulariser.table().mean()
         self.steps = 0
 
     def objective(self, values: Array) -> float:
         residuals = self.problem.terms.residuals(self._design @ values)
         return float(self._cost @ values) + self.problem.total_loss(residuals)
+
+    def aim(self, values: Array, target: float) -> None:
+        """Set the surplus of any stiff features, for a solve that is near these values."""
+        if self._settles:
+            self._aimed = self._cost - self._settles.surplus(values, target)
+
+    @property
+    def _settles(self) -> Stiffness | None:
+        return self.stiffness if self.problem.is_monotone else None  # a surplus ends in a gain row
+
+    def reweighted(self, values: Array, y: Array) -> tuple["SplitOperator", Point]:
+        """An operator whose weights suit these values, and its point of them and of y."""
+        other = SplitOperator(self.problem, self.stiffness and self.stiffness.near(values))
+        y = y * self._row_weights() / other._row_weights()
+        penalty = np.linalg.norm(y) / max(np.linalg.norm(other._apply(values)), UNDERFLOW)
+        return other, other.point_at(values, (y, float(penalty) or self.penalty))
+
+    def _row_weights(self) -> Array:
+        return np.r_[self._on_squares, np.ones(1 << self.m), self._scales]
 
     def point_at(self, values: Array, duals: tuple[Array, float] | None) -> Point:
         """The point of a function, near earlier multipliers and at their ρ if they fit."""
@@ -135,12 +171,14 @@ class SplitOperator:
         box_mirror = 2 * self._into_box(box) - box
         extra_mirror = extra - 2 / self.penalty * self._extra_multipliers(extra)
         pull = self._from_squares + BOX_WEIGHT * box_mirror + self._extra_t @ extra_mirror
-        self._f = f = self._fit.solve(pull + held_pull - self._cost / self.penalty)
+        self._f = f = self._fit.solve(pull + held_pull - self._aimed / self.penalty)
 
         self.steps += 1
         keep = self.steps / (self.steps + 1)
         self._from_squares[:] = 0.0
-        moved = sweep_squares(f, self._corners, squares, self._anchors[0], keep, self._from_squares)
+        moved = sweep_squares(
+            f, self._corners, self._on_pairs, squares, self._anchors[0], keep, self._from_squares
+        )
         changes = [
             2 * BOX_WEIGHT * f - box_mirror - box,
             2 * (self._extra @ f) - extra_mirror - extra,
@@ -162,9 +200,13 @@ class SplitOperator:
         """The point's multipliers, as the verifier takes them."""
         squares, box, extra = np.split(point.y, self._cuts)
         u = extra[self._terms] / np.where(self._steepness > 0, self._steepness, 1.0)
-        gains = MONOTONE_WEIGHT * extra[self._terms.stop : -2]
-        blind = np.empty(0)
-        if not self._allowed.all():  # at the optimum, what is left lies above the order
-            blind = -(self._cost + squares @ self._squares + self._extra_t @ extra)
-            blind -= BOX_WEIGHT * box
-        return u, TableWitness.of(self.problem, squares, gains, blind)
+        gains = (self._scales * extra)[self._terms.stop : -2]
+        left = np.empty(0)
+        if self._settles or not self._allowed.all():
+            left = self._aimed + squares @ self._squares + self._extra_t @ extra + BOX_WEIGHT * box
+        squares = self._on_squares * squares
+        if self._settles:
+            residual = filtered(left, self._allowed) + self._cost - self._aimed
+            settle(residual, self._settles.slight, squares, gains)
+        # At the optimum, what is left lies above the order.
+        return u, TableWitness.of(self.problem, squares, gains, -left)
