@@ -7,8 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from workbench import _checks, _display
+from workbench._threads import map_blocks
 from workbench._typing import Array
-from workbench.metrics import LovaszMetric, Metric, SetFunction, subsets
+from workbench.metrics import LovaszMetric, Metric, SetFunction, kernels, subsets
 from workbench.problems.base import Reading, TripletProblem
 from workbench.problems.leml_feasibility import FunctionSet
 from workbench.problems.losses import Loss
@@ -201,11 +202,13 @@ class LEMLProblem(TripletProblem):
 
     def squared_differences(self) -> Array:
         """z = |x − y|^power for each pair, as a features × pairs array."""
-        columns = np.ascontiguousarray(self.X.T)
-        z = columns.take(self.pairs.first, axis=1)
-        z -= columns.take(self.pairs.second, axis=1)
-        np.abs(z, out=z)
-        z **= self.power
+        X, first, second = self.X, self.pairs.first, self.pairs.second
+        z = np.empty((self.n_features, len(first)))
+
+        def fill(part: slice) -> None:
+            z[:, part] = kernels.powered_gaps(X, X, first[part], second[part], self.power).T
+
+        map_blocks(fill, len(first), max((1 << 16) // self.n_features, 64))
         return z
 
     def pair_distances(self, metric: LovaszMetric) -> Array:

@@ -34,7 +34,7 @@ Callback = Callable[[State], Any]
 class Stall:
     """A gap must halve within `patience` iterations, or within as many as came before them."""
 
-    def __init__(self, patience: int) -> None:
+    def __init__(self, patience: float) -> None:
         self._patience, self._deadline, self._mark = patience, patience, inf
 
     def is_reached(self, iteration: int, gap: float) -> bool:

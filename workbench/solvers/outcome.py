@@ -5,13 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from workbench import _clock
+from workbench import _checks, _clock
 from workbench._typing import Array
 from workbench.certificates import Certificate, Verifier
 from workbench.problems import TripletProblem
 from workbench.solvers.solution import History, Record, Solution, SolverError, Status
 
 MANY_MARGINS = 1e4
+UNEVEN = 1e3
 
 
 @dataclass
@@ -115,7 +116,13 @@ def conclude(
 
 
 def _scale_notes(problem: TripletProblem, metric: Any) -> tuple[str, ...]:
-    unit = problem.terms.unit
+    unit, notes = problem.terms.unit, []
     if (size := abs(problem.residuals(metric)).max() / unit) > MANY_MARGINS:
-        return (f"Distances reach {size:.0e} margins, which costs accuracy. Scale X down.",)
-    return ()
+        notes.append(f"Distances reach {size:.0e} margins, which costs accuracy. Scale X down.")
+    ranges = _checks.dense(problem.X.max(axis=0) - problem.X.min(axis=0)).ravel()
+    if ranges.any() and (ratio := ranges.max() / np.median(ranges[ranges > 0])) > UNEVEN:
+        notes.append(
+            f"Feature {ranges.argmax()} varies {ratio:.0e} times as much as a typical one, which "
+            "costs accuracy. Standardise X."
+        )
+    return tuple(notes)

@@ -79,7 +79,8 @@ def solve(
         problem = problem.problem
     if reason := problem.collapse_reason(solution.metric):
         if solution.status != Status.OPTIMAL:
-            reason = f"the solver ended ({solution.status}) before it left 0. Let it run longer."
+            reason = f"the solver ended ({solution.status}) before it left 0."
+            reason += " Let it run longer." * (solution.status != Status.INACCURATE)
         message = f"The learnt metric is zero: {reason}"
         warnings.warn(message, CollapsedMetricWarning, stacklevel=2)
         solution = dataclasses.replace(solution, notes=(*solution.notes, message))

@@ -9,6 +9,7 @@ from itertools import chain, combinations
 
 import numpy as np
 
+from workbench._readonly import locked
 from workbench._rounding import LIBRARY_CALL, lowered
 from workbench._threads import map_blocks, vector_kernel
 from workbench._typing import Array
@@ -18,7 +19,9 @@ from workbench.problems import Coverage
 
 PREFIXES_PER_BLOCK = 32
 WORK_PER_TASK = 20_000_000
+MOST_WORK_PER_TASK = 1_000_000_000  # so that a time limit is noticed
 TILE = 512
+MAX_COPIED_ENTRIES = 50_000_000  # to leave out the pairs without weight
 EXTENSIONS_PER_PREFIX = 2
 
 
@@ -33,12 +36,14 @@ class CoverageOracle(ExactOracle):
                 "to the problem to restrict it to them."
             )
         m, order, cost = problem.n_features, problem.effective_order, gradient.cost
-        active = np.flatnonzero(gradient.weights)
-        z, weights = gradient.z.take(active, axis=1), gradient.weights[active]
+        z, weights, active = gradient.z, gradient.weights, np.flatnonzero(gradient.weights)
+        if order > 1 and len(active) * m <= MAX_COPIED_ENTRIES:
+            z, weights = z.take(active, axis=1), weights[active]
         if len(cost.weights):
             z, weights = np.hstack([z, cost.members]), np.concatenate([weights, cost.weights])
         # Every atom's value is a sum of weights times numbers of at least 0.
         operations = 2 * len(weights) + problem.power + LIBRARY_CALL + 8
+        z = locked(z)  # one type, so one compilation
         weights = lowered(block.scale * weights, operations)
 
         def uniform_cost(size: int, rank: int) -> float:
@@ -76,6 +81,7 @@ def _best_extensions(z: Array, weights: Array, prefixes: Array, rank: int) -> tu
         return np.take_along_axis(values, lasts, axis=1), lasts.copy()
 
     per_task = min(max(PREFIXES_PER_BLOCK, WORK_PER_TASK // (z.size + 1)), 4096)
+    per_task = min(per_task, MOST_WORK_PER_TASK // (z.size + 1) + 1)
     values, lasts = zip(*map_blocks(search, len(prefixes), per_task), strict=True)
     return np.concatenate(values), np.concatenate(lasts)
 

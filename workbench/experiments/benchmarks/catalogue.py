@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from workbench import _checks
-from workbench.experiments.benchmarks import inputs, ours, rivals
+from workbench.estimators import LEML, SCLM, HybridLearner
+from workbench.experiments.benchmarks import inputs, limits, ours, rivals
 from workbench.experiments.benchmarks.timing import Setup
 from workbench.problems import LEMLProblem, SCLMProblem
 from workbench.solvers import Conic
 
+GRAPH = "scikit-learn's brute-force 11-NN graph"
 PAPER_SECONDS = 30.0
 BACKENDS = ("clarabel", "ecos", "scs", "highs")  # the likely winner first, to cap the rest
 
@@ -69,16 +72,82 @@ def _path(work: str, build: partial, **values: list) -> Benchmark:
     return Benchmark("paths", work, (warm,), "each value afresh", (cold,), 1.0)
 
 
+def _fit(model: type, data: inputs.Data) -> tuple[Setup]:
+    return (partial(ours.default_fit, model, data),)
+
+
+def _table_fits(name: str, model: type, most: float) -> dict[str, Benchmark]:
+    small, large = (partial(inputs.three_classes, n) for n in (10_000, 100_000))
+    work, graph = f"`{model.__name__}().fit`", (partial(rivals.neighbour_graph, small),)
+    return {
+        f"fit-{name}": Benchmark(
+            "fits", f"{work}, 10,000 × 20", _fit(model, small), GRAPH, graph, most
+        ),
+        f"fit-{name}-large": Benchmark(
+            "fits",
+            f"{work}, 100,000 × 20",
+            _fit(model, large),
+            "the same on 10,000 rows",
+            _fit(model, small),
+            15,
+            2e9,
+        ),
+    }
+
+
+def _limit(work: str, gigabytes: float, function: Any, *sizes: Any, **solver: Any) -> Benchmark:
+    setup = partial(limits.capped, gigabytes * 1e9, partial(function, *sizes, **solver))
+    return Benchmark("limits", work, (setup,), most_bytes=gigabytes * 1e9)
+
+
+_TDT2 = partial(inputs.documents, "tdt2", 0.8)
+_CONIC: dict[str, Any] = {"solver": "clarabel"}
 _WINE = partial(inputs.table_problem, "wine")
 _LAMBDAS = [10.0 * 1.5**k for k in range(8)]
 
 BENCHMARKS = {
+    "fit-tdt2": Benchmark(
+        "fits",
+        "`SCLM().fit`, 80% of TDT2",
+        _fit(SCLM, _TDT2),
+        GRAPH,
+        (partial(rivals.neighbour_graph, _TDT2),),
+        most=8,
+        most_bytes=1e9,
+    ),
+    **_table_fits("leml", LEML, 12),
+    **_table_fits("sclm", SCLM, 20),
+    **_table_fits("hybrid", HybridLearner, 20),
+    "fit-digits": Benchmark(
+        "fits",
+        "`HybridLearner().fit`, digits",
+        _fit(HybridLearner, partial(inputs.table, "digits")),
+        "scikit-learn's NCA fit",
+        (partial(rivals.nca, "digits"),),
+        most=1,
+    ),
+    "fit-dense": Benchmark(
+        "fits",
+        "`SCLM().fit`, BBC Sport stored dense",
+        _fit(SCLM, partial(inputs.dense_documents, "bbcsport")),
+        "the same stored sparse",
+        _fit(SCLM, partial(inputs.documents, "bbcsport")),
+        most=1.3,
+    ),
+    "mining": Benchmark(
+        "fits",
+        "Mining 5,000 × 20 in 1,000 classes",
+        (partial(ours.mining, 1000),),
+        "the same in 3 classes",
+        (partial(ours.mining, 3),),
+        most=2,
+    ),
     "tdt2": Benchmark(
         "targets",
         "SCLM, 80% of TDT2, 3 regions: mine and certify 1e-4",
         (partial(ours.text_from_scratch, "tdt2", 0.8),),
-        "scikit-learn's brute-force 11-NN graph",
-        (partial(rivals.neighbour_graph, "tdt2", 0.8),),
+        GRAPH,
+        (partial(rivals.neighbour_graph, _TDT2),),
         most=5,
         most_bytes=1.5e9,
     ),
@@ -169,12 +238,47 @@ BENCHMARKS = {
         ]
         for n, p in [shape, (10 * shape[0], shape[1]), (shape[0], 10 * shape[1])]
     },
+    "limit-pairs": _limit(
+        "LEML, 500 million pairs × features", 12, limits.leml, (10_000, 2000), 125_000, 1
+    ),
+    "limit-atoms": _limit("LEML, 25 million coefficients", 12, limits.leml, (100, 531), 100, 3),
+    "limit-table": _limit("LEML, full order on 16 features", 12, limits.leml, (100, 16), 100, None),
+    "limit-full": _limit(
+        'LEML, constraints="full" on 9 features',
+        12,
+        limits.leml,
+        (100, 9),
+        100,
+        None,
+        constraints="full",
+    ),
+    "limit-elementary": _limit(
+        "LEML, elementary rows on 14 features", 12, limits.leml, (100, 14), 100, None, **_CONIC
+    ),
+    "limit-psd": _limit(
+        "SCLM, PSD on 4,000 features", 12, limits.sclm, (4000, 4000), 10_000, "psd"
+    ),
+    "limit-conic-dd": _limit(
+        "SCLM in cvxpy, 500 features and 30 million entries",
+        12,
+        limits.sclm,
+        (100, 500),
+        115,
+        "dd",
+        **_CONIC,
+    ),
+    "limit-conic-psd": _limit(
+        "SCLM in cvxpy, PSD on 120 features", 12, limits.sclm, (100, 120), 100, "psd", **_CONIC
+    ),
+    "limit-hybrid": _limit("The hybrid, 2,000 features", 12, limits.hybrid, (2000, 2000), 2000),
+    "limit-pairwise": _limit("2^30 distances", 12, limits.pairwise),
 }
 
 
 def select(wanted: Sequence[str]) -> list[str]:
-    """The benchmarks with these names or in these groups, or all if none is named."""
+    """The benchmarks with these names or in these groups. By default all but the limits."""
     groups = dict.fromkeys(benchmark.group for benchmark in BENCHMARKS.values())
     for name in wanted:
         _checks.choice(name, "A benchmark", [*groups, *BENCHMARKS])
-    return [n for n, b in BENCHMARKS.items() if not wanted or n in wanted or b.group in wanted]
+    wanted = wanted or [group for group in groups if group != "limits"]  # they take many gigabytes
+    return [n for n, b in BENCHMARKS.items() if n in wanted or b.group in wanted]

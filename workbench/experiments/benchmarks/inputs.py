@@ -1,5 +1,6 @@
 """The data and problems that the benchmarks solve."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from workbench._typing import Array, Matrix
 from workbench.data import load_dataset
 from workbench.problems import LEMLProblem, SCLMProblem, neighbor_triplets, random_triplets
 
+Data = Callable[[], tuple[Matrix, Array]]
+
 LEML_OPTIONS: dict[str, Any] = {"reg": 0.0, "normalized": True, "floor": 0.1}
 
 
@@ -27,14 +30,25 @@ def table(name: str) -> tuple[Array, Array]:
     return scale(X), y
 
 
-def text(name: str, share: float = 1.0) -> tuple[Matrix, Array, Array]:
-    """A stratified share of a text set as sublinear tf-idf rows, with 3 k-means regions."""
+def documents(name: str, share: float = 1.0) -> tuple[Matrix, Array]:
+    """A stratified share of a text set as sublinear tf-idf rows."""
     data = load_dataset(name)
     X, y = data.X, data.y
     if share < 1:
         X, _, y, _ = train_test_split(X, y, train_size=share, stratify=y, random_state=0)
     X = TfidfTransformer(sublinear_tf=name != "dexter").fit_transform(X)  # Dexter holds no counts
-    return X, np.asarray(y), KMeans(3, n_init=1, random_state=0).fit_predict(X)
+    return X, np.asarray(y)
+
+
+def dense_documents(name: str) -> tuple[Array, Array]:
+    X, y = documents(name)
+    return X.toarray(), y
+
+
+def text(name: str, share: float = 1.0) -> tuple[Matrix, Array, Array]:
+    """The same, with 3 k-means regions."""
+    X, y = documents(name, share)
+    return X, y, KMeans(3, n_init=1, random_state=0).fit_predict(X)
 
 
 def text_problem(X: Matrix, y: Array, regions: Array | None = None) -> SCLMProblem:
@@ -64,6 +78,10 @@ def random_leml(name: str, n_features: int) -> LEMLProblem:
 def generated_table(n_rows: int, n_features: int) -> tuple[Array, Array]:
     X, y = make_classification(n_rows, n_features, n_informative=6, n_classes=4, random_state=0)
     return scale(X), y
+
+
+def three_classes(n_rows: int) -> tuple[Array, Array]:
+    return make_classification(n_rows, 20, n_informative=8, n_classes=3, random_state=0)
 
 
 def generated_text(n_rows: int, n_terms: int, seed: int = 0) -> tuple[Matrix, Array]:

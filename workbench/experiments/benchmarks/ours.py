@@ -9,7 +9,7 @@ from workbench._typing import Array
 from workbench.experiments.benchmarks import inputs
 from workbench.experiments.benchmarks.timing import Report
 from workbench.metrics import LovaszMetric, SetFunction, subsets
-from workbench.problems import TripletProblem
+from workbench.problems import TripletProblem, neighbor_triplets
 from workbench.solvers import Solution, solve, solve_path
 
 Work = Callable[[], Report]
@@ -28,6 +28,17 @@ def solving(build: Callable[[], TripletProblem], tol: float, solver: Any = "auto
 
 def _mine_and_solve(build: Callable[[], TripletProblem]) -> Work:
     return lambda: certified(solve(build(), tol=1e-4, progress=False))
+
+
+def default_fit(model: type, data: inputs.Data) -> Work:
+    X, y = data()
+    return lambda: certified(model().fit(X, y).solution_)
+
+
+def mining(n_classes: int) -> Work:
+    X, _ = inputs.three_classes(5000)
+    y = np.random.default_rng(0).permutation(len(X)) % n_classes
+    return lambda: Report(f"{len(neighbor_triplets(X, y)):,} triplets")
 
 
 def text_from_scratch(name: str, share: float = 1.0) -> Work:

@@ -9,7 +9,7 @@ from typing import Any
 
 from workbench._threads import thread_count
 from workbench.experiments.benchmarks.catalogue import BENCHMARKS, Benchmark
-from workbench.experiments.benchmarks.timing import Setup, Timing, measure
+from workbench.experiments.benchmarks.timing import SETUP_SECONDS, Setup, Timing, measure
 
 HEADINGS = ("Work", "Time", "Peak memory", "Baseline", "Its time", "Ratio", "Target", "Met")
 
@@ -50,6 +50,8 @@ def run(name: str, repeats: int = 5, cap: float = 90.0) -> Result:
     """One benchmark. A missing data set or a failure becomes the result's `error`."""
     benchmark = BENCHMARKS[name]
     try:
+        if benchmark.group == "limits":
+            return Result(name, measure(benchmark.ours[0], 0, SETUP_SECONDS))
         ours = _fastest(benchmark.ours, repeats, cap, warm=len(benchmark.ours) == 1)
         return Result(name, ours, _fastest(benchmark.rivals, repeats, cap, warm=False))
     except RuntimeError as error:
@@ -97,6 +99,11 @@ def _cells(result: Result) -> list[str]:
         return [benchmark.work, f"not run: {result.error}"]
     memory = f"{ours.peak_bytes / 1e6:,.0f} MB" if ours.peak_bytes else "–"
     cells = [benchmark.work, _seconds(ours), memory]
+    if rival is None and benchmark.most_bytes:
+        return [
+            *cells,
+            f"{'within' if result.met else 'NOT within'} {benchmark.most_bytes / 1e9:g} GB",
+        ]
     if rival is None or result.ratio is None:
         return [*cells, (ours.note or "exact") + ("" if ours.reached else ", not certified")]
     if benchmark.most is None or benchmark.most < 1:

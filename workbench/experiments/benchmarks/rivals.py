@@ -24,8 +24,8 @@ def _timed(call: Callable[[], object]) -> Work:
     return work
 
 
-def neighbour_graph(name: str, share: float) -> Work:
-    X, _, _ = inputs.text(name, share)
+def neighbour_graph(data: inputs.Data) -> Work:
+    X, _ = data()
     search = NearestNeighbors(n_neighbors=11, algorithm="brute")
     return _timed(lambda: kneighbors_graph(search.fit(X), 11))
 

@@ -100,7 +100,7 @@ def _serve(setup: Setup, connection: Connection) -> None:
             seconds = time.perf_counter() - started
             connection.send((report.seconds or seconds, report, _peak_bytes()))
     except Exception as error:
-        connection.send(RuntimeError(str(error)))
+        connection.send(RuntimeError(str(error) or type(error).__name__))
 
 
 def _peak_bytes() -> int | None:

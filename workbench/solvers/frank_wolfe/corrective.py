@@ -15,6 +15,7 @@ from workbench.solvers.frank_wolfe.variants import Variant
 MAX_NEWTON_STEPS = 50
 TERMS_PER_ATOM = 40  # in a sampled Hessian, which is then within about a third of the whole
 SLOW_STEPS = 4  # after which the sample grows
+FRUITLESS_STEPS = 5  # that may pass without a smaller gap, if the last also gained next to nothing
 NO_GAIN = 1e-22
 DAMPING_RANGE = (1e-24, 1.0)
 
@@ -24,6 +25,7 @@ class Corrective(Variant):
     default_max_iter = 1000
     patience = 30
     least_progress = 1e-3
+    halving_patience = 60
     laziness = 0.1  # one of its steps gains far more than half
     _damping = 1e-4
 
@@ -41,12 +43,15 @@ class Corrective(Variant):
             active.keep(active.idle <= active.block.patience)
 
         starts = np.cumsum([0, *(len(active.atoms) for active in run.sets)])
-        hessian = None
+        hessian, gaps, gained = None, [], np.inf
         for newton_step in range(MAX_NEWTON_STEPS):
             weights = np.concatenate([active.weights for active in run.sets])
             gradient = np.concatenate([run.values(active) for active in run.sets])
             gap = frank_wolfe_gap(gradient, weights, starts)
             if gap <= (run.accuracy if newton_step else 0.0) or run.should_stop():
+                break
+            gaps.append(gap)
+            if newton_step - np.argmin(gaps) > FRUITLESS_STEPS and gained < 0.01 * run.accuracy:
                 break
             hessian = hessian or self._hessian(run, len(weights))
             H = hessian.at_point(self._damping)
@@ -54,7 +59,8 @@ class Corrective(Variant):
             change, promised = target - weights, gradient @ (weights - target)
             moves = {one: change[starts[k] : starts[k + 1]] for k, one in enumerate(run.sets)}
             # On badly scaled data, rounding keeps the gap large when there is nothing left to gain.
-            if (step := run.move(moves, 1.0)) * promised <= NO_GAIN * run.point.problem.zero_loss:
+            step = run.move(moves, 1.0)
+            if (gained := step * promised) <= NO_GAIN * run.point.problem.zero_loss:
                 break
             factor = 0.1 if step > 0.9 else 10.0 if step < 0.3 else 1.0
             self._damping = min(max(self._damping * factor, DAMPING_RANGE[0]), DAMPING_RANGE[1])

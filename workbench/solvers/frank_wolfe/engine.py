@@ -25,7 +25,7 @@ from workbench.solvers.frank_wolfe.run import Run
 from workbench.solvers.frank_wolfe.steps import STEPS, Step
 from workbench.solvers.frank_wolfe.support import has_oracle
 from workbench.solvers.frank_wolfe.variants import Away, Blended, Pairwise, Vanilla, Variant
-from workbench.solvers.monitor import Callback, Monitor
+from workbench.solvers.monitor import Callback, Monitor, Stall
 from workbench.solvers.oracles import Oracle, RowColumnOracle, SampledOracle
 from workbench.solvers.outcome import Outcome
 from workbench.solvers.solution import Record
@@ -180,6 +180,7 @@ class _Loop:
 
     def iterate(self) -> None:
         run, point, stalled, mark = self.run, self.run.point, 0, np.inf
+        crawl = Stall(self.variant.halving_patience)
         noise = 1e-15 * point.problem.zero_loss
         for run.iteration in count():
             run.evaluate_gradient()
@@ -200,7 +201,10 @@ class _Loop:
             level = gap if gap < np.inf else self.best[0]
             stalled, mark = (0, level) if level < mark - enough else (stalled + 1, mark)
             self._record(objective, claimed)
-            if gap <= self.target or self.monitor.should_stop() or stalled > self.variant.patience:
+            # A crawl shows in the certified gap only while exact calls keep that up to date.
+            is_crawling = is_exact and crawl.is_reached(run.iteration, gap)
+            has_stalled = stalled > self.variant.patience or is_crawling
+            if gap <= self.target or self.monitor.should_stop() or has_stalled:
                 return
 
             if run.has_asked and max(known_gap, self.target / 4) < price:

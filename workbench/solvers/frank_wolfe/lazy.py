@@ -25,6 +25,7 @@ class Lazy(Variant):
         self.variant, self.name = variant, f"lazy-{variant.name}"
         self.default_max_iter, self.patience = variant.default_max_iter, variant.patience
         self.least_progress = variant.least_progress
+        self.halving_patience = variant.halving_patience
         self._pools: dict[ActiveSet, ActiveSet] = {}
 
     def wants_oracle(self, run: Run) -> bool:

@@ -21,6 +21,8 @@ class Variant(ABC):
     default_max_iter : the limit if the solver sets none.
     patience, least_progress : a solve gives up when so many iterations have not closed this share
         of the gap.
+    halving_patience : it also gives up if the gap has not halved in so many iterations, nor in as
+        many as came before them.
     laziness : with `lazy=True`, the oracle waits while the known atoms show more than this share
         of the gap that it last found.
     """
@@ -29,6 +31,7 @@ class Variant(ABC):
     default_max_iter = 10_000
     patience = 1000
     least_progress = 0.0
+    halving_patience: float = np.inf
     laziness = 0.5
 
     def wants_oracle(self, run: Run) -> bool:
