@@ -5,7 +5,7 @@ A new kind of problem joins the Frank-Wolfe engine and the verifier by registeri
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import singledispatch
 from typing import Any, NamedTuple
 
@@ -32,8 +32,6 @@ class Block(ABC):
     exact_oracle: ExactOracle
     # Where an exact call is costly: an oracle that serves for as long as it finds good atoms.
     quick_oracle: Oracle | None = None
-    # Where storing the atoms' distances would cost more than computing them: what computes them.
-    computed_rows: Callable[[Sequence[Any]], ComputedRows] | None = None
     has_zero = True
     # A shared block overlaps the blocks before it, and is always searched by its exact oracle.
     is_shared = False
@@ -47,6 +45,13 @@ class Block(ABC):
     @abstractmethod
     def distances(self, atoms: Sequence[Any]) -> Matrix:
         """One row per atom, dense or CSR, with its d² on each pair in `span`."""
+
+    def computed_rows(self, atoms: Sequence[Any]) -> ComputedRows | None:
+        """`distances` as they are needed, where that is cheaper than to store them.
+
+        The atoms are those of an active set, and so start with any zero atom.
+        """
+        return None
 
     def costs(self, atoms: Sequence[Any]) -> Array:
         """Each atom's penalty."""

@@ -6,13 +6,15 @@ large the differences are stored after all.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy import sparse
 
 from workbench import _rounding
 from workbench._readonly import locked
-from workbench._threads import kernel, vector_kernel
+from workbench._threads import kernel, map_blocks, vector_kernel
 from workbench._typing import CSR, Array, Matrix
 from workbench.metrics.neighbours import csr_parts, squared_euclidean
 from workbench.metrics.quadratic_forms import laplacian_product
@@ -51,10 +53,6 @@ class Differences(ABC):
         """‖δ_q‖² for each pair."""
         return squared_euclidean(self.X, self.X)(self.first, self.second)
 
-    def laplacian_times(self, weights: Array, V: Array) -> Array:
-        """L @ V, for the Laplacian L of the weighted pairs."""
-        return laplacian_product(self.first, self.second, locked(weights), np.ascontiguousarray(V))
-
     @abstractmethod
     def squares(self, vectors: CSR, scales: Array) -> Matrix:
         """scales[a]·⟨v_a, δ_q⟩², vectors × pairs."""
@@ -64,8 +62,16 @@ class Differences(ABC):
         """The diagonal of G = Σ_q weights[q]·δ_q δ_qᵀ."""
 
     @abstractmethod
+    def images(self, weights: Array) -> Callable[[Array], Array]:
+        """A function from features to L @ X[:, features], for the Laplacian L of these weights."""
+
+    @abstractmethod
+    def products(self, features: Array, V: Array) -> Array:
+        """X[:, features].T @ V."""
+
     def submatrix(self, weights: Array, rows: Array, columns: Array) -> Array:
         """G[rows][:, columns]."""
+        return self.products(columns, self.images(weights)(rows)).T
 
 
 class DenseDifferences(Differences):
@@ -80,8 +86,12 @@ class DenseDifferences(Differences):
     def diagonal(self, weights: Array) -> Array:
         return weighted_squares(self.X, self.first, self.second, locked(weights))
 
-    def submatrix(self, weights: Array, rows: Array, columns: Array) -> Array:
-        return (self.Xt[columns] @ self.laplacian_times(weights, self.Xt[rows].T)).T
+    def images(self, weights: Array) -> Callable[[Array], Array]:
+        ends = self.first, self.second, locked(weights)
+        return lambda features: laplacian_product(*ends, self.X.take(features, axis=1))
+
+    def products(self, features: Array, V: Array) -> Array:
+        return self.Xt[features] @ V
 
 
 class SparseDifferences(Differences):
@@ -96,7 +106,7 @@ class SparseDifferences(Differences):
         self._incidence = sparse.csr_array(
             (np.tile([1.0, -1.0], n_pairs), ends, starts), shape=(n_pairs, X.shape[0])
         ).T.tocsr()
-        self._products = shared_products(csr_parts(X), X.shape[1], first, second)
+        self._products = csr_parts(products_within(X, first, second))
 
     def squared_norms(self) -> Array:
         starts, _, products = self._products
@@ -113,10 +123,12 @@ class SparseDifferences(Differences):
         products = weighted_rows(self._products, locked(weights), self.X.shape[1])
         return self._squared @ self._degrees(weights) - 2 * products
 
-    def submatrix(self, weights: Array, rows: Array, columns: Array) -> Array:
-        ends = self._incidence.indptr, self._incidence.indices, self.first, self.second
-        V = laplacian_columns(self._columns, rows, ends, locked(weights))
-        return selected_product(self._columns, columns, V).T
+    def images(self, weights: Array) -> Callable[[Array], Array]:
+        links = links_of(self.first, self.second, locked(weights), self.X.shape[0])
+        return partial(laplacian_columns, self._columns, links)
+
+    def products(self, features: Array, V: Array) -> Array:
+        return selected_product(self._columns, features, V)
 
 
 def differences_of(X: Matrix, first: Array, second: Array, largest: float = np.inf) -> Differences:
@@ -141,6 +153,17 @@ def differences_of(X: Matrix, first: Array, second: Array, largest: float = np.i
     differences = kind(stored, np.arange(n_pairs), np.full(n_pairs, n_pairs))
     differences.is_stored = True
     return differences
+
+
+def products_within(X: Matrix, first: Array, second: Array) -> Matrix:
+    """The elementwise product of each pair's two sparse rows."""
+    rows, width, ends = csr_parts(X), X.shape[1], (locked(first), locked(second))
+
+    def multiply(part: slice) -> Matrix:
+        return from_parts(shared_products(rows, width, *(end[part] for end in ends)), width)
+
+    empty = sparse.csr_array((0, width))
+    return sparse.vstack([empty, *map_blocks(multiply, len(first), 16_384)], format="csr")
 
 
 def _centred(X: Matrix) -> Matrix:
@@ -229,29 +252,43 @@ def weighted_rows(A: CSR, weights: Array, n_columns: int) -> Array:
 
 
 @kernel
-def laplacian_columns(Xt: CSR, features: Array, ends: tuple[Array, ...], weights: Array) -> Array:
-    """L @ X[:, features], dense. Row r is in the pairs[pair_starts[r]:pair_starts[r + 1]].
+def links_of(first: Array, second: Array, weights: Array, n_rows: int) -> CSR:
+    """For each row, the other row and the weight of each of its pairs that counts."""
+    starts = np.zeros(n_rows + 2, np.int64)
+    for q in range(weights.size):
+        if weights[q] != 0 and first[q] != second[q]:
+            starts[first[q] + 2] += 1
+            starts[second[q] + 2] += 1
+    for row in range(n_rows):
+        starts[row + 2] += starts[row + 1]
+    others, shares = np.empty(starts[-1], np.uint32), np.empty(starts[-1])
+    for q in range(weights.size):
+        if weights[q] != 0 and first[q] != second[q]:
+            for a, b in ((first[q], second[q]), (second[q], first[q])):
+                others[starts[a + 1]], shares[starts[a + 1]] = b, weights[q]
+                starts[a + 1] += 1
+    return starts[:-1], others, shares
 
-    An entry adds up at most two terms for each other row.
-    """
-    (starts, index, data), (pair_starts, pairs, first, second) = Xt, ends
-    result, line = np.empty((pair_starts.size - 1, features.size)), np.zeros((8, pair_starts.size))
-    for group in range(0, features.size, 8):  # as many as fill a line of the cache
+
+@kernel
+def laplacian_columns(Xt: CSR, links: CSR, features: Array) -> Array:
+    """L @ X[:, features], dense. An entry adds up at most two terms for each other row."""
+    (starts, index, data), (link_starts, others, shares) = Xt, links
+    result = np.zeros((link_starts.size - 1, features.size))
+    lines = np.zeros((8, len(result)))  # as many as fill a line of the cache
+    for group in range(0, features.size, 8):
         size = min(8, features.size - group)
         for c in range(size):
-            own = line[c]
+            line = lines[c]
             for k in range(starts[features[group + c]], starts[features[group + c] + 1]):
-                row, total = index[k], 0.0
-                for at in range(np.uint64(pair_starts[row]), np.uint64(pair_starts[row + 1])):
-                    q = np.uint64(pairs[at])
-                    other = first[q] + second[q] - row
-                    flow = weights[q] * data[k] * (other != row)
-                    own[np.uint64(other)] -= flow
-                    total += flow
-                own[row] += total
+                row, value, total = index[k], data[k], 0.0
+                for at in range(np.uint64(link_starts[row]), np.uint64(link_starts[row + 1])):
+                    line[others[at]] -= shares[at] * value
+                    total += shares[at] * value
+                line[row] += total
         for row in range(len(result)):
             for c in range(size):
-                result[row, group + c], line[c, row] = line[c, row], 0.0
+                result[row, group + c], lines[c, row] = lines[c, row], 0.0
     return result
 
 

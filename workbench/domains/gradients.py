@@ -1,5 +1,6 @@
 """The gradients that oracles receive. None is ever formed whole unless it is asked for."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -75,8 +76,20 @@ class RegionGradient(Gradient):
     def rows(self, rows: Any, columns: Any = None) -> Array:
         """G[rows][:, columns], by default with every column."""
         columns = np.arange(self.n_features) if columns is None else np.asarray(columns)
-        G = self.block.differences.submatrix(self.weights, np.asarray(rows), columns)
-        return G if self.added is None else G + self.added[np.asarray(rows)][:, columns].toarray()
+        return self.columns_at(np.asarray(rows))(columns).T
+
+    def columns_at(self, rows: Array) -> Callable[[Array], Array]:
+        """A function from columns to G[columns][:, rows]. Its calls share the work on the rows."""
+        V, added, differences = self._images(rows), self.added, self.block.differences
+        if added is None:
+            return lambda columns: differences.products(columns, V)
+        return lambda columns: (
+            differences.products(columns, V) + added[rows][:, columns].T.toarray()
+        )
+
+    @cached_property
+    def _images(self) -> Callable[[Array], Array]:
+        return self.block.differences.images(self.weights)
 
     def toarray(self) -> Array:
         if self.n_features > MAX_DENSE_FEATURES:

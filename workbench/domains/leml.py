@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -48,8 +47,10 @@ class CoverageBlock(_LEMLBlock):
         self.has_zero = not problem.normalized
         self.scale = 1 - problem.floor
         self.exact_oracle = CoverageOracle()
-        if len(problem.pairs) >= COMPUTED_FROM_PAIRS:
-            self.computed_rows = partial(CoverageRows, self.z, self.scale)
+
+    def computed_rows(self, atoms: Sequence[Coverage]) -> CoverageRows | None:
+        is_large = self.z.shape[1] >= COMPUTED_FROM_PAIRS
+        return CoverageRows(self.z, self.scale, atoms) if is_large else None
 
     def distances(self, atoms: Sequence[Coverage]) -> Array:
         return self.extensions(atoms, self.z)

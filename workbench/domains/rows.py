@@ -9,16 +9,13 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from workbench._readonly import locked
 from workbench._threads import map_blocks, vector_kernel
 from workbench._typing import Array, Matrix
-from workbench.domains.differences import row_totals, shared_products
-from workbench.metrics.neighbours import csr_parts
+from workbench.domains.differences import products_within, row_totals
 from workbench.metrics.quadratic_forms import laplacian_product, paired_products
 from workbench.problems import Coverage
-from workbench.problems.atoms import from_parts
 
 COMPUTED_FROM_PAIRS = 50_000
 PAIRS_PER_TASK = 1 << 15
@@ -64,18 +61,21 @@ class QuadraticRows(ComputedRows):
 
 
 class SparseRows(ComputedRows):
-    """The same for sparse rows, as a² + b² − 2ab of their projections. Few products are not 0."""
+    """The same for sparse rows, as a² + b² − 2ab of their projections. Few products are not 0.
+
+    X is best given by columns.
+    """
 
     def __init__(self, X: Matrix, first: Array, second: Array, vectors: Matrix) -> None:
-        self._X, self._ends, self._vectors = X, (first, second), vectors
+        self._columns, self._ends, self._vectors = X.T.tocsr(), (first, second), vectors
         self.shape = vectors.shape[0], len(first)
 
     @cached_property
     def _parts(self) -> tuple[Matrix, Matrix, Matrix]:
         """The rows' projections, their squares, and their products within each pair."""
-        projections = sparse.csr_array(self._X @ self._vectors.T)
-        products = shared_products(csr_parts(projections), self.shape[0], *self._ends)
-        return projections, projections.power(2), from_parts(products, self.shape[0])
+        projections = (self._vectors @ self._columns).T.tocsr()
+        products = products_within(projections, *self._ends)
+        return projections, projections.power(2), products
 
     def columns(self, pairs: Array) -> Matrix:
         first, second = (self._parts[0][end[pairs]] for end in self._ends)

@@ -1,7 +1,7 @@
 """SCLM's feasible set: one block for each region's M_l, then one for the shared diagonal."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,7 +32,25 @@ NO_ORACLE = (
 )
 
 
-class LocalBlock(Block):
+class _QuadraticBlock(Block):
+    """`rows` are those of X, if the atoms' distances should be computed from them."""
+
+    rows: Matrix | None = None
+
+    @abstractmethod
+    def roots(self, atoms: Sequence[Any]) -> Matrix:
+        """For each atom, the v whose v vᵀ it is."""
+
+    def computed_rows(self, atoms: Sequence[Any]) -> ComputedRows | None:
+        if (X := self.rows) is None:
+            return None
+        zero, pairs = sparse.csr_array((1, X.shape[1])), self.problem.pairs  # the first atom
+        vectors = sparse.vstack([zero, self.roots(atoms[1:])], format="csr")
+        kind = SparseRows if sparse.issparse(X) else QuadraticRows
+        return kind(X, pairs.first[self.span], pairs.second[self.span], vectors)
+
+
+class LocalBlock(_QuadraticBlock):
     """The atoms are `RankOne` directions, each scaled to the boundary of the region's ball."""
 
     def __init__(self, problem: SCLMProblem, region: int, differences: Differences) -> None:
@@ -50,7 +68,6 @@ class LocalBlock(Block):
         return self.radius / np.array(sizes, dtype=np.float64)
 
     def roots(self, atoms: Sequence[RankOne]) -> Matrix:
-        """For each atom, the v whose v vᵀ it is."""
         return stack(atoms, self.problem.n_features) * np.sqrt(self.scales(atoms))[:, None]
 
     def gradient(self, u: Array, weights: Array) -> RegionGradient:
@@ -85,7 +102,7 @@ class LocalBlock(Block):
         return atom
 
 
-class SharedBlock(Block):
+class SharedBlock(_QuadraticBlock):
     """The atoms are features i, which stand for lambda_global·e_i e_iᵀ."""
 
     is_shared = True
@@ -121,6 +138,8 @@ class SharedBlock(Block):
 
 
 class SCLMDomain(Domain):
+    blocks: list[Any]
+
     def __init__(self, problem: SCLMProblem) -> None:
         self.problem = problem
         pairs = problem.pairs
@@ -162,10 +181,12 @@ class SCLMDomain(Domain):
         X, is_dominant = self.problem.X, self.problem.cone == "dd"
         if X.shape[1] <= MAX_COMPUTED_FEATURES:
             X = _checks.dense(X) - X.mean(axis=0)
-        elif not (sparse.issparse(X) and is_dominant):
+        elif sparse.issparse(X) and is_dominant:
+            X = X.tocsc()
+        else:
             return
         for block in self.blocks:
-            block.computed_rows = partial(_computed_rows, block, X)
+            block.rows = X
             if isinstance(block.exact_oracle, PairOracle) and X.shape[1] >= SHORTLIST_FROM_FEATURES:
                 block.quick_oracle = block.exact_oracle.among_shortlist
 
@@ -194,13 +215,6 @@ class SCLMDomain(Domain):
             shares = metric.diagonal / self.problem.lambda_global
             combinations.append({i: shares[i] for i in np.flatnonzero(shares).tolist()})
         return combinations
-
-
-def _computed_rows(block: Any, X: Matrix, atoms: Sequence[Any]) -> ComputedRows:
-    zero, pairs = sparse.csr_array((1, X.shape[1])), block.problem.pairs  # the first atom
-    vectors = sparse.vstack([zero, block.roots(atoms[1:])], format="csr")
-    kind = SparseRows if sparse.issparse(X) else QuadraticRows
-    return kind(X, pairs.first[block.span], pairs.second[block.span], vectors)
 
 
 @domain_of.register

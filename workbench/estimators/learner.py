@@ -309,7 +309,8 @@ class MetricLearner(TripletMiner, ABC):
             return unscaled
 
         def accuracy(divisors: Array) -> float:
-            return self._leave_one_out(self._survey(self.X_, CompositionalMetric(divisors**-2.0)))
+            metric = CompositionalMetric(divisors**-2.0)
+            return self._leave_one_out(self._survey(self.X_, metric, mines=False))
 
         return max(unscaled, scaling.spread(self._counted(self.X_), "standard"), key=accuracy)
 
@@ -327,7 +328,7 @@ class MetricLearner(TripletMiner, ABC):
                 yield np.nan
                 return
             metric, regions = self._scaled_metric(), self._regions_of(None, None)
-            found = self._survey(X, metric, regions, self._pools())
+            found = self._survey(X, metric, regions, self._pools(), mines=left > 0)
             yield self._leave_one_out(found)
             if not left:
                 return

@@ -31,12 +31,14 @@ class TripletMiner(MetricTransformer):
         sample = by_class[np.linspace(0, len(y) - 1, most).astype(np.int64)]
         self.anchors_ = self._counted(np.arange(self.X_.shape[0]))[np.sort(sample)]
 
-    def _survey(self, X: Matrix, metric: Any, regions: Any = None, pools: Any = None) -> Survey:
-        """The anchors' neighbours among the rows that count, enough both to mine and to score."""
+    def _survey(
+        self, X: Matrix, metric: Any, regions: Any = None, pools: Any = None, mines: bool = True
+    ) -> Survey:
+        """The anchors' neighbours among the rows that count, enough to score and maybe to mine."""
         rows, y = self._counted(np.arange(X.shape[0])), self._counted(self.y_)
         anchors = None if self.anchors_ is None else np.searchsorted(rows, self.anchors_)
         reach = self._reach(self.n_neighbors, len(y) - 1)
-        counts = max(self.n_friends, reach), max(self.n_impostors, reach)
+        counts = max(self.n_friends * mines, reach), max(self.n_impostors * mines, reach)
         where = self._counted(regions), pools is not None
         return survey(self._counted(X), y, counts, metric, *where, anchors)
 

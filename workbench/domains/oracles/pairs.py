@@ -10,14 +10,16 @@ from functools import partial
 
 import numpy as np
 
-from workbench._threads import kernel, map_items
+from workbench._threads import blocks, kernel, map_items
 from workbench._typing import Array
 from workbench.domains.gradients import RegionGradient
 from workbench.domains.oracles.base import Answer, ExactOracle, lowest
 from workbench.problems import RankOne
 
-ROWS_PER_BLOCK = 64
-BLOCKS_AT_ONCE = 4  # on all threads, under the same limit
+ROWS_PER_BLOCK, COLUMNS_PER_BLOCK = 64, 512
+NEAR_MISS = 0.5  # pairs that reach this share of the limit are noted, for the shortlist
+BLOCKS_AT_ONCE = 6  # on all threads, under the same limit
+WIDE = 16_384  # features, from which many blocks are needed, and larger ones are quicker
 SHORTLIST = 700  # features, from each of two rankings
 
 
@@ -58,21 +60,30 @@ def _search(
         order = order[np.argsort(-negative[order], kind="stable")]
         reach = np.sqrt(np.maximum(negative[order], 0.0)) * (1 + 1e-9)
 
-    def block_from(start: int, limit: float) -> tuple[Array, Array, Array] | None:
+    size = ROWS_PER_BLOCK * (2 if p >= WIDE else 1)
+
+    def search_from(start: int, limit: float) -> tuple[Array, Array, Array] | None:
+        """The best partners that one block of rows has to offer."""
         stop = np.count_nonzero(reach > np.sqrt(-limit) - reach[start])
         if stop <= start + 1 or reach[start] == 0:
             return None  # no pair from here on can beat the limit
-        rows, columns = order[start : start + ROWS_PER_BLOCK], order[start:stop]
-        return np.ascontiguousarray(gradient.rows(rows, columns).T), rows, columns
+        rows, columns = order[start : start + size], np.sort(order[start:stop])  # as in memory
+        found, block_at = (scores[:p].copy(), np.arange(p), np.zeros(p)), gradient.columns_at(rows)
+        for part in blocks(len(columns), COLUMNS_PER_BLOCK):
+            block = np.ascontiguousarray(block_at(columns[part]))
+            offer_pairs(block, rows, columns[part], diagonal, NEAR_MISS * limit, *found)
+        return found
 
-    starts = list(range(0, len(order), ROWS_PER_BLOCK))
+    starts = list(range(0, len(order), size))
     while starts:
-        # The first block goes alone, since no limit narrows it yet.
-        at_once, limit = BLOCKS_AT_ONCE if starts[0] else 1, _limit(scores, count)
-        found = map_items(partial(block_from, limit=limit), starts[:at_once])
-        for block in filter(None, found):
-            offer_pairs(*block, diagonal, limit / 2, scores, partners, signs)
-        starts = starts[at_once:] if all(found) else []
+        # The first block often ends the search, or at least narrows it.
+        limit = _limit(scores, count)
+        at_once = BLOCKS_AT_ONCE if starts[0] or (limit and p >= WIDE) else 1
+        results = map_items(partial(search_from, limit=limit), starts[:at_once])
+        for found in filter(None, results):
+            at = np.flatnonzero(found[0] < scores[:p])
+            scores[at], partners[at], signs[at] = (one[at] for one in found)
+        starts = starts[at_once:] if all(results) else []
 
     best = lowest(scores, count)
     chosen = best[np.isfinite(scores[best])]

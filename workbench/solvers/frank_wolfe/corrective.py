@@ -13,7 +13,7 @@ from workbench.solvers.frank_wolfe.simplex_qp import frank_wolfe_gap, solve_simp
 from workbench.solvers.frank_wolfe.variants import Variant
 
 MAX_NEWTON_STEPS = 50
-TERMS_PER_ATOM = 40  # in a sampled Hessian, which is then within about a third of the whole
+TERMS_PER_ATOM = 24  # in a sampled Hessian; more would save fewer Newton steps than they cost
 SLOW_STEPS = 4  # after which the sample grows
 FRUITLESS_STEPS = 5  # that may pass without a smaller gap, if the last also gained next to nothing
 NO_GAIN = 1e-22

@@ -39,7 +39,7 @@ VARIANTS: dict[str, type[Variant]] = {
 }
 SHARPENING = 3  # the factor by which a smoothing shrinks once it costs more than the oracle's gap
 REFRESH_EVERY = 100
-QUICK_SHARE = 0.05  # of the certified gap, below which quick oracles give way to the exact ones
+QUICK_SHARE = 0.02  # of the certified gap, below which quick oracles give way to the exact ones
 # A variant need not close its gap below these shares of the target and of the present gap.
 TARGET_SHARE, GAP_SHARE = 0.3, 0.03
 
@@ -222,7 +222,7 @@ class _Loop:
         if not run.has_asked:
             return False
         counts = [self.variant.atoms_wanted(active) for active in run.sets]
-        if self._has_shortcut and self._finds_enough_quickly(counts):
+        if self._has_shortcut and self._finds_enough_quickly(counts, lowest):
             return False
         if run.oracle is None:
             found = self.verifier.search(run.multipliers, counts, run.point.witness())
@@ -236,19 +236,19 @@ class _Loop:
         run.oracle_gap = run.gap
         return run.oracle is None
 
-    def _finds_enough_quickly(self, counts: list[int]) -> bool:
+    def _finds_enough_quickly(self, counts: list[int], lowest: float) -> bool:
         """Whether the blocks' quick oracles find so much that an exact call can wait."""
         run = self.run
         for active, wanted in zip(run.sets, counts, strict=True):
             self.variant.receive(run, active, run.find(active, wanted, quickly=True))
         run.oracle_gap = run.gap
-        certified_gap = self.best[0] - self.verifier.bound
+        certified_gap = lowest - self.verifier.bound
         return run.oracle_gap > max(TARGET_SHARE * self.target, QUICK_SHARE * certified_gap)
 
     def _is_check_due(self, claimed: float) -> bool:
         iteration, every = self.run.iteration, self.certify_every
         if (every and iteration % every == 0) or (
-            claimed <= self.target and iteration >= self.next_check
+            claimed <= self.target and iteration >= self.next_check and not self._has_shortcut
         ):
             self.next_check = 2 * iteration + 1
             return True

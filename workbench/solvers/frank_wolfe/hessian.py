@@ -85,7 +85,7 @@ class SampledHessian:
 
     def __init__(self, point: Iterate, most: int) -> None:
         self._point, self._pairs, self.most = point, point.problem.pairs, most
-        stride = len(self._pairs) // (most // 2) + 1
+        stride = len(self._pairs) // (most // 8) + 1
         sample = by_pair(point, np.arange(0, len(self._pairs), stride))
         self._scales = damping_scales(point, stride * (sample**2).sum(axis=0))
         self._is_sparse = sparse.issparse(sample)

@@ -9,7 +9,6 @@ from scipy import sparse
 from workbench._readonly import locked
 from workbench._typing import Array, Matrix
 from workbench.domains.base import Block, Combination, Curve, Domain
-from workbench.domains.rows import ComputedRows
 from workbench.solvers.frank_wolfe.bend import Bend
 from workbench.solvers.frank_wolfe.steps import Line
 
@@ -28,9 +27,8 @@ class ActiveSet:
         self.idle = np.zeros(len(self.atoms), np.int64)  # prunings survived without weight
         self.rows: Matrix = np.zeros((len(self.atoms), block.span.stop - block.span.start))
         self._room = self.rows  # dense rows are its first ones; fresh memory is slow to touch
-        self._computed = None if curve else block.computed_rows
-        if self._computed:
-            self.rows = self._computed(self.atoms)
+        computed = None if curve else block.computed_rows(self.atoms)
+        self.is_computed, self.rows = computed is not None, computed or self.rows
         if curve is not None:
             self.coordinates = sparse.csr_array((len(self.atoms), len(curve.offset)))
         self._priced: tuple[Array | None, Array] = None, np.empty(0)
@@ -42,8 +40,8 @@ class ActiveSet:
         if not new:
             return
         self.atoms = self.atoms + new
-        if self._computed:
-            self.rows = self._computed(self.atoms)
+        if self.is_computed:
+            self.rows = self.block.computed_rows(self.atoms)
         else:
             self._store(new)
         self.costs = np.concatenate([self.costs, self.block.costs(new)])
@@ -69,8 +67,8 @@ class ActiveSet:
         self.rows = self._room[:size]
 
     def _keep_rows(self, at: Array) -> None:
-        if self._computed or sparse.issparse(self.rows):
-            self.rows = self._computed(self.atoms) if self._computed else self.rows[at]
+        if self.is_computed or sparse.issparse(self.rows):
+            self.rows = self.block.computed_rows(self.atoms) if self.is_computed else self.rows[at]
             return
         for position, row in enumerate(at.tolist()):
             if position != row:
@@ -133,7 +131,7 @@ class ActiveSet:
     def distances(self, weights: Array) -> Array:
         """The pair distances of a combination, which is read row by row if it has only a few."""
         used = np.flatnonzero(weights)
-        if len(used) <= 2 and not self._computed:
+        if len(used) <= 2 and not self.is_computed:
             return weights[used] @ self.rows[used]
         return weights @ self.rows
 
@@ -157,7 +155,7 @@ class Iterate:
 
     @property
     def has_computed_rows(self) -> bool:
-        return any(isinstance(active.rows, ComputedRows) for active in self.sets)
+        return any(active.is_computed for active in self.sets)
 
     def smooth_by(self, width: float) -> None:
         self.loss, self.width = self.problem.loss_function.smoothed(width), width
