@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 from threadpoolctl import threadpool_info
 
+from workbench._threads import thread_count
 from workbench.experiments.grid import Cell, FailedCellsWarning, library_versions, run_grid
 from workbench.experiments.grid.cell import cell_identities
 from workbench.experiments.grid.store import RunFolder
@@ -20,6 +21,7 @@ from workbench.experiments.grid.worker import pack, run_cell
 KILLED_RUN = """
 import os, sys, time
 from pathlib import Path
+from workbench._threads import thread_count
 from workbench.experiments.grid import Cell, run_grid
 
 def square(x):
@@ -106,7 +108,7 @@ def test_parallel_workers_have_one_thread_and_outlive_a_neighbour(tmp_path, monk
             os._exit(1)
         time.sleep(0.5)
         counts = [pool["num_threads"] for pool in threadpool_info()]
-        return {"threads": max(numba.get_num_threads(), *counts)}
+        return {"threads": max(numba.get_num_threads(), thread_count(), *counts)}
 
     with pytest.warns(FailedCellsWarning, match="1 of 2"):
         table = run_grid([Cell(threads, {"die": d}) for d in (False, True)], tmp_path, n_jobs=2)

@@ -48,8 +48,27 @@ def test_sparse_products():
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_selections(dtype):
     block = BLOCK.astype(dtype)
-    for k in (1, 7, 150):
-        assert (kernels.smallest_columns(block, k) == slow_twins.nearest(block, k)[1]).all()
+    spans = np.array([[0, block.shape[1]], [3, 9], [5, 5], [70, 140], [0, 1], [10, 150]])
+    for k in (1, 7, 100):
+        seeds = kernels.small_columns(block, spans, k)
+        for line, own, (start, stop) in zip(block, seeds, spans, strict=True):
+            expected = start + np.argsort(line[start:stop], kind="stable")[:k]
+            assert own[own >= 0].tolist() == expected.tolist()
     limits, found = np.array([-1, 0, 3, 20, 39, np.inf], dtype), np.empty(block.size + 1, np.int64)
-    total = kernels.entries_at_most(block, limits, found)
-    assert found[:total].tolist() == np.flatnonzero(block <= limits[:, None]).tolist()
+    total, columns = kernels.entries_at_most(block, spans, limits, found), np.arange(block.shape[1])
+    is_inside = (spans[:, :1] <= columns) & (columns < spans[:, 1:])
+    assert found[:total].tolist() == np.flatnonzero(is_inside & (block <= limits[:, None])).tolist()
+
+
+def test_seeds_of_a_long_row_are_distinct_and_hold_its_least_entry():
+    block = np.random.default_rng(0).random((3, 2000))
+    seeds = kernels.small_columns(block, np.tile([0, 2000], (3, 1)), 20)
+    assert (seeds[:, 0] == block.argmin(axis=1)).all()
+    assert all(len(set(own)) == 20 for own in seeds.tolist())
+
+
+@pytest.mark.parametrize("power", [1.0, 1.5, 2.0])
+def test_powered_gaps(power):
+    rows, columns = np.array([0, 3, 3]), np.array([1, 3, 0])
+    expected = np.abs(A[rows] - A[columns]) ** power
+    assert kernels.powered_gaps(A, A, rows, columns, power) == pytest.approx(expected)

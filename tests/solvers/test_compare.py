@@ -95,7 +95,7 @@ def test_ctrl_c_keeps_the_rows_so_far():
 
     solvers = ["clarabel", wb.FrankWolfe(start="atom", callback=interrupt), "scs"]
     table = wb.compare(PROBLEM, solvers).to_frame()
-    assert table.status.tolist() == ["optimal", "interrupted", "failed"]
+    assert table.status.tolist() == ["optimal", "interrupted", "not started"]
 
 
 @pytest.mark.parametrize(

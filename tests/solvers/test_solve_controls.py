@@ -9,7 +9,7 @@ import pytest
 from problems import instances, literal
 
 import workbench as wb
-from workbench.solvers import monitor
+from workbench import _progress
 from workbench.solvers.frank_wolfe.corrective import Corrective
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.CollapsedMetricWarning")
@@ -89,7 +89,7 @@ def test_history_counts_atoms_and_active_triplets():
     [(0, True, True), (0, False, False), (0, None, False), (np.inf, True, False)],
 )
 def test_the_progress_bar(quiet_seconds, progress, shown, monkeypatch, capsys):
-    monkeypatch.setattr(monitor, "QUIET_SECONDS", quiet_seconds)
+    monkeypatch.setattr(_progress, "QUIET_SECONDS", quiet_seconds)
     wb.solve(SCLM, "pairwise-fw", max_iter=3, progress=progress)
     assert ("pairwise-fw" in capsys.readouterr().err) == shown
 

@@ -142,9 +142,11 @@ def test_walsh_transform(m):
 def test_sweep_over_squares():
     B, rng = elementary_rows(4).toarray(), np.random.default_rng(0)
     f, state, anchor = (rng.integers(-2, 3, n) * 1.0 for n in (16, len(B), len(B)))
+    weights = np.arange(1.0, 7.0)
+    B *= weights.repeat(4)[:, None]
     target, reflected = 2 * B @ f + np.abs(state), np.zeros(16)
     length, expected = ((target - state) ** 2).sum(), 0.75 * target + 0.25 * anchor
     corners = elementary_corners(4).astype(np.uint16)
-    assert sweep_squares(f, corners, state, anchor, 0.75, reflected) == length
+    assert sweep_squares(f, corners, weights, state, anchor, 0.75, reflected) == length
     assert (state == expected).all()
     assert (reflected == -np.abs(expected) @ B).all()

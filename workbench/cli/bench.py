@@ -1,8 +1,9 @@
 """Measure speed and memory, each beside its baseline in the same run.
 
 Every side runs in a process of its own: once to warm up, then several times for a median.
-A NAME is one benchmark, or a group: targets, paths, reach or scaling. All of them take about
-a quarter of an hour on two cores. Keep the machine otherwise idle.
+A NAME is one benchmark, or a group: fits, targets, paths, reach or scaling. Together they take
+about 20 minutes on two cores. Keep the machine otherwise idle. The group limits runs only if it
+is named, and needs 12 GB.
 """
 
 import argparse
@@ -30,7 +31,7 @@ def run(args: argparse.Namespace) -> Report:
 
     _checks.count(args.repeats, "--repeats")
     _checks.number(args.cap, "--cap", positive=True)
-    names = benchmarks.select(args.names)
+    names = benchmarks.select(args.names or (list(benchmarks.BENCHMARKS) if args.list else []))
     if args.list:
         header = ["name", "group", "work"]
         rows = [[n, benchmarks.BENCHMARKS[n].group, benchmarks.BENCHMARKS[n].work] for n in names]

@@ -197,7 +197,7 @@ def _solve(
         with _clock.paused():
             _worker.load("cvxpy")
         numbers = {key: one for key, one in data.items() if key != "param_prob"}
-        arguments = numbers, False, False, keywords, {}
+        arguments: Any = numbers, False, False, keywords, {}
         raw = _worker.call(chain.solver.solve_via_data, *arguments, is_overdue=is_overdue)
     else:
         raw = chain.solve_via_data(program, data, verbose=verbose, solver_opts=keywords)

@@ -37,7 +37,7 @@ def steps(
     rng = np.random.default_rng(0)
     X = rng.normal(size=shape) / np.sqrt(shape[1])
     problem = kind(X, rng.integers(shape[0], size=(n_triplets, 3)), **options)
-    solve(problem, **({"max_iter": 1, "progress": False} | solver))
+    solve(problem, max_iter=1, progress=False, **solver)
 
 
 def leml(shape: tuple[int, int], n_triplets: int, order: int | None, **solver: Any) -> None:

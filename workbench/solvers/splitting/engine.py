@@ -78,9 +78,10 @@ class _Run:
 
     def __init__(self, verifier: Verifier, monitor: Monitor) -> None:
         self.problem: Any = verifier.problem
+        m = verifier.problem.n_features
         self.verifier, self.monitor = verifier, monitor
         self.duals: tuple[Array, float] | None = None
-        self.objective, self.values = np.inf, self.problem.euclidean_function().values()
+        self.objective, self.values = np.inf, subsets.sizes(m) / m
 
     def metric(self) -> LovaszMetric:
         return self.problem.metric(SetFunction.from_values(self.values))

@@ -112,7 +112,7 @@ class SplitOperator:
         """An operator whose weights suit these values, and its point of them and of y."""
         other = SplitOperator(self.problem, self.stiffness and self.stiffness.near(values))
         y = y * self._row_weights() / other._row_weights()
-        penalty = np.linalg.norm(y) / max(np.linalg.norm(other._apply(values)), UNDERFLOW)
+        penalty = np.linalg.norm(y) / (np.linalg.norm(other._apply(values)) + UNDERFLOW)
         return other, other.point_at(values, (y, float(penalty) or self.penalty))
 
     def _row_weights(self) -> Array:

@@ -1,0 +1,120 @@
+"""Work that is given up halfway: by the clock, or by Ctrl-C."""
+
+import os
+import signal
+import sys
+import threading
+import time
+
+import numba
+import numpy as np
+import pytest
+from problems import instances, literal
+
+import workbench as wb
+from workbench import _clock, _progress, _worker
+from workbench.solvers import backends, monitor
+
+pytestmark = pytest.mark.filterwarnings("ignore::workbench.CollapsedMetricWarning")
+posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+
+
+def test_the_clock_stands_still_while_a_kernel_compiles(monkeypatch):
+    ticks = iter(range(10**9))
+    monkeypatch.setattr(_clock, "time", type("Ticking", (), {"perf_counter": ticks.__next__}))
+    monkeypatch.setattr(_clock._pauses, "_spans", [])
+    started = next(ticks)
+    numba.njit(lambda x: x + 1)(1)
+    counted, spans = _clock.since(started), _clock._pauses._spans
+    assert spans and counted == next(ticks) - 1 - started - len(spans)
+
+
+@pytest.mark.parametrize(
+    ("problem", "solver"),
+    [
+        (instances.leml(order=3, normalized=True), "corrective-fw"),
+        (instances.leml(reg=0), "corrective-fw"),
+        (instances.sclm(), "sgd"),
+        (instances.sclm(), "paper-fw"),
+    ],
+)
+def test_a_first_step_that_overruns_is_given_up(problem, solver, monkeypatch):
+    monkeypatch.setattr(monitor, "GRACE_SECONDS", 0.0)
+    solution = wb.solve(problem, solver, max_time=0)
+    literal.assert_honest(problem, solution)
+    assert solution.status == "time_limit"
+    assert _clock.deadline.get() is None
+
+
+def test_a_later_step_that_overruns_keeps_the_best_point(monkeypatch):
+    def run_out_of_time(state):
+        if state.record.iteration == 1:
+            monkeypatch.setattr(monitor, "GRACE_SECONDS", -np.inf)
+
+    problem = instances.sclm()
+    solution = wb.solve(problem, "corrective-fw", 0, max_time=1e6, callback=run_out_of_time)
+    literal.assert_honest(problem, solution)
+    assert solution.iterations == 1 and solution.objective < solution.history[0].objective
+
+
+@posix
+def test_ctrl_c_shows_even_in_a_solve_that_reached_tol():
+    def press_at_the_end(state):
+        if state.relative_gap < 0.99e-6:
+            signal.raise_signal(signal.SIGINT)
+
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    solution = wb.solve(instances.sclm(), callback=press_at_the_end)
+    signal.signal(signal.SIGINT, usual)
+    assert solution.status == "interrupted" and solution.relative_gap < 1e-6
+
+
+@pytest.fixture
+def apart(monkeypatch):
+    monkeypatch.setattr(backends, "APART_FROM_ENTRIES", 0)
+
+
+BUNDLED = [name for name in backends.BACKENDS if name in backends.installed()]
+
+
+@pytest.mark.parametrize("name", BUNDLED)
+def test_a_back_end_gives_the_same_in_a_process_of_its_own(name, request):
+    problem = instances.sclm(loss="hinge")
+    here = wb.solve(problem, name)
+    request.getfixturevalue("apart")
+    there = wb.solve(problem, name)
+    assert _worker._idle[os.getpid()]
+    for field in ("status", "objective", "lower_bound", "iterations", "claimed_gap"):
+        assert getattr(there, field) == pytest.approx(getattr(here, field), nan_ok=True)
+
+
+def test_an_overdue_call_is_killed():
+    worker = _worker.call(os.getpid)
+    with pytest.raises(TimeoutError):
+        _worker.call(time.sleep, 3600, is_overdue=lambda: True)
+    assert _worker.call(os.getpid) != worker
+
+
+@posix
+def test_ctrl_c_stops_a_back_end_that_ignores_it(apart, monkeypatch):
+    call = _worker.call
+
+    def endless(function, *args, **options):
+        if not options:
+            return call(function, *args)
+        threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+        return call(time.sleep, 3600)
+
+    monkeypatch.setattr(_worker, "call", endless)
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    table = wb.compare(instances.sclm(), ["corrective-fw", "clarabel", "scs"])
+    signal.signal(signal.SIGINT, usual)
+    assert table.to_frame().status.tolist() == ["optimal", "interrupted", "not started"]
+    literal.assert_honest(table.problem, table["clarabel"])
+    assert "failed" not in repr(table)
+
+
+def test_a_conic_solve_shows_that_it_is_running(monkeypatch, capsys):
+    monkeypatch.setattr(_progress, "QUIET_SECONDS", 0)
+    wb.solve(instances.sclm(), "clarabel", progress=True)
+    assert "clarabel [00:00, solving]" in capsys.readouterr().err
