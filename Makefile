@@ -1,14 +1,22 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+# The tests run in several processes, so BLAS should not add threads of its own.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 4
 
-.PHONY: demo test lint lab notebooks bench figures
+.PHONY: demo test quick lint docs lab notebooks bench figures
 
 demo: $(VENV)/.base
 	$(BIN)/workbench demo
 
 test: $(VENV)/.dev
-	$(BIN)/python -m pytest
+	$(PYTEST)
+
+quick: $(VENV)/.dev
+	$(PYTEST) -m quick
+
+docs: $(VENV)/.dev
+	$(BIN)/mkdocs build
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

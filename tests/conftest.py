@@ -1,4 +1,5 @@
 import os
+from importlib.util import find_spec
 
 import pytest
 
@@ -13,3 +14,11 @@ def paper_data():
     from workbench.data import load_dataset
 
     return load_dataset
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        values = getattr(getattr(item, "callspec", None), "params", {}).values()
+        is_named = any(isinstance(value, str) and value == "ecos" for value in values)
+        if (is_named or item.get_closest_marker("ecos")) and not find_spec("ecos"):
+            item.add_marker(pytest.mark.skip(reason="ECOS is not installed"))

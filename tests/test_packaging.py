@@ -5,19 +5,24 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 import venv
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = {path.name: path.read_bytes() for path in ROOT.glob("notebooks/[0-9]-*.ipynb")}
 INHERITED = ("PYTHONPATH", "WORKBENCH_DATA", "NUMBA_CACHE_DIR", "GIT_")
 
 
-def run(*command, cwd, status=0):
+def run(*command, cwd, status=0, **variables):
     environment = {k: v for k, v in os.environ.items() if not k.startswith(INHERITED)}
-    done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+    environment |= variables
+    done = subprocess.run(
+        command, cwd=cwd, env=environment, capture_output=True, encoding="latin-1"
+    )
     assert done.returncode == status, done.stdout + done.stderr
     return done
 
@@ -53,7 +58,7 @@ def install(tmp_path):
 def check_notebooks(workbench, folder):
     run(workbench, "lab", "copies", "--copy-only", cwd=folder)
     copies = {path.name: path.read_bytes() for path in (folder / "copies").iterdir()}
-    assert len(copies) == 8 and copies == NOTEBOOKS
+    assert copies and copies == NOTEBOOKS
 
 
 def check_installation(workbench, folder):
@@ -83,7 +88,38 @@ def test_a_git_url(source, install, tmp_path):
     run("git", "init", cwd=repository)
     run("git", "add", ".", cwd=repository)
     run("git", *author, "commit", "--no-gpg-sign", "--message=Snapshot", cwd=repository)
-    check_installation(install(f"git+{repository.as_uri()}"), tmp_path)
+    check_notebooks(install("--no-deps", f"git+{repository.as_uri()}"), tmp_path)
+
+
+FIRST_STEPS = """
+import importlib.resources
+import workbench as wb
+from sklearn.datasets import load_iris
+
+assert importlib.resources.files(wb).joinpath("py.typed").is_file()
+model = wb.LEML(n_friends=1, n_impostors=2).fit(*load_iris(return_X_y=True))
+print(model.solution_, wb.compare(model.problem_, ["highs", "scs", "ecos"]), sep="\\n")
+"""
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 13), reason="the lowest versions have no wheels")
+def test_the_lowest_versions_without_ecos_or_unicode_or_a_cache(source, install, tmp_path):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    needs = [one for one in map(Requirement, project["dependencies"]) if one.name != "ecos"]
+    install(*(str(one).replace(">=", "==") for one in needs))
+    workbench = install("--no-deps", source)
+    run(workbench, "demo", cwd=tmp_path, PYTHONIOENCODING="cp1252")
+
+    # Permissions do not bind root, so files stand where the caches' folders would go.
+    (package,) = workbench.parents[1].glob("**/site-packages/workbench")
+    for folder in [path.parent for path in package.rglob("__init__.py")]:
+        shutil.rmtree(folder / "__pycache__", ignore_errors=True)
+        (folder / "__pycache__").touch()
+    nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME"], str(package / "py.typed"))
+    command = workbench.with_name("python"), "-c", FIRST_STEPS
+    printed = run(*command, cwd=tmp_path, PYTHONIOENCODING="cp1252", **nowhere).stdout
+    assert "<= optimum <=" in printed and "ecos is not installed" in printed
+    assert printed.count("optimal") == 3
 
 
 def test_an_editable_checkout(source, install, tmp_path):

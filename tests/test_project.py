@@ -17,7 +17,10 @@ LAYERS = (
 def test_the_conda_environment_matches_pyproject():
     listed = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]
     conda = {item.replace("matplotlib-base", "matplotlib") for item in listed[:-1]}
-    wanted = {*PROJECT["dependencies"], *PROJECT["optional-dependencies"]["jupyter"]}
+    wanted = {
+        item.partition(";")[0]
+        for item in (*PROJECT["dependencies"], *PROJECT["optional-dependencies"]["jupyter"])
+    }
     assert conda == wanted | {"pip", "python" + PROJECT["requires-python"]}
 
 

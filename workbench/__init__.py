@@ -4,7 +4,98 @@ Names load on first use, so importing the package loads neither cvxpy nor matplo
 """
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:  # what editors see; a test keeps it like the tables below
+    from workbench import (
+        baselines as baselines,
+        certificates as certificates,
+        data as data,
+        domains as domains,
+        estimators as estimators,
+        exchange as exchange,
+        experiments as experiments,
+        explorers as explorers,
+        extensions as extensions,
+        formulations as formulations,
+        metrics as metrics,
+        plots as plots,
+        problems as problems,
+        solvers as solvers,
+    )
+    from workbench._checks import TooLargeError as TooLargeError
+    from workbench.certificates import Certificate as Certificate
+    from workbench.data import (
+        Dataset as Dataset,
+        list_datasets as list_datasets,
+        load_dataset as load_dataset,
+        read_dataset as read_dataset,
+    )
+    from workbench.estimators import (
+        LEML as LEML,
+        LEMLCV as LEMLCV,
+        SCLM as SCLM,
+        SCLMCV as SCLMCV,
+        FitInterrupted as FitInterrupted,
+        HybridLearner as HybridLearner,
+        HybridLearnerCV as HybridLearnerCV,
+        NeighborGraph as NeighborGraph,
+    )
+    from workbench.estimators.storage import (
+        StorageError as StorageError,
+        load as load,
+        save as save,
+    )
+    from workbench.exchange import (
+        ProofError as ProofError,
+        check_proof as check_proof,
+        export as export,
+        read_answer as read_answer,
+        read_problem as read_problem,
+        write_proof as write_proof,
+    )
+    from workbench.experiments.race import benchmark as benchmark
+    from workbench.extensions import (
+        InfeasibleError as InfeasibleError,
+        extend as extend,
+    )
+    from workbench.extensions.hard_margin import hard_margin as hard_margin
+    from workbench.formulations import formulate as formulate
+    from workbench.metrics import (
+        CompositionalMetric as CompositionalMetric,
+        HybridMetric as HybridMetric,
+        LocalAtoms as LocalAtoms,
+        LovaszMetric as LovaszMetric,
+        SetFunction as SetFunction,
+    )
+    from workbench.problems import (
+        Coverage as Coverage,
+        HybridProblem as HybridProblem,
+        LEMLProblem as LEMLProblem,
+        Loss as Loss,
+        RankOne as RankOne,
+        SCLMProblem as SCLMProblem,
+        neighbor_triplets as neighbor_triplets,
+        pair_terms as pair_terms,
+        random_triplets as random_triplets,
+    )
+    from workbench.solvers import (
+        SGD as SGD,
+        CollapsedMetricWarning as CollapsedMetricWarning,
+        Comparison as Comparison,
+        Conic as Conic,
+        FrankWolfe as FrankWolfe,
+        Proximal as Proximal,
+        Solution as Solution,
+        SolverError as SolverError,
+        Splitting as Splitting,
+        Variant as Variant,
+        lower_bound as lower_bound,
+        solve_path as solve_path,
+    )
+    from workbench.solvers.compare import compare as compare
+    from workbench.solvers.solve import solve as solve
+    from workbench.solvers.verify import verify as verify
 
 __version__ = "0.1.0"
 

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from workbench._typing import Array, Matrix
 
+MAX_DENSE_SQUARE = 20_000
 LARGEST_VALUE = 1e60  # fourth powers, which second derivatives hold, must stay finite
 
 
@@ -75,6 +76,12 @@ def finite(values: Any, name: str) -> Array:
 
 def dense(X: Matrix) -> Array:
     return X.toarray() if sparse.issparse(X) else X
+
+
+def dense_square(M: Matrix, way_out: str) -> Array:
+    if M.shape[0] > MAX_DENSE_SQUARE:
+        raise TooLargeError(f"A dense matrix on {M.shape[0]:,} features is too large. {way_out}")
+    return dense(M)
 
 
 def sides(pairs: Any, n_features: int) -> tuple[Array, Array]:

@@ -6,6 +6,7 @@ only through their attributes, so that every layer can import this module.
 
 import html
 import re
+import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -14,6 +15,21 @@ import numpy as np
 from workbench._checks import TooLargeError
 
 MAX_ROWS = 16
+PLAIN = str.maketrans(
+    {
+        "≤": "<=",
+        "≥": ">=",
+        "Δ": "d",
+        "×": "x",
+        "−": "-",
+        "–": "-",
+        "·": "*",
+        "Σ": "sum",
+        "∪": "|",
+        "∩": "&",
+        "∅": "{}",
+    }
+)
 PER = {"lambda_local": "region", "cost": "set"}
 # For each kind of term: what the sum runs over, the residual less the margin, and the near pair.
 TERMS = {
@@ -26,6 +42,14 @@ TERMS = {
 def text(value: Any) -> str:
     """Text that stays text: no tags, and no formulas, as MathJax pairs no signs across elements."""
     return re.sub(r"[$\\]", r"<span>\g<0></span>", html.escape(str(value)))
+
+
+def printable(words: str) -> str:
+    """Text that `print` can write, also where the output is not Unicode, as on Windows."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    if words.isascii() or words.encode(encoding, "ignore").decode(encoding) == words:
+        return words
+    return words.translate(PLAIN).encode(encoding, "backslashreplace").decode(encoding)
 
 
 def table(rows: Iterable[tuple[Any, Any]]) -> str:

@@ -9,7 +9,7 @@ depend on the thread count, so neither do the results. The count is numba's: `NU
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, TypeVar
 
@@ -20,11 +20,19 @@ from workbench import _clock
 
 T = TypeVar("T")
 
-kernel: Any = numba.njit(cache=True, nogil=True, error_model="numpy")
-# Sums may be reordered, which lets them vectorise. Infinities and NaN keep their meaning.
-vector_kernel: Any = numba.njit(
-    cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"}
-)
+
+def kernel(function: Callable[..., Any], **options: Any) -> Any:
+    """A compiled function that releases the interpreter lock, cached on disk if it can be."""
+    compiled = numba.njit(function, nogil=True, error_model="numpy", **options)
+    with suppress(RuntimeError):  # neither the install nor the home can be written to
+        compiled.enable_caching()
+    return compiled
+
+
+def vector_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel whose sums may be reordered, to vectorise. Infinities and NaN keep their meaning."""
+    return kernel(function, fastmath={"reassoc", "contract", "nsz"})
+
 
 _lock = threading.Lock()
 _limits: list[Any] = []

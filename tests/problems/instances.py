@@ -8,9 +8,10 @@ import pytest
 from scipy import sparse
 
 import workbench as wb
+from workbench.solvers.backends import bundled
 
 CASES = Path(__file__).parents[1] / "cases"
-CONIC = ["ecos", "scs", "clarabel", "highs"]
+CONIC = bundled()
 CLASSIC = ["fw", "away-fw", "pairwise-fw"]
 NEWER = ["blended-fw", "lazy-fw", "lazy-away-fw", "lazy-pairwise-fw", "lazy-blended-fw", "sgd"]
 

@@ -41,12 +41,17 @@ class Certificate:
 class AdditionsWitness:
     """Where and how to bound an extended problem's additions from below.
 
-    Attributes
+    Parameters
     ----------
-    point : the coordinates at which tangents are taken.
-    rows : the multipliers of the added constraints' rows. Empty stands for zeros.
-    slopes : for the nodes' arguments in turn, the slopes that a solver's duals suggest, or empty.
-    inner : the witness for the original feasible set.
+    point : array
+        The coordinates at which tangents are taken.
+    rows : array
+        The multipliers of the added constraints' rows. Empty stands for zeros.
+    slopes : array
+        For the nodes' arguments in turn, the slopes that a solver's duals suggest, or
+        empty.
+    inner : TableWitness or FactorWitness, optional
+        The witness for the original feasible set.
     """
 
     point: Array

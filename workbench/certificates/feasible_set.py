@@ -30,6 +30,10 @@ class FeasibleSet:
 
     This base serves any problem with a registered `Domain`. That problem's own distances, repair
     and oracles define it, so they are taken as right up to the rounding of a plain sum.
+
+    Parameters
+    ----------
+    problem : TripletProblem
     """
 
     def __init__(self, problem: Any) -> None:
@@ -96,7 +100,16 @@ class FeasibleSet:
 
 @singledispatch
 def feasible_set_of(problem: TripletProblem) -> FeasibleSet:
-    """The verifier's view of a problem. Register a subclass of `FeasibleSet` for a new kind."""
+    """The verifier's view of a problem. Register a subclass of `FeasibleSet` for a new kind.
+
+    Parameters
+    ----------
+    problem : TripletProblem
+
+    Returns
+    -------
+    FeasibleSet
+    """
     return FeasibleSet(problem)
 
 

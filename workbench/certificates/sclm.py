@@ -22,6 +22,11 @@ class FactorWitness:
     """For each region a matrix F with one row per feature, so that Z = FFᵀ is PSD as it stands.
 
     For M ⪰ 0 in the L1 ball, ⟨G, M⟩ ≥ ⟨G − Z, M⟩, which the worst entry of G − Z bounds.
+
+    Parameters
+    ----------
+    factors : sequence of arrays
+        Each region's F.
     """
 
     factors: Sequence[Array]

@@ -27,9 +27,16 @@ TERM_DOUBT = _rounding.gamma(4 * _rounding.LIBRARY_CALL + _rounding.TOTAL)
 class Verifier:
     """Judges the points and certificates that are proposed for one problem.
 
+    Parameters
+    ----------
+    problem : TripletProblem
+
     Attributes
     ----------
-    bound, certificate : the best lower bound so far, and the evidence for it.
+    bound : float
+        The best lower bound so far.
+    certificate : Certificate
+        The evidence for it.
     """
 
     def __init__(self, problem: TripletProblem) -> None:

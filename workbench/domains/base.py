@@ -180,5 +180,14 @@ class Domain(ABC):
 
 @singledispatch
 def domain_of(problem: TripletProblem) -> Domain:
-    """The feasible set of a problem, in blocks."""
+    """The feasible set of a problem, in blocks.
+
+    Parameters
+    ----------
+    problem : TripletProblem
+
+    Returns
+    -------
+    Domain
+    """
     raise TypeError(f"Frank-Wolfe knows no feasible set for {type(problem).__name__}.")

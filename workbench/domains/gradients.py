@@ -15,7 +15,17 @@ from workbench.problems.sclm import MAX_DENSE_FEATURES
 
 
 class LovaszGradient(Gradient):
-    """LEML's gradient: f ↦ reg·Σ_S f(S) + Σ_q weights[q]·L_f(z[:, q])."""
+    """LEML's gradient: f ↦ reg·Σ_S f(S) + Σ_q weights_q·L_f(z_q).
+
+    Parameters
+    ----------
+    block : Block
+        The block whose atoms it prices.
+    multipliers : ndarray of shape (T,)
+        The loss's slopes.
+    weights : ndarray
+        What they make each of the block's pairs cost.
+    """
 
     @property
     def z(self) -> Array:
@@ -32,6 +42,15 @@ class RegionGradient(Gradient):
     """The gradient in one region's M_l: the p × p matrix G = Σ_q weights[q]·δ_q δ_qᵀ.
 
     δ_q is the difference of pair q, so G = XᵀLX with L the Laplacian of the weighted pairs.
+
+    Parameters
+    ----------
+    block : Block
+        The block whose atoms it prices.
+    multipliers : ndarray of shape (T,)
+        The loss's slopes.
+    weights : ndarray
+        What they make each of the block's pairs cost.
     """
 
     @property

@@ -23,11 +23,15 @@ from workbench.problems.regularisers import SetCost
 class TableWitness:
     """Multipliers of LEML's rows. An empty array stands for zeros.
 
-    Attributes
+    Parameters
     ----------
-    squares : y ≥ 0 for f(S+i+j) + f(S) ≤ f(S+i) + f(S+j), by pair i < j and then by S's mask.
-    gains : y ≥ 0 for f(V) − f(V∖i) ≥ floor/m.
-    walsh : by mask, any number for Σ_S (−1)^|S ∩ T|·f(S) = 0, which holds for T above the order.
+    squares : array
+        y ≥ 0 for f(S+i+j) + f(S) ≤ f(S+i) + f(S+j), by pair i < j and then by S's mask.
+    gains : array
+        y ≥ 0 for f(V) − f(V∖i) ≥ floor/m.
+    walsh : array
+        By mask, any number for Σ_S (−1)^|S ∩ T|·f(S) = 0, which holds for T above the
+        order.
     """
 
     squares: Array

@@ -4,15 +4,16 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from workbench import _checks
-from workbench._typing import Array, Matrix
+from workbench._typing import Array, Matrix, Rows
 from workbench.estimators import comparisons, neighbours, weighting
 from workbench.estimators.scaling import in_original_units
-from workbench.problems.comparisons import as_comparisons
+from workbench.problems.comparisons import PairTerms, as_comparisons
 from workbench.solvers import Solution
 
 
@@ -48,13 +49,37 @@ class MetricClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         return self.solution_.gap
 
-    def predict(self, X: Any, regions: Any = None) -> Array:
-        """The class with the most votes. Ties go to the first in `classes_`."""
+    def predict(self, X: Rows, regions: ArrayLike | None = None) -> Array:
+        """The class with the most votes. Ties go to the first in `classes_`.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n, features)
+            Rows in the units of the training rows.
+        regions : array of shape (n,) or label, optional
+            For SCLM, each query's region, in place of the model's own choice.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
         winners = self.predict_proba(X, regions).argmax(axis=1)
         return self.classes_[winners]
 
-    def predict_proba(self, X: Any, regions: Any = None) -> Array:
-        """Each class's share of the neighbours' vote, in the order of `classes_`."""
+    def predict_proba(self, X: Rows, regions: ArrayLike | None = None) -> Array:
+        """Each class's share of the neighbours' vote, in the order of `classes_`.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n, features)
+            Rows in the units of the training rows.
+        regions : array of shape (n,) or label, optional
+            For SCLM, each query's region, in place of the model's own choice.
+
+        Returns
+        -------
+        ndarray of shape (n, classes)
+        """
         check_is_fitted(self)
         if self.y_ is None:
             raise ValueError(
@@ -86,7 +111,12 @@ class MetricClassifier(ClassifierMixin, BaseEstimator):
         return rows if rows is None or weights is None or weights.all() else rows[weights > 0]
 
     def score(
-        self, X: Any, y: Any = None, sample_weight: Any = None, *, triplets: Any = None
+        self,
+        X: Rows,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        triplets: ArrayLike | PairTerms | None = None,
     ) -> float:
         """The accuracy on labelled rows, or else the share of comparisons that come out right.
 
@@ -115,14 +145,32 @@ class MetricClassifier(ClassifierMixin, BaseEstimator):
 
     def kneighbors(
         self,
-        X: Any = None,
+        X: Rows | None = None,
         n_neighbors: int | None = None,
         return_distance: bool = True,
-        regions: Any = None,
+        regions: ArrayLike | None = None,
     ) -> Any:
         """The distances to the nearest training rows and their indices, nearest first.
 
         Without X, the queries are the training rows, and none is its own neighbour.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n, features), optional
+            Rows in the units of the training rows.
+        n_neighbors : int, optional
+            By default the model's.
+        return_distance : bool, default True
+            Whether to return the distances too.
+        regions : array of shape (n,) or label, optional
+            For SCLM, each query's region, in place of the model's own choice.
+
+        Returns
+        -------
+        distances : ndarray of shape (n, n_neighbors)
+            Only if `return_distance`.
+        indices : ndarray of shape (n, n_neighbors)
+            Positions in `X_`.
         """
         check_is_fitted(self)
         k = self._count(n_neighbors, self.X_.shape[0] - (X is None))
@@ -140,7 +188,7 @@ class MetricClassifier(ClassifierMixin, BaseEstimator):
         return k
 
     def kneighbors_graph(
-        self, X: Any = None, n_neighbors: int | None = None, mode: str = "distance"
+        self, X: Rows | None = None, n_neighbors: int | None = None, mode: str = "distance"
     ) -> Matrix:
         """A sparse queries × training rows matrix, for whatever takes `metric="precomputed"`.
 
@@ -158,13 +206,13 @@ class MetricClassifier(ClassifierMixin, BaseEstimator):
             (values, indices.ravel(), starts), shape=(len(indices), self.X_.shape[0])
         )
 
-    def pairwise(self, A: Any, B: Any = None, regions: Any = None) -> Array:
+    def pairwise(self, A: Rows, B: Rows | None = None, regions: ArrayLike | None = None) -> Array:
         """The distance from each row of A to each row of B (by default, of A)."""
         A = self._rows(A)
         B = A if B is None else self._rows(B)
         return self.metric_.pairwise(A, B, self._regions_of(A, regions))
 
-    def pair_distance(self, pairs: Any, regions: Any = None) -> Array:
+    def pair_distance(self, pairs: ArrayLike, regions: ArrayLike | None = None) -> Array:
         """The distance within each pair of an array of shape (pairs, 2, features)."""
         check_is_fitted(self)
         first, second = _checks.sides(pairs, self.n_features_in_)

@@ -115,12 +115,23 @@ class RSKC(ClusterMixin, BaseEstimator):
 
     Parameters
     ----------
-    l1_bound : s ≥ 1; smaller keeps fewer features. By default half the root of their number.
-    trim : the share of rows that is treated as outliers.
+    n_clusters : int, default 3
+        How many clusters to find.
+    l1_bound : float, optional
+        At least 1; smaller keeps fewer features. By default half the root of their number.
+    trim : float, default 0.1
+        The share of rows that is treated as outliers.
+    random_state : int, RandomState or None
+        Seeds the starts.
 
     Attributes
     ----------
-    cluster_centers_, feature_weights_, labels_ : every row gets a label, outliers too.
+    cluster_centers_ : ndarray of shape (n_clusters, features)
+        The centres.
+    feature_weights_ : ndarray of shape (features,)
+        The weights under which rows join them.
+    labels_ : ndarray of shape (n,)
+        Each row's cluster. Outliers get one too.
     """
 
     n_clusters: int = 3

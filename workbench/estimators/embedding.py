@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
 from sklearn.decomposition import PCA
 from sklearn.utils import get_tags
@@ -12,7 +13,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from workbench import _checks
-from workbench._typing import Array, Matrix
+from workbench._typing import Array, Matrix, Rows
 from workbench.estimators.classifier import MetricClassifier
 
 USUAL_NEIGHBOURS = 100  # t-SNE needs 91 at its default perplexity
@@ -24,7 +25,7 @@ class MetricTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Metri
     n_components: int | None
     components_: Array | None = None
 
-    def transform(self, X: Any) -> Matrix:
+    def transform(self, X: Rows) -> Matrix:
         """Rows whose Euclidean distances are the learnt ones, or their `n_components` main axes."""
         rows = self._rows(X)
         embedded = self._embed(rows)
@@ -32,7 +33,7 @@ class MetricTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Metri
             return embedded
         return embedded @ self.components_.T - self.components_ @ self.embedding_mean_
 
-    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Matrix:
+    def fit_transform(self, X: Rows, y: ArrayLike | None = None, **fit_params: Any) -> Matrix:
         """`fit`, and then `transform` the same rows."""
         return self.fit(X, y, **fit_params).transform(X)
 
@@ -101,13 +102,14 @@ class NeighborGraph(TransformerMixin, BaseEstimator):
 
     Attributes
     ----------
-    estimator_ : the fitted clone.
+    estimator_ : HybridLearner, LEML or SCLM
+        The fitted clone.
     """
 
     estimator: Any
     n_neighbors: int | None = None
 
-    def fit(self, X: Any, y: Any = None, **fit_params: Any) -> Self:
+    def fit(self, X: Rows, y: ArrayLike | None = None, **fit_params: Any) -> Self:
         """Fit the estimator, which also gets any `triplets` or `sample_weight`."""
         if not isinstance(self.estimator, MetricClassifier):
             raise TypeError(f"estimator must be a workbench model; got {self.estimator!r}.")
@@ -117,12 +119,12 @@ class NeighborGraph(TransformerMixin, BaseEstimator):
         self.n_features_in_ = self.estimator_.n_features_in_
         return self
 
-    def transform(self, X: Any) -> Matrix:
+    def transform(self, X: Rows) -> Matrix:
         """A sparse matrix of these rows × the training rows."""
         count = self._count()
         return self.estimator_.kneighbors_graph(X, count + 1)
 
-    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Matrix:
+    def fit_transform(self, X: Rows, y: ArrayLike | None = None, **fit_params: Any) -> Matrix:
         """`fit`, and then the graph of the training rows."""
         count = self.fit(X, y, **fit_params)._count()
         return self.estimator_.kneighbors_graph(None, count)

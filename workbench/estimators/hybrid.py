@@ -1,20 +1,23 @@
 """The hybrid classifier."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from workbench import _checks
+from workbench._docstrings import complete
 from workbench._typing import Array, Matrix
 from workbench.estimators import bases, explanations, neighbours, scaling, screening
 from workbench.estimators.learner import MetricLearner
 from workbench.estimators.lifts import Lift
 from workbench.estimators.screening import Choice
 from workbench.metrics import HybridMetric, WarpedMetric
-from workbench.problems import HybridProblem
+from workbench.problems import HybridProblem, Loss
 from workbench.problems.hybrid import MAX_DENSE_ENTRIES, MAX_FEATURES
 from workbench.problems.terms import Terms
 
@@ -28,6 +31,7 @@ SAMPLED_ROWS, NEAREST = 2000, 10  # on which the units are set
 AMONG_NEIGHBOURS, AMONG_GIVEN = (2.0, 4.0), (1 / 3, 2 / 3)
 
 
+@complete
 @dataclass(repr=False, eq=False, kw_only=True)
 class HybridLearner(MetricLearner):
     """Nearest neighbours under a full matrix plus a monotone warp of each feature.
@@ -35,31 +39,39 @@ class HybridLearner(MetricLearner):
         d²(x, y) = (x − y)ᵀM(x − y) + Σ_i |warp_i(x_i) − warp_i(y_i)|
 
     It is the sum of the two papers' metrics, and in neither paper. `HybridProblem` states what is
-    minimised, and `MetricLearner` lists the parameters and attributes that all models share.
+    minimised.
 
     Parameters
     ----------
-    basis : {"auto", "features", "selected", "scores", "components"}, default "auto"
-        What M is learnt on: all features; those that a diagonal SCLM keeps; each class's score by
-        ridge regression; or 100 principal directions. The last two have no warps, and keep the
-        Euclidean distance beside M. Up to 100 features, "auto" is "features", unless "selected" is
-        far better by leave-one-out. Beyond that it is "components" without labels, "scores" for
-        sparse text, and otherwise one of the last three, by held-out training rows.
-    n_ramps : int, default "auto"
-        The straight pieces of each warp, between quantiles. With 0 the metric is quadratic, and
-        has a `transform`. "auto" is 8, or 0 if `n_components` is set.
-    alpha, reg_matrix, reg_weights : float
-        As in `HybridProblem`. "auto" gives an alpha of 0.06, or 1 for your own comparisons, and a
-        reg_matrix of 0.3, or 100 on "scores".
-    margin : float or array
-        "auto" is 0 for the logistic loss, and 1 for any other.
-    scaling : str, default "auto"
-        Here "auto" is "standard" for up to 100 features.
+    basis : {"auto", "features", "selected", "scores", "components"}
+        What M is learnt on: all features; those that a diagonal SCLM keeps; each class's
+        score by ridge regression; or 100 principal directions. The last two have no warps,
+        and keep the Euclidean distance beside M. Up to 100 features, "auto" is "features",
+        unless "selected" is far better by leave-one-out. Beyond that it is "components"
+        without labels, "scores" for sparse text, and otherwise one of the last three, by
+        held-out training rows.
+    n_ramps : int or "auto"
+        The straight pieces of each warp, between quantiles. With 0 the metric is quadratic,
+        and has a `transform`. "auto" is 8, or 0 if `n_components` is set.
+    alpha : float or "auto"
+        The weight of the loss. "auto" is 0.06, or 1 for your own comparisons.
+    reg_matrix : float or "auto"
+        How firmly M is held to the identity. "auto" is 0.3, or 100 on "scores".
+    reg_weights : float
+        How firmly each ramp's weight is held to 1.
+    margin : float, array or "auto"
+        By how much an impostor should be farther than a friend, in d². "auto" is 0 for the
+        logistic loss, and 1 for any other.
+    scaling : {"standard", "range", "none", "auto"}
+        What each feature is divided by. "auto" is "standard" for up to 100 features, and
+        beyond them as in `SCLM`.
 
     Attributes
     ----------
-    basis_ : the basis that was used.
-    lift_ : how scaled rows become the problem's X, U and `fixed`.
+    basis_ : str
+        The basis that was used.
+    lift_ : Lift
+        How scaled rows become the problem's X, U and `fixed`.
 
     Examples
     --------
@@ -68,17 +80,19 @@ class HybridLearner(MetricLearner):
     """
 
     scaling: str = "auto"
-    margin: Any = "auto"
-    loss: Any = "logistic"
+    margin: ArrayLike = "auto"
+    loss: str | Loss = "logistic"
     basis: str = "auto"
-    n_ramps: Any = "auto"
-    alpha: Any = "auto"
-    reg_matrix: Any = "auto"
+    n_ramps: int | str | Sequence[int] = "auto"
+    alpha: float | str | Sequence[float] = "auto"
+    reg_matrix: float | str = "auto"
     reg_weights: float = 1.0
 
     _usual_rounds = (1, 1)
 
-    def importances(self, top: int | None = None, feature_names: Any = None) -> "pd.DataFrame":
+    def importances(
+        self, top: int | None = None, feature_names: Sequence[str] | Array | None = None
+    ) -> "pd.DataFrame":
         """What each feature adds to d² between compared rows, on average and largest first.
 
         Columns: feature, quadratic (from M's diagonal), warp, importance (their sum).
@@ -86,7 +100,9 @@ class HybridLearner(MetricLearner):
         names, pairs = self._names(feature_names), Terms(self.triplets_, self.X_.shape[0]).pairs
         return explanations.contribution_table(names, self.metric_, self.X_, pairs, top)
 
-    def interactions(self, top: int | None = 10, feature_names: Any = None) -> "pd.DataFrame":
+    def interactions(
+        self, top: int | None = 10, feature_names: Sequence[str] | Array | None = None
+    ) -> "pd.DataFrame":
         """M's largest entries off the diagonal, on scaled features. Columns: first, second, weight.
 
         A positive weight adds the two features, so that one can stand in for the other.
@@ -96,7 +112,7 @@ class HybridLearner(MetricLearner):
 
     def get_mahalanobis_matrix(self) -> Array:
         """M in the units of X. The warps add to its distance, unless there are none."""
-        return self.metric_.quadratic.matrix().toarray()
+        return _checks.dense_square(self.metric_.quadratic.matrix(), "Use metric_.quadratic.")
 
     def _why_not_embedded(self) -> str:
         if hasattr(self, "lift_"):

@@ -2,11 +2,12 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
@@ -16,15 +17,15 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from workbench import _checks
 from workbench._progress import Progress
-from workbench._typing import Array, Matrix
+from workbench._typing import Array, Matrix, Rows, Seed
 from workbench.estimators import comparisons, scaling, weighting
 from workbench.estimators.mining import TripletMiner
 from workbench.metrics import CompositionalMetric, Metric
-from workbench.problems import PairTerms, TripletProblem
+from workbench.problems import Loss, PairTerms, TripletProblem
 from workbench.problems.comparisons import as_comparisons
 from workbench.problems.terms import Terms
 from workbench.problems.triplets import union
-from workbench.solvers import FrankWolfe, Solution, Status, solve
+from workbench.solvers import FrankWolfe, Solution, Solver, Status, solve
 
 MAX_SPARSE_DENSITY = 0.1
 # From so many terms, a round that may be thrown away is first solved to this relative gap.
@@ -34,10 +35,17 @@ ROUGH_FROM_TERMS, ROUGH_TOL = 200_000, 0.02
 class FitInterrupted(KeyboardInterrupt):
     """Ctrl-C during `fit`, once a round had a metric. It ends any loop around the fit.
 
+    Parameters
+    ----------
+    message : str
+        What was kept.
+    model : HybridLearner, LEML or SCLM
+        The model whose `fit` was called. It is fitted with its best round so far.
+
     Attributes
     ----------
     model : HybridLearner, LEML or SCLM
-        The model whose `fit` was called. It is fitted with its best round so far.
+        As given.
     """
 
     def __init__(self, message: str, model: Any = None) -> None:
@@ -51,32 +59,80 @@ class MetricLearner(TripletMiner, ABC):
 
     Parameters
     ----------
-    n_neighbors, weights : how many neighbours vote, "uniform"ly or by inverse "distance".
-    scaling : divide each feature by its "standard" deviation, its "range", or "none". "auto" is
-        the better of "none" and "standard" by leave-one-out, and "none" if X is over 90% zeros.
-    calibrate : solve in units where friends are at a mean squared distance of 1.
-    n_friends, n_impostors : each row anchors this many × this many triplets with its neighbours.
-    max_anchors : beyond so many rows, a sample anchors the triplets and scores the rounds.
-    n_random_triplets : draw this many at random instead, once.
-    n_rounds : the most times to mine and solve. "auto" is 5, or 2 if X is over 90% zeros; for the
+    n_neighbors : int
+        How many neighbours vote.
+    weights : {"uniform", "distance"}
+        Whether votes count alike, or by inverse distance.
+    scaling : {"standard", "range", "none", "auto"}
+        What each feature is divided by. "auto" is the better of "none" and "standard" by
+        leave-one-out, and "none" if X is over 90% zeros.
+    calibrate : bool
+        Solve in units where friends are at a mean squared distance of 1.
+    n_friends : int
+        How many nearest rows of its class each anchor should be close to.
+    n_impostors : int
+        How many nearest rows of other classes each friend is compared with.
+    max_anchors : int, None or "auto"
+        Past so many rows, a stratified sample anchors the triplets and scores the rounds.
+        "auto" is 100 for each feature, from 5,000 to 20,000. None takes all rows.
+    n_random_triplets : int or None
+        Draw this many triplets at random instead, once.
+    n_rounds : int or "auto"
+        The most times to mine and solve. "auto" is 5, or 2 if X is over 90% zeros; for the
         hybrid it is 1.
-    margin, loss, pull : as in the problem.
-    additions : a function of a model, as `extend` takes it. It sees the scaled features.
-    solver, solver_options, tol : passed to `solve`. A "warm_start" among the options, such as
-        another model's `solution_`, starts the first round.
-    class_weight : "balanced", or a mapping from classes to factors of their rows' weights.
-    n_components : how many principal axes of the embedding `transform` keeps; by default all.
-    random_state : seeds clustering, random triplets and the "paper-fw" solver.
+    margin : float or array
+        By how much an impostor should be farther than a friend, in d². An array has one for
+        each of your own comparisons.
+    loss : {"hinge", "smooth_hinge", "squared_hinge", "logistic"} or Loss
+        What a missed margin costs.
+    pull : float
+        The weight of LMNN's pull on friends.
+    additions : callable or None
+        A function of a model, as `extend` takes it. It sees the scaled features.
+    solver : str or Solver
+        As in `solve`.
+    solver_options : dict or None
+        Keywords of `solve`, for each round. A "warm_start" among them, such as another
+        model's `solution_`, starts the first round.
+    tol : float
+        The certified relative gap that counts as optimal.
+    class_weight : "balanced", mapping or None
+        Factors of each class's row weights.
+    n_components : int or None
+        How many principal axes of the embedding `transform` keeps; by default all.
+    random_state : int, RandomState or None
+        Seeds clustering, the sample of anchors, random triplets and the "paper-fw" solver.
 
     Attributes
     ----------
-    metric_, solution_, problem_, dual_gap_ : the result of the round that was kept.
-    feature_scale_, scale_ : the divisors from `scaling` and `calibrate`.
-    triplets_, problem_options_ : the rest of `problem_`, with "auto" resolved.
-    round_scores_ : each round's leave-one-out accuracy; NaN if only one round was asked for.
-    anchors_ : the rows of that sample, or None if all rows are anchors.
-    sample_weight_ : each row's weight times its class's, with a mean of 1; or None.
-    X_, y_, classes_ : the training rows, and their labels as positions in `classes_`.
+    metric_ : Metric
+        The learnt metric, for rows in the units of X.
+    solution_ : Solution
+        The result and the certificate of the round that was kept.
+    problem_ : TripletProblem
+        The problem that it solves.
+    dual_gap_ : float
+        Its certified gap.
+    feature_scale_ : ndarray of shape (features,)
+        The divisors from `scaling`.
+    scale_ : float
+        The further divisor from `calibrate`.
+    triplets_ : ndarray or PairTerms
+        The problem's comparisons.
+    problem_options_ : dict
+        The problem's options, with "auto" resolved.
+    round_scores_ : ndarray
+        Each round's leave-one-out accuracy; NaN if only one round was asked for.
+    anchors_ : ndarray or None
+        The sample of rows that anchors the triplets, or None if there is none.
+    sample_weight_ : ndarray or None
+        Each row's weight times its class's, with a mean of 1.
+    X_ : ndarray or sparse array
+        The training rows.
+    y_ : ndarray or None
+        Their labels, as positions in `classes_`.
+    classes_ : ndarray
+        The distinct labels.
     """
 
     n_neighbors: int = 5
@@ -86,24 +142,29 @@ class MetricLearner(TripletMiner, ABC):
     calibrate: bool = True
     n_friends: int = 5
     n_impostors: int = 10
-    max_anchors: Any = "auto"
+    max_anchors: int | str | None = "auto"
     n_random_triplets: int | None = None
-    n_rounds: Any = "auto"
-    margin: Any = 1.0
-    loss: Any = "smooth_hinge"
+    n_rounds: int | str = "auto"
+    margin: ArrayLike = 1.0
+    loss: str | Loss = "smooth_hinge"
     pull: float = 0.0
-    additions: Any = None
-    solver: Any = "auto"
+    additions: Callable[[Any], Any] | None = None
+    solver: str | Solver = "auto"
     solver_options: dict[str, Any] | None = None
     tol: float = 1e-4
-    class_weight: Any = None
+    class_weight: str | Mapping[Any, float] | None = None
     n_components: int | None = None
-    random_state: Any = None
+    random_state: Seed = None
 
     _usual_rounds = (5, 2)  # on a table, and on a term matrix
 
     def fit(
-        self, X: Any, y: Any = None, triplets: Any = None, *, sample_weight: Any = None
+        self,
+        X: Rows,
+        y: ArrayLike | None = None,
+        triplets: ArrayLike | PairTerms | None = None,
+        *,
+        sample_weight: ArrayLike | None = None,
     ) -> Self:
         """Learn from labels, or from comparisons.
 
@@ -118,6 +179,16 @@ class MetricLearner(TripletMiner, ABC):
         sample_weight : array, optional
             One for each entry of X. Only their ratios matter. A row's weight goes to the terms
             that it anchors, and in the vote a row of twice the mean weight counts as two rows.
+
+        Returns
+        -------
+        self
+            The fitted model.
+
+        Raises
+        ------
+        FitInterrupted
+            On Ctrl-C, with the model left at its best round so far.
         """
         return self._fit(X, y, triplets, sample_weight=sample_weight)
 
@@ -202,7 +273,7 @@ class MetricLearner(TripletMiner, ABC):
         self._warn_if_uncertified()
         return self
 
-    def first_problem(self, X: Any, y: Any) -> TripletProblem:
+    def first_problem(self, X: Rows, y: ArrayLike) -> TripletProblem:
         """The problem that `fit(X, y)` would solve first. The model itself is left as it is."""
         model = clone(self)
         model._pose(X, y, None, None, None)

@@ -1,11 +1,13 @@
 """The LEML classifier."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from workbench._typing import Matrix
+from workbench._docstrings import complete
+from workbench._typing import Array, Matrix
 from workbench.estimators import explanations
 from workbench.estimators.learner import MetricLearner
 from workbench.metrics import CompositionalMetric
@@ -30,25 +32,42 @@ PROBLEM_OPTIONS = (
 )
 
 
+@complete
 @dataclass(repr=False, eq=False, kw_only=True)
 class LEML(MetricLearner):
     """Nearest neighbours under a learnt Lovász extension (Pan and Le Capitaine, 2020).
 
     d²(x, y) = L_f((x − y)²) for a submodular f; `LEMLProblem` states what is minimised.
-    `MetricLearner` lists the parameters and attributes shared with the other models.
 
     Parameters
     ----------
-    order : the largest set of features that interact. `None` is the full order, and "auto" is 2
+    order : int, None or "auto"
+        The largest set of features that interact. None is the full order, and "auto" is 2
         for up to 200 features, and 1 beyond them or if `n_components` is set.
-    floor, alpha, reg, monotone, normalized, family, power : as in `LEMLProblem`.
+    floor : float
+        The share of the Euclidean metric that is always kept. Above 0 it ensures a true
+        metric.
+    alpha : float
+        The weight of the loss.
+    reg : float
+        The weight of the paper's regulariser, the sum of f over all sets.
+    monotone : bool
+        Whether f must never fall as a set grows.
+    normalized : bool
+        Whether f(V) = 1.
+    family : {"submodular", "coverage"}
+        "coverage" allows only sums of coverage functions, which any order can afford.
+    power : float
+        The power p ≥ 1 of the differences, in place of 2.
 
+    Examples
+    --------
     >>> LEML(n_neighbors=1).fit([[0], [1], [5], [6]], list("aabb")).predict([[4]]).tolist()
     ['b']
     """
 
-    order: Any = "auto"
-    floor: Any = 0.1
+    order: int | str | Sequence[int | None] | None = "auto"
+    floor: float | str | Sequence[float] = 0.1
     alpha: float = 1.0
     reg: float = 0.0
     monotone: bool = True
@@ -67,11 +86,15 @@ class LEML(MetricLearner):
         settings: dict[str, Any] = {**problem, **data, "loss": "hinge", "margin": 1.0, "tol": 1e-6}
         return cls(**(settings | changes))
 
-    def importances(self, top: int | None = None, feature_names: Any = None) -> "pd.DataFrame":
+    def importances(
+        self, top: int | None = None, feature_names: Sequence[str] | Array | None = None
+    ) -> "pd.DataFrame":
         """Each feature's Shapley value, largest first. Columns: feature, importance."""
         return explanations.shapley_table(self._names(feature_names), self.solution_.metric.f, top)
 
-    def interactions(self, top: int | None = 10, feature_names: Any = None) -> "pd.DataFrame":
+    def interactions(
+        self, top: int | None = 10, feature_names: Sequence[str] | Array | None = None
+    ) -> "pd.DataFrame":
         """The strongest pairs. Columns: first, second, interaction (negative: redundant)."""
         names = self._names(feature_names)
         return explanations.interaction_table(names, self.solution_.metric.f, top)

@@ -53,7 +53,7 @@ def from_labels(X: Matrix, labels: Any, centres: Any = None, weights: Any = None
     return Partition(names[codes], centres if agree else None, weights)
 
 
-def cluster(X: Matrix, clusterer: Any, n_regions: int, seed: int) -> Partition:
+def cluster(X: Matrix, clusterer: Any, n_regions: Any, seed: int) -> Partition:
     """Regions from the name of a method, or from any object with `fit_predict`."""
     if isinstance(clusterer, str):
         _checks.choice(clusterer, "clusterer", ("kmeans", "cosine", "rskc"))

@@ -24,7 +24,17 @@ from workbench.problems.pairs import Pairs
 
 
 class ScaledLovaszMetric(LovaszMetric):
-    """d^p(x, y) = L_f(|(x − y) / feature_scale|^p)."""
+    """d^p(x, y) = L_f(|(x − y) / feature_scale|^p).
+
+    Parameters
+    ----------
+    f : SetFunction
+        The function on the scaled features.
+    feature_scale : ndarray of shape (m,)
+        What each feature is divided by.
+    power : float, default 2
+        The power p.
+    """
 
     def __init__(self, f: SetFunction, feature_scale: Array, power: float = 2.0) -> None:
         super().__init__(f, power)

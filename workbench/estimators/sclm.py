@@ -1,17 +1,21 @@
 """The SCLM classifier."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from workbench import _checks
-from workbench._typing import Array, Matrix
+from workbench._docstrings import complete
+from workbench._typing import Array, Matrix, Rows
 from workbench.estimators import explanations
 from workbench.estimators.learner import MetricLearner
 from workbench.estimators.regions import Partition, cluster, from_labels, refit
 from workbench.metrics import CompositionalMetric, LocalAtoms
 from workbench.problems import SCLMProblem
+from workbench.problems.comparisons import PairTerms
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,40 +32,60 @@ PROBLEM_OPTIONS = (
 )
 
 
+@complete
 @dataclass(repr=False, eq=False)
 class SCLM(MetricLearner):
     """Nearest neighbours under sparse local metrics (St.Amand and Huan, 2017).
 
     In region l, d²(x, y) = (x − y)ᵀ(M_G + M_l + floor·I)(x − y); `SCLMProblem` states what is
-    minimised. `MetricLearner` lists the parameters and attributes shared with the others.
+    minimised.
 
     Parameters
     ----------
-    n_regions : how many regions a named clusterer looks for.
-    clusterer : "kmeans", "cosine", "rskc", or any object with `fit_predict`.
-    search : a query's neighbours come from "all" training rows, or from its own "region".
-    refit_regions : between rounds, cluster again under the learnt feature weights.
-    lambda_global, lambda_local, floor, cone, norm : as in `SCLMProblem`. "auto" gives a margin,
-        floor and lambda_local of 1, 0.1 and 25, or of 0.25, 1 and 100 if X is over 90% zeros.
+    n_regions : int
+        How many regions a named clusterer looks for.
+    clusterer : {"kmeans", "cosine", "rskc"} or object
+        What finds the regions. An object needs `fit_predict`.
+    search : {"all", "region"}
+        Whether a query's neighbours come from all training rows, or from its own region.
+    refit_regions : bool
+        Between rounds, cluster again under the learnt feature weights.
+    lambda_global : float
+        The most that the trace of the shared diagonal M_G may be.
+    lambda_local : float, array or "auto"
+        The size of each region's M_l. "auto" is 25, or 100 if X is over 90% zeros.
+    margin : float, array or "auto"
+        By how much an impostor should be farther than a friend, in d². "auto" is 1, or 0.25
+        if X is over 90% zeros.
+    floor : float or "auto"
+        The weight of the Euclidean metric that is always kept. "auto" is 0.1, or 1 if X is
+        over 90% zeros.
+    cone : {"dd", "psd"}
+        Whether M_l is diagonally dominant, or any positive semidefinite matrix.
+    norm : {"trace", "l1"}
+        What `lambda_local` bounds, as in `SCLMProblem`.
 
     Attributes
     ----------
-    regions_ : each training row's region.
-    region_centers_, region_weights_ : a query joins the nearest centre under these feature
-        weights, or the nearest training row if the centres are None.
+    regions_ : ndarray of shape (n,)
+        Each training row's region.
+    region_centers_ : ndarray or None
+        A query joins the nearest centre, or if there are none the nearest training row.
+    region_weights_ : ndarray of shape (features,)
+        The feature weights under which that is measured.
     """
 
     n_neighbors: int = 3
     _: KW_ONLY
     scaling: str = "auto"
-    n_regions: Any = 1
+    n_regions: int | Sequence[int] = 1
     clusterer: Any = "kmeans"
     search: str = "all"
     refit_regions: bool = False
-    lambda_global: Any = 100.0
-    lambda_local: Any = "auto"
-    margin: Any = "auto"
-    floor: Any = "auto"
+    lambda_global: float | Sequence[float] = 100.0
+    lambda_local: ArrayLike = "auto"
+    margin: ArrayLike = "auto"
+    floor: float | str | Sequence[float] = "auto"
     cone: str = "dd"
     norm: str = "trace"
 
@@ -79,12 +103,12 @@ class SCLM(MetricLearner):
 
     def fit(
         self,
-        X: Any,
-        y: Any = None,
-        triplets: Any = None,
-        regions: Any = None,
+        X: Rows,
+        y: ArrayLike | None = None,
+        triplets: ArrayLike | PairTerms | None = None,
+        regions: ArrayLike | None = None,
         *,
-        sample_weight: Any = None,
+        sample_weight: ArrayLike | None = None,
     ) -> Self:
         """Learn from labels or from comparisons, as `MetricLearner.fit` describes.
 
@@ -92,28 +116,28 @@ class SCLM(MetricLearner):
         """
         return self._fit(X, y, triplets, regions, sample_weight=sample_weight)
 
-    def predict_region(self, X: Any) -> Array:
+    def predict_region(self, X: Rows) -> Array:
         """The label of each row's region."""
         return self._regions_of(self._rows(X), None)
 
     def get_mahalanobis_matrix(self, region: Any = None, dense: bool = True) -> Matrix:
         """The region's M, in the units of X: d²(x, y) = (x − y)ᵀM(x − y)."""
         matrix = self.metric_.matrix(region)
-        if dense and self.n_features_in_ > 20_000:
-            raise _checks.TooLargeError(
-                f"A dense matrix on {self.n_features_in_:,} features is too large. Use dense=False."
-            )
-        return matrix.toarray() if dense else matrix
+        return _checks.dense_square(matrix, "Use dense=False.") if dense else matrix
 
-    def embed(self, X: Any, region: Any = None) -> Matrix:
+    def embed(self, X: Rows, region: Any = None) -> Matrix:
         """Rows whose Euclidean distances are those of the region. Sparse rows stay sparse."""
         return self.metric_.embed(self._rows(X), region)
 
-    def importances(self, top: int | None = 10, feature_names: Any = None) -> "pd.DataFrame":
+    def importances(
+        self, top: int | None = 10, feature_names: Sequence[str] | Array | None = None
+    ) -> "pd.DataFrame":
         """Each region's top terms. Columns: region, feature, shared, local, weight."""
         return explanations.term_table(self._names(feature_names), self.solution_.metric, top)
 
-    def interactions(self, top: int | None = 10, feature_names: Any = None) -> "pd.DataFrame":
+    def interactions(
+        self, top: int | None = 10, feature_names: Sequence[str] | Array | None = None
+    ) -> "pd.DataFrame":
         """Each region's top pairs. Columns: region, first, second, weight.
 
         A positive weight adds the two terms, so that one can stand in for the other.

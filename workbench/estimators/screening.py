@@ -28,7 +28,7 @@ class Choice(NamedTuple):
 
     basis: str
     weight: float = SCORE_WEIGHTS[0]
-    emphasis: Array | None = None
+    emphasis: Any = None
 
 
 def selection(X: Matrix, y: Array, seed: int) -> Choice:

@@ -1,27 +1,29 @@
 """The models whose options are chosen by cross-validation, along warm-started paths."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from typing import Any, ClassVar, NamedTuple, NoReturn, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn import model_selection
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import check_scoring
 from sklearn.utils import check_random_state
 
 from workbench import _checks
+from workbench._docstrings import complete
 from workbench._progress import Progress
-from workbench._typing import Array
+from workbench._typing import Array, Rows
 from workbench.estimators import comparisons, weighting
 from workbench.estimators.hybrid import HybridLearner
 from workbench.estimators.learner import FitInterrupted, MetricLearner
 from workbench.estimators.leml import LEML
 from workbench.estimators.sclm import SCLM
-from workbench.problems.comparisons import as_comparisons
+from workbench.problems.comparisons import PairTerms, as_comparisons
 
 # By whether there are labels, and whether there are groups.
 SPLITTERS = {
@@ -47,6 +49,22 @@ class PathSearch(MetricLearner):
     Everything, from scaling to regions, is fitted on the fold's training part.
 
     List it after the plain model among the bases: a dataclass takes each default from the first.
+
+    Parameters
+    ----------
+    cv : int or splitter
+        A number of shuffled stratified folds, or any scikit-learn splitter.
+    scoring : str, callable or None
+        A scorer or its name in scikit-learn; by default the model's `score`.
+
+    Attributes
+    ----------
+    best_params_ : dict
+        The chosen options.
+    best_score_ : float
+        Their mean score.
+    cv_results_ : dict
+        The columns of a table with one row per combination.
     """
 
     _plain: ClassVar[type[MetricLearner]]
@@ -125,7 +143,7 @@ class PathSearch(MetricLearner):
         part = partial(_of_comparisons, arguments, triplets)
         return Units(len(triplets), getattr(triplets, "similar", None), part)
 
-    def first_problem(self, X: Any, y: Any) -> NoReturn:
+    def first_problem(self, X: Rows, y: ArrayLike) -> NoReturn:
         raise ValueError(f"{type(self).__name__} has many problems. Ask {self._plain.__name__}.")
 
     def _candidates(self) -> list[dict[str, Any]]:
@@ -174,12 +192,12 @@ def _of_comparisons(arguments: dict[str, Any], triplets: Any, at: Array) -> dict
 
 def _fit_by_search(
     self: Any,
-    X: Any,
-    y: Any = None,
-    triplets: Any = None,
+    X: Rows,
+    y: ArrayLike | None = None,
+    triplets: ArrayLike | PairTerms | None = None,
     *,
-    sample_weight: Any = None,
-    groups: Any = None,
+    sample_weight: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
 ) -> Any:
     """Choose the options, and fit them to all the data. See `MetricLearner.fit`.
 
@@ -189,25 +207,26 @@ def _fit_by_search(
     return self._search(X, y, triplets, sample_weight, groups)
 
 
+@complete
 @dataclass(repr=False, eq=False, kw_only=True)
 class LEMLCV(LEML, PathSearch):
     """`LEML` with `order` and `floor` chosen by cross-validation.
 
-    Each is a value or a sequence. Ties go to the earlier value, so list simple models first.
-    `order="auto"` tries 1, 2 and 3, as far as they are quick for the number of features. `cv` is
-    a number of shuffled stratified folds, or any scikit-learn splitter. `scoring` is a scorer or
-    its name in scikit-learn, and by default the model's `score`.
+    Ties go to the earlier value, so list simple models first.
 
-    Attributes
+    Parameters
     ----------
-    best_params_, best_score_ : the chosen options and their mean score.
-    cv_results_ : the columns of a table with one row per combination.
+    order : int, sequence or "auto"
+        The orders to try. "auto" is 1, 2 and 3, as far as they are quick for the number of
+        features.
+    floor : float or sequence
+        The floors to try.
     """
 
     _plain = LEML
     _searched = ("order", "floor")
 
-    floor: Any = (0.5, 0.1)
+    floor: float | str | Sequence[float] = (0.5, 0.1)
     cv: Any = 3
     scoring: Any = None
 
@@ -222,30 +241,40 @@ class LEMLCV(LEML, PathSearch):
         return [one | {"order": order} for order in range(1, highest + 1) for one in candidates]
 
 
+@complete
 @dataclass(repr=False, eq=False, kw_only=True)
 class SCLMCV(SCLM, PathSearch):
     """`SCLM` with `n_regions`, `lambda_global` and `lambda_local` chosen by cross-validation.
 
-    Each is a value or a sequence. `cv`, `scoring`, ties and the attributes are as in `LEMLCV`.
+    Ties go to the earlier value, so list simple models first.
+
+    Parameters
+    ----------
+    n_regions : int or sequence
+        The numbers of regions to try.
+    lambda_global : float or sequence
+        The sizes of the shared diagonal to try.
+    lambda_local : float or sequence
+        The sizes of each region's matrix to try.
     """
 
     _plain = SCLM
     _searched = ("n_regions", "lambda_global", "lambda_local")
 
-    n_regions: Any = (1, 2, 3)
-    lambda_local: Any = (5.0, 25.0, 100.0)
+    n_regions: int | Sequence[int] = (1, 2, 3)
+    lambda_local: ArrayLike = (5.0, 25.0, 100.0)
     cv: Any = 3
     scoring: Any = None
 
     def fit(
         self,
-        X: Any,
-        y: Any = None,
-        triplets: Any = None,
-        regions: Any = None,
+        X: Rows,
+        y: ArrayLike | None = None,
+        triplets: ArrayLike | PairTerms | None = None,
+        regions: ArrayLike | None = None,
         *,
-        sample_weight: Any = None,
-        groups: Any = None,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
     ) -> Self:
         """As `LEMLCV.fit`. It takes no `regions`."""
         if regions is not None:
@@ -253,17 +282,25 @@ class SCLMCV(SCLM, PathSearch):
         return self._search(X, y, triplets, sample_weight, groups)
 
 
+@complete
 @dataclass(repr=False, eq=False, kw_only=True)
 class HybridLearnerCV(HybridLearner, PathSearch):
     """`HybridLearner` with `n_ramps` and `alpha` chosen by cross-validation.
 
-    Each is a value or a sequence. `cv`, `scoring`, ties and the attributes are as in `LEMLCV`.
+    Ties go to the earlier value, so list simple models first.
+
+    Parameters
+    ----------
+    n_ramps : int, sequence or "auto"
+        The numbers of ramps to try.
+    alpha : float or sequence
+        The weights of the loss to try.
     """
 
     _plain = HybridLearner
     _searched = ("n_ramps", "alpha")
 
-    alpha: Any = (0.02, 0.06, 0.2, 1.0)
+    alpha: float | str | Sequence[float] = (0.02, 0.06, 0.2, 1.0)
     cv: Any = 3
     scoring: Any = None
 

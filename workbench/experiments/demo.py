@@ -19,6 +19,7 @@ from workbench.estimators import LEML
 from workbench.exchange import write_proof
 from workbench.problems import LEMLProblem, SCLMProblem, neighbor_triplets
 from workbench.solvers import CollapsedMetricWarning, Comparison, FrankWolfe, Status, compare
+from workbench.solvers.backends import bundled
 
 WINE_FEATURES = ["alcohol", "flavanoids", "color_intensity", "hue", "proline", "magnesium"]
 
@@ -85,10 +86,11 @@ def solve_cases(announce: Callable[[str], None] = print) -> list[Case]:
 
 def _compare(problem: LEMLProblem | SCLMProblem) -> Comparison:
     vanilla = FrankWolfe("vanilla", max_iter=1000)  # it would not reach 1e-6 in ten times that
-    solvers: list[Any] = ["ecos", "scs", "clarabel", vanilla, "pairwise-fw", "corrective-fw"]
+    conic = [name for name in ("ecos", "scs", "clarabel") if name in bundled()]
+    solvers: list[Any] = [*conic, vanilla, "pairwise-fw", "corrective-fw"]
     # Rehearse, so that the times leave out compilation and the import of cvxpy.
     with warnings.catch_warnings(action="ignore"):
-        rehearsal = compare(problem, solvers[2:], max_iter=3)
+        rehearsal = compare(problem, solvers[-4:], max_iter=3)
     result = rehearsal if _was_interrupted(rehearsal) else compare(problem, solvers)
     if _was_interrupted(result):
         raise KeyboardInterrupt

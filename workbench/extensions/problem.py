@@ -27,10 +27,13 @@ INTERIOR_SETTINGS = {"tol_feas": 1e-11, "tol_gap_abs": 1e-11, "tol_gap_rel": 1e-
 class InfeasibleError(ValueError):
     """No metric meets the constraints.
 
-    Attributes
+    Parameters
     ----------
-    problem, solution
-        From `hard_margin`, the certificate: a hinge problem whose optimum is above 0. Else None.
+    message : str
+    problem : TripletProblem, optional
+        From `hard_margin`, a hinge problem whose optimum is above 0.
+    solution : Solution, optional
+        The certificate of that.
     """
 
     def __init__(self, message: str, problem: Any = None, solution: Any = None) -> None:
@@ -88,7 +91,15 @@ class AddedPenalty(Regulariser):
 
 
 class ExtendedProblem(TripletProblem):
-    """What `extend` returns. It also has the attributes of its `base`, the original problem."""
+    """What `extend` returns. It also has the attributes of its `base`, the original problem.
+
+    Parameters
+    ----------
+    base : TripletProblem
+        The original problem.
+    *writers : callable
+        Functions of a model, which add to it.
+    """
 
     has_additions = True
 

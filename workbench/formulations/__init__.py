@@ -17,15 +17,34 @@ from workbench.problems import HybridProblem, LEMLProblem, SCLMProblem, TripletP
 def formulate(problem: TripletProblem, constraints: str | None = None) -> Formulation:
     """The cvxpy model of a problem, to read, extend or solve.
 
-    For LEML, `constraints` is "full", "elementary" or "mobius". By default it is "mobius" where
-    that has a short form, and "elementary" otherwise.
+    Parameters
+    ----------
+    problem : TripletProblem
+    constraints : {"full", "elementary", "mobius"} or None
+        LEML's formulation. By default "mobius" where that has a short form, and
+        "elementary" otherwise.
+
+    Returns
+    -------
+    Formulation
     """
     return formulation_of(problem, constraints)
 
 
 @singledispatch
 def formulation_of(problem: TripletProblem, constraints: str | None) -> Formulation:
-    """`formulate`, for a new kind of problem to register with."""
+    """`formulate`, for a new kind of problem to register with.
+
+    Parameters
+    ----------
+    problem : TripletProblem
+    constraints : {"full", "elementary", "mobius"} or None
+        LEML's formulation.
+
+    Returns
+    -------
+    Formulation
+    """
     raise ValueError(f"{type(problem).__name__} has no cvxpy model. Use Frank-Wolfe.")
 
 

@@ -47,6 +47,10 @@ class Formulation(Extensible, ABC):
     The certificate always refers to the original problem. Its bound also holds for the extended
     one if each added penalty is non-negative, and its gap then includes what the additions cost.
     For a certificate of the extended problem, use `extend`.
+
+    Parameters
+    ----------
+    problem : TripletProblem
     """
 
     name: str

@@ -17,7 +17,12 @@ REMEDY = "Use 'proximal', which needs no such matrix."
 
 
 class HybridFormulation(Formulation):
-    """The unknowns are the matrix `M` and the weights `v`, which are None if there is no U."""
+    """The unknowns are the matrix `M` and the weights `v`, which are None if there is no U.
+
+    Parameters
+    ----------
+    problem : HybridProblem
+    """
 
     name = "hybrid"
     needs_psd = True

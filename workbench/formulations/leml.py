@@ -10,8 +10,7 @@ from workbench._typing import Array
 from workbench.certificates import TableWitness
 from workbench.formulations.base import Formulation, check_entries, dual_of, value_of
 from workbench.metrics import LovaszMetric, SetFunction, subsets
-from workbench.problems import LEMLProblem
-from workbench.problems import leml_matrices as matrices
+from workbench.problems import LEMLProblem, leml_matrices as matrices
 
 MAX_ALL_PAIRS_FEATURES = 9
 MAX_ELEMENTARY_FEATURES = 14
@@ -23,6 +22,11 @@ class ValueFormulation(Formulation):
 
     Submodularity is asked of every pair of sets ("full", Table 3), or of the "elementary" squares
     f(S+i) + f(S+j) ≥ f(S+i+j) + f(S), which imply the rest.
+
+    Parameters
+    ----------
+    problem : LEMLProblem
+    name : {"full", "elementary"}
     """
 
     def __init__(self, problem: LEMLProblem, name: str) -> None:

@@ -14,8 +14,7 @@ from workbench.domains.table import Table
 from workbench.formulations.base import Formulation, check_entries, dual_of, value_of
 from workbench.formulations.leml import MAX_ELEMENTARY_FEATURES, USE_FRANK_WOLFE
 from workbench.metrics import LovaszMetric, SetFunction, subsets
-from workbench.problems import LEMLProblem
-from workbench.problems import leml_matrices as matrices
+from workbench.problems import LEMLProblem, leml_matrices as matrices
 
 
 class MobiusFormulation(Formulation):
@@ -23,6 +22,10 @@ class MobiusFormulation(Formulation):
 
     Up to order 3 a monotone f has a short form. Otherwise rows join as they are violated, so the
     model is complete only once `add_violated_rows` finds none; `solve` sees to that.
+
+    Parameters
+    ----------
+    problem : LEMLProblem
     """
 
     name = "mobius"

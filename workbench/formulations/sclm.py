@@ -21,6 +21,10 @@ class SCLMFormulation(Formulation):
     """The unknowns are `shared`, M_G's diagonal, and `local`, the list of each region's M_l.
 
     `local` is empty if lambda_local is 0.
+
+    Parameters
+    ----------
+    problem : SCLMProblem
     """
 
     def __init__(self, problem: SCLMProblem) -> None:

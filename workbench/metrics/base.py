@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from workbench import _checks
 from workbench._threads import map_blocks
-from workbench._typing import Array, Matrix
+from workbench._typing import Array, Matrix, Rows
 from workbench.metrics.neighbours import Bounds, Measure, Nearest, Search
 
 MAX_PAIRWISE_ENTRIES = 1 << 30
@@ -62,7 +63,7 @@ class Metric(ABC):
         return A, B
 
     def powered_distances(
-        self, X: Matrix, first: Array, second: Array, regions: Any = None
+        self, X: Matrix, first: Array, second: Array, regions: ArrayLike | None = None
     ) -> Array:
         """d^power between rows `first[t]` and `second[t]` of X; `regions` has one label per t."""
         X = _checks.as_matrix(X, "X", self.n_features)
@@ -77,8 +78,20 @@ class Metric(ABC):
             result[chosen] = _in_blocks(measure, first[chosen], second[chosen])
         return result
 
-    def paired(self, A: Any, B: Any, regions: Any = None) -> Array:
-        """The distance from each row of A to the same row of B."""
+    def paired(self, A: Rows, B: Rows, regions: ArrayLike | None = None) -> Array:
+        """The distance from each row of A to the same row of B.
+
+        Parameters
+        ----------
+        A : array or sparse matrix of shape (n, features)
+        B : array or sparse matrix of shape (n, features)
+        regions : label or array, optional
+            The region of each first argument, if the metric has several.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
         A, B = self._check(A, B)
         if A.shape != B.shape:
             raise ValueError(f"A has {A.shape[0]} rows and B has {B.shape[0]}; they must match.")
@@ -86,8 +99,20 @@ class Metric(ABC):
         rows = np.arange(A.shape[0])
         return self.powered_distances(both, rows, rows + len(rows), regions) ** (1 / self.power)
 
-    def pairwise(self, A: Any, B: Any = None, regions: Any = None) -> Array:
-        """The distances, not squared, from each row of A to each row of B (by default, of A)."""
+    def pairwise(self, A: Rows, B: Rows | None = None, regions: ArrayLike | None = None) -> Array:
+        """The distances, not squared, from each row of A to each row of B (by default, of A).
+
+        Parameters
+        ----------
+        A : array or sparse matrix of shape (a, features)
+        B : array or sparse matrix of shape (b, features), optional
+        regions : label or array, optional
+            The region of each first argument, if the metric has several.
+
+        Returns
+        -------
+        ndarray of shape (a, b)
+        """
         A, B = self._check(A, B)
         if A.shape[0] * B.shape[0] > MAX_PAIRWISE_ENTRIES:
             raise _checks.TooLargeError(
@@ -96,15 +121,28 @@ class Metric(ABC):
             )
         result = np.empty((A.shape[0], B.shape[0]))
         for rows, left, right in self._groups(A, B, regions):
-            result[rows] = _all_pairs(self._measure(left, right), left.shape[0], B.shape[0])
+            _all_pairs(self._measure(left, right), np.arange(A.shape[0])[rows], result)
         return np.power(result, 1 / self.power, out=result)
 
     def kneighbors(
-        self, queries: Any, points: Any, k: int, regions: Any = None
+        self, queries: Rows, points: Rows, k: int, regions: ArrayLike | None = None
     ) -> tuple[Array, Array]:
         """The distances to each query's k nearest points, and their indices.
 
         The search is exact, nearest first, with ties going to the lower index.
+
+        Parameters
+        ----------
+        queries : array or sparse matrix of shape (q, features)
+        points : array or sparse matrix of shape (n, features)
+        k : int
+        regions : label or array, optional
+            The region of each first argument, if the metric has several.
+
+        Returns
+        -------
+        distances : ndarray of shape (q, k)
+        indices : ndarray of shape (q, k)
         """
         queries, points = self._check(queries, points, "queries points")
         if _checks.count(k, "k") > points.shape[0]:
@@ -139,11 +177,11 @@ def _in_blocks(measure: Measure, first: Array, second: Array) -> Array:
     return np.concatenate(parts) if parts else np.empty(0)
 
 
-def _all_pairs(measure: Measure, n_rows: int, n_columns: int) -> Array:
-    result = np.empty(n_rows * n_columns)
+def _all_pairs(measure: Measure, rows: Array, result: Array) -> None:
+    """Fill these rows of the result."""
 
     def fill(part: slice) -> None:
-        result[part] = measure(*np.divmod(np.arange(part.start, part.stop), n_columns))
+        queries, columns = np.divmod(np.arange(part.start, part.stop), result.shape[1])
+        result[rows[queries], columns] = measure(queries, columns)
 
-    map_blocks(fill, result.size, 1 << 15)
-    return result.reshape(n_rows, n_columns)
+    map_blocks(fill, len(rows) * result.shape[1], 1 << 15)

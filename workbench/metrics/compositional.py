@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from workbench import _checks, _rounding
 from workbench._readonly import locked
 from workbench._threads import map_blocks
-from workbench._typing import Array, Matrix
+from workbench._typing import Array, Matrix, Rows
 from workbench.metrics import quadratic_forms
 from workbench.metrics.base import Metric
 from workbench.metrics.neighbours import (
@@ -30,7 +31,15 @@ MAX_MATRIX_ENTRIES = 100_000_000
 
 @dataclass(frozen=True, eq=False)
 class LocalAtoms:
-    """The matrix Σ_a weights[a]·v_a v_aᵀ, where v_a is row a of the CSR array `vectors`."""
+    """The matrix Σ_a weights_a·v_a v_aᵀ, kept as its atoms.
+
+    Parameters
+    ----------
+    vectors : array or sparse matrix of shape (atoms, p)
+        The v_a as rows. They are kept as a CSR array.
+    weights : array of shape (atoms,)
+        At least 0.
+    """
 
     vectors: Matrix
     weights: Array
@@ -66,10 +75,21 @@ class LocalAtoms:
 
 
 class CompositionalMetric(Metric):
-    """A shared `diagonal`, one `LocalAtoms` per region in `local`, and a `floor`.
+    """SCLM's metric: in region l, d²(x, y) = (x − y)ᵀ(M_G + M_l + floor·I)(x − y).
 
-    `region_labels` names the regions, by default 0, 1, ...
+    Parameters
+    ----------
+    diagonal : array of shape (p,)
+        M_G's diagonal, which all regions share.
+    local : sequence of LocalAtoms, optional
+        Each region's M_l. By default one region, with M_l = 0.
+    floor : float, default 0
+        The weight of the Euclidean metric.
+    region_labels : array, optional
+        The regions' names, by default 0, 1, ...
 
+    Examples
+    --------
     >>> atoms = LocalAtoms(np.array([[1.0, -1.0]]), np.array([2.0]))
     >>> metric = CompositionalMetric([1.0, 0.0], [atoms])
     >>> metric.matrix().toarray().tolist()
@@ -80,10 +100,10 @@ class CompositionalMetric(Metric):
 
     def __init__(
         self,
-        diagonal: Any,
+        diagonal: ArrayLike,
         local: Sequence[LocalAtoms] = (),
         floor: float = 0.0,
-        region_labels: Any = None,
+        region_labels: ArrayLike | None = None,
     ) -> None:
         self.diagonal = non_negative(diagonal, "diagonal")
         self.n_features = len(self.diagonal)
@@ -124,7 +144,7 @@ class CompositionalMetric(Metric):
         vectors = atoms.vectors[:, at].toarray()
         return at, vectors.T * atoms.weights @ vectors
 
-    def embed(self, X: Any, region: Any = None) -> Matrix:
+    def embed(self, X: Rows, region: Any = None) -> Matrix:
         """Rows whose Euclidean distances are those of the region. Sparse rows stay sparse."""
         return self._prepare(_checks.as_matrix(X, "X", self.n_features), self._position(region))
 

@@ -13,10 +13,11 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from workbench import _checks
-from workbench._typing import Array, Matrix
+from workbench._typing import Array, Matrix, Rows
 from workbench.metrics import kernels
 from workbench.metrics.base import Metric
 from workbench.metrics.compositional import CompositionalMetric, LocalAtoms, centred, non_negative
@@ -50,7 +51,7 @@ class SumMetric(Metric):
     def _absolute(self, X: Matrix) -> Array:
         """The columns whose plain L1 distance is the other part."""
 
-    def embed(self, X: Any) -> Matrix:
+    def embed(self, X: Rows) -> Matrix:
         """Rows whose Euclidean distances are those of the quadratic part."""
         X = _checks.as_matrix(X, "X", self.n_features)
         blocks = self._squared(X) or [np.zeros((X.shape[0], 1))]
@@ -114,7 +115,7 @@ class HybridMetric(SumMetric):
     [[3.0]]
     """
 
-    def __init__(self, factor: Any, weights: Any = (), n_fixed: int = 0) -> None:
+    def __init__(self, factor: ArrayLike, weights: ArrayLike = (), n_fixed: int = 0) -> None:
         self.factor = np.array(_checks.dense(_checks.as_matrix(factor, "factor")))
         self.weights = non_negative(weights, "weights")
         self.n_fixed = _checks.count(n_fixed, "n_fixed", minimum=0)
@@ -157,7 +158,17 @@ class HybridMetric(SumMetric):
 
 @dataclass(frozen=True, eq=False)
 class Warp:
-    """A rising function of one feature: straight between its `knots`, and flat beyond them."""
+    """A rising function of one feature: straight between its `knots`, and flat beyond them.
+
+    Parameters
+    ----------
+    feature : int
+        The column that it takes.
+    knots : array
+        Two or more rising values of the feature.
+    heights : array
+        The function at each knot.
+    """
 
     feature: int
     knots: Array
@@ -179,11 +190,21 @@ class Warp:
 class WarpedMetric(SumMetric):
     """d²(x, y) = d²_quadratic(x, y) + Σ |warp(x) − warp(y)|, the metric of a `HybridLearner`.
 
-    It depends on where x and y are, and not only on x − y. `center` is a typical row, around which
-    its unit ball is drawn.
+    It depends on where x and y are, and not only on x − y.
+
+    Parameters
+    ----------
+    quadratic : CompositionalMetric
+        The quadratic part, with one region.
+    warps : sequence of Warp
+        The other part.
+    center : array of shape (p,)
+        A typical row, around which the unit ball is drawn.
     """
 
-    def __init__(self, quadratic: CompositionalMetric, warps: Sequence[Warp], center: Any) -> None:
+    def __init__(
+        self, quadratic: CompositionalMetric, warps: Sequence[Warp], center: ArrayLike
+    ) -> None:
         self._quadratic, self.warps = quadratic, tuple(warps)
         self.n_features, self.center = quadratic.n_features, _checks.finite(center, "center")
         is_inside = all(warp.feature < self.n_features for warp in self.warps)
@@ -214,10 +235,10 @@ class WarpedMetric(SumMetric):
     def _squared(self, X: Matrix) -> list[Matrix]:
         return super()._squared(X if sparse.issparse(X) else X - self.center)
 
-    def embed(self, X: Any) -> Matrix:
+    def embed(self, X: Rows) -> Matrix:
         """As the base class, and the same whether rows are stored dense or sparse."""
         is_centred = sparse.issparse(X) and self.center.any()
-        return super().embed(X.toarray() if is_centred else X)
+        return super().embed(_checks.dense(X) if is_centred else X)
 
     def _absolute(self, X: Matrix) -> Array:
         columns = np.array(_checks.dense(X[:, self._warped]))

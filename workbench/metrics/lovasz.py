@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
 from workbench import _checks
@@ -20,8 +21,17 @@ from workbench.metrics.set_function import SetFunction
 
 
 class LovaszMetric(Metric):
-    """The distance of the set function `f`, for a `power` p ≥ 1. The paper's example is
+    """LEML's metric: d(x, y) = L_f(|x − y|^p)^(1/p), with L_f the Lovász extension of f.
 
+    Parameters
+    ----------
+    f : SetFunction
+        It gives a true metric if `f.is_norm()`.
+    power : float, default 2
+        The power p ≥ 1.
+
+    Examples
+    --------
     >>> metric = LovaszMetric(SetFunction.from_values([0, 0.5, 0.5, 1]), power=1)
     >>> round(float(metric.norm([0.87, 0.34])), 3)
     0.605
@@ -36,7 +46,7 @@ class LovaszMetric(Metric):
         self.power = float(power)
         self.n_features = f.n_features
 
-    def norm(self, x: Any) -> Any:
+    def norm(self, x: ArrayLike) -> Any:
         """The distance from 0 to a vector, or to each row of a matrix."""
         return self._extension(np.abs(np.asarray(x, np.float64)) ** self.power) ** (1 / self.power)
 

@@ -27,7 +27,19 @@ Difference = tuple[float, Subset, Subset]
 
 @dataclass(frozen=True)
 class Verdict:
-    """The answer to a check. It is true or false; if false, `witness` holds the sets at fault."""
+    """The answer to a check, which is itself true or false.
+
+    Parameters
+    ----------
+    holds : bool
+        Its truth.
+    reason : str
+        Why, in words.
+    witness : tuple of sets
+        If it is false, the sets at fault.
+    violation : float
+        By how much they fail.
+    """
 
     holds: bool
     reason: str

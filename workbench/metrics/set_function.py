@@ -17,6 +17,7 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from workbench import _checks, _display
 from workbench._typing import Array
@@ -28,6 +29,17 @@ from workbench.metrics.subsets import Terms
 class SetFunction:
     """A set function. Build one with `from_values`, `from_mobius` or `from_coverage`.
 
+    Parameters
+    ----------
+    n_features : int
+        The size m of the ground set.
+    table : ndarray or None
+        All 2^m values, by bit mask.
+    terms : dict
+        Without a table, the coverage weight of each set.
+
+    Examples
+    --------
     >>> f = SetFunction.from_values([0, 0.5, 0.5, 0.75])
     >>> f([0, 1]), f.mobius()
     (0.75, {(0,): 0.5, (1,): 0.5, (0, 1): -0.25})
@@ -41,7 +53,7 @@ class SetFunction:
         self._terms = terms
 
     @classmethod
-    def from_values(cls, values: Any) -> "SetFunction":
+    def from_values(cls, values: ArrayLike) -> "SetFunction":
         """From `values[s]` for each bit mask s, where bit i is feature i."""
         table = _as_table(values, "values")
         return cls(subsets.table_features(table), table, {})
@@ -117,7 +129,7 @@ class SetFunction:
         share = sum(weight * (1 - 0.5 ** len(subset)) for subset, weight in self._terms.items())
         return float(np.ldexp(share, self.n_features))
 
-    def extension(self, z: Any) -> Any:
+    def extension(self, z: ArrayLike) -> Any:
         """The Lovász extension (LEML's Eq. 11) at a vector, or at each row of a matrix."""
         z = np.asarray(z, dtype=np.float64)
         if z.ndim == 0 or z.shape[-1] != self.n_features:

@@ -25,7 +25,12 @@ from workbench.metrics.subsets import Subset, Terms
 class Coverage(NamedTuple):
     """f(S) = min(|S ∩ features|, rank) / rank, whose extension is the mean of the top `rank`.
 
-    The rank is 1, or 2 on three features.
+    Parameters
+    ----------
+    features : tuple of int
+        Sorted.
+    rank : int, default 1
+        1, or 2 on three features.
     """
 
     features: Subset
@@ -60,7 +65,15 @@ def coverage_terms(atoms: Mapping[Coverage, float], n_features: int, floor: floa
 
 
 class RankOne(NamedTuple):
-    """The direction v vᵀ, where v has these `coefficients` on these `features`."""
+    """The direction v vᵀ of a sparse vector v.
+
+    Parameters
+    ----------
+    features : tuple of int
+        Where v is not 0.
+    coefficients : tuple of float
+        Its entries there.
+    """
 
     features: tuple[int, ...]
     coefficients: tuple[float, ...]

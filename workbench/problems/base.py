@@ -47,9 +47,18 @@ class TripletProblem(ReadOnly, ABC):
 
     Attributes
     ----------
-    X, triplets : the rows, and the comparisons between them.
-    terms, loss_function, regulariser : the parts of the objective.
-    zero_loss : α·Σ_t w_t·ℓ(b_t), the zero metric's loss. Gaps are relative to it.
+    X : ndarray or sparse array
+        The rows.
+    triplets : ndarray or PairTerms
+        The comparisons between them.
+    terms : Terms
+        Those comparisons, reduced to pairs.
+    loss_function : Loss
+        ℓ.
+    regulariser : Regulariser
+        R.
+    zero_loss : float
+        α·Σ_t w_t·ℓ(b_t), the zero metric's loss. Gaps are relative to it.
     """
 
     option_names: ClassVar[tuple[str, ...]]

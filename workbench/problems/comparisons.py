@@ -7,6 +7,7 @@ margin + shift + d(a, b) − d(c, d). A labelled pair is compared with the pair 
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from workbench import _checks
 from workbench._readonly import ReadOnly
@@ -14,9 +15,19 @@ from workbench._typing import Array
 
 
 class PairTerms(ReadOnly):
-    """Pairs of rows that should lie within a threshold, or beyond it. See `pair_terms`."""
+    """Pairs of rows that should lie within a threshold, or beyond it. See `pair_terms`.
 
-    def __init__(self, pairs: Any, similar: Any, threshold: Any) -> None:
+    Parameters
+    ----------
+    pairs : array of shape (T, 2)
+        Row indices.
+    similar : array of shape (T,)
+        Whether each pair should be near.
+    threshold : float or array of shape (T,)
+        The d² that should part the two kinds.
+    """
+
+    def __init__(self, pairs: ArrayLike, similar: ArrayLike, threshold: ArrayLike) -> None:
         pairs = np.asarray(pairs)
         if pairs.ndim != 2 or pairs.shape[1] != 2 or not len(pairs):
             raise ValueError(f"pairs must have shape (T, 2), with T ≥ 1. Got {pairs.shape}.")
@@ -37,7 +48,7 @@ class PairTerms(ReadOnly):
         )
 
 
-def pair_terms(pairs: Any, similar: Any, threshold: Any) -> PairTerms:
+def pair_terms(pairs: ArrayLike, similar: ArrayLike, threshold: ArrayLike) -> PairTerms:
     """Labelled pairs, which a problem takes in place of triplets.
 
     A similar pair has the residual margin + d² − threshold, and a dissimilar one has

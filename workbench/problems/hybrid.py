@@ -3,15 +3,17 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from workbench import _checks, _display, _rounding
 from workbench._readonly import frozen_matrix
 from workbench._threads import blocks
-from workbench._typing import Array, Matrix
+from workbench._typing import Array, Matrix, Rows
 from workbench.metrics import CompositionalMetric, HybridMetric, Metric, kernels
 from workbench.problems.atoms import eigen_atoms
 from workbench.problems.base import Reading, TripletProblem
+from workbench.problems.comparisons import PairTerms
 from workbench.problems.losses import Loss
 from workbench.problems.regularisers import Ridge
 
@@ -62,17 +64,17 @@ class HybridProblem(TripletProblem):
 
     def __init__(
         self,
-        X: Any,
-        triplets: Any,
-        U: Any = None,
-        margin: Any = 1.0,
+        X: Rows,
+        triplets: ArrayLike | PairTerms,
+        U: Rows | None = None,
+        margin: ArrayLike = 1.0,
         alpha: float = 1.0,
         loss: str | Loss = "logistic",
         reg_matrix: float = 1.0,
         reg_weights: float = 1.0,
         *,
-        fixed: Any = None,
-        weights: Any = None,
+        fixed: Rows | None = None,
+        weights: ArrayLike | None = None,
         pull: float = 0.0,
     ) -> None:
         given, X = locals(), _checks.as_matrix(X)
@@ -119,7 +121,7 @@ class HybridProblem(TripletProblem):
             return sparse.hstack(list(map(sparse.csr_array, parts)), format="csr")
         return np.hstack(parts)
 
-    def metric(self, factor: Any, weights: Any) -> HybridMetric:
+    def metric(self, factor: ArrayLike, weights: ArrayLike) -> HybridMetric:
         """The metric with M = factorᵀ·factor and v = weights."""
         return HybridMetric(factor, weights, self._fixed.shape[1])
 

@@ -4,13 +4,15 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from workbench import _checks, _display
 from workbench._threads import map_blocks
-from workbench._typing import Array
+from workbench._typing import Array, Rows
 from workbench.metrics import LovaszMetric, Metric, SetFunction, kernels, subsets
 from workbench.problems.base import Reading, TripletProblem
+from workbench.problems.comparisons import PairTerms
 from workbench.problems.leml_feasibility import FunctionSet
 from workbench.problems.losses import Loss
 from workbench.problems.regularisers import SetCost
@@ -78,10 +80,10 @@ class LEMLProblem(TripletProblem):
 
     def __init__(
         self,
-        X: Any,
-        triplets: Any,
+        X: Rows,
+        triplets: ArrayLike | PairTerms,
         order: int | None = None,
-        margin: Any = 1.0,
+        margin: ArrayLike = 1.0,
         alpha: float = 1.0,
         reg: float = 1.0,
         loss: str | Loss = "hinge",
@@ -90,10 +92,10 @@ class LEMLProblem(TripletProblem):
         floor: float = 0.0,
         family: str = "submodular",
         *,
-        weights: Any = None,
+        weights: ArrayLike | None = None,
         pull: float = 0.0,
         power: float = 2.0,
-        cost: Any = None,
+        cost: ArrayLike | None = None,
     ) -> None:
         given = locals()
         self._set_data(_checks.as_matrix(X), triplets)

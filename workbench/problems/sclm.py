@@ -4,14 +4,16 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from workbench import _checks, _display, _rounding
 from workbench._threads import blocks
-from workbench._typing import Array, Matrix
+from workbench._typing import Array, Matrix, Rows
 from workbench.metrics import CompositionalMetric, LocalAtoms, Metric
 from workbench.problems.atoms import dominant_atoms, eigen_atoms
 from workbench.problems.base import Reading, TripletProblem
+from workbench.problems.comparisons import PairTerms
 from workbench.problems.losses import Loss
 
 MAX_DENSE_FEATURES = 4000
@@ -73,18 +75,18 @@ class SCLMProblem(TripletProblem):
 
     def __init__(
         self,
-        X: Any,
-        triplets: Any,
-        regions: Any = None,
+        X: Rows,
+        triplets: ArrayLike | PairTerms,
+        regions: ArrayLike | None = None,
         lambda_global: float = 10.0,
-        lambda_local: Any = 2.5,
-        margin: Any = 1.0,
+        lambda_local: ArrayLike = 2.5,
+        margin: ArrayLike = 1.0,
         loss: str | Loss = "smooth_hinge",
         cone: str = "dd",
         norm: str = "trace",
         floor: float = 0.0,
         *,
-        weights: Any = None,
+        weights: ArrayLike | None = None,
         pull: float = 0.0,
     ) -> None:
         given = locals()

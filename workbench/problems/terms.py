@@ -19,13 +19,27 @@ from workbench.problems.pairs import Pairs
 class Terms(ReadOnly):
     """Comparisons of rows, reduced to distinct pairs.
 
+    Parameters
+    ----------
+    comparisons : array of shape (T, 3) or (T, 4), or PairTerms
+        Triplets, quadruplets or labelled pairs.
+    n_rows : int
+        The number of rows that they refer to.
+    region_codes : array of shape (n_rows,), optional
+        Each row's region, numbered from 0.
+
     Attributes
     ----------
-    comparisons : the triplets, quadruplets or `PairTerms`, as given.
-    kind : what one of them is called.
-    pairs : the distinct pairs, and which two each term compares.
-    margins, offsets, weights : one per term. The offset b is the margin, moved by any threshold.
-    pull : each pair's weight in the pull term.
+    kind : str
+        What one comparison is called.
+    pairs : Pairs
+        The distinct pairs, and which two each term compares.
+    margins : ndarray of shape (T,)
+    offsets : ndarray of shape (T,)
+        b: the margin, moved by any threshold.
+    weights : ndarray of shape (T,)
+    pull : ndarray
+        Each pair's weight in the pull term.
     """
 
     margins: Array

@@ -3,21 +3,38 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from workbench import _checks
-from workbench._typing import Array, Matrix
+from workbench._typing import Array, Matrix, Rows
 from workbench.metrics import CompositionalMetric, Metric
 from workbench.metrics.neighbours import Nearest
 
 
-def random_triplets(y: Any, n_triplets: int = 100, random_state: Any = None) -> Array:
+def random_triplets(y: ArrayLike, n_triplets: int = 100, random_state: Any = None) -> Array:
     """LEML's triplets: a random anchor, another row of its class, and a row of another class.
 
+    Parameters
+    ----------
+    y : array of shape (n,)
+        The classes.
+    n_triplets : int, default 100
+        How many to draw.
+    random_state : int or Generator, optional
+        The seed.
+
+    Returns
+    -------
+    ndarray of shape (T, 3)
+        Row indices: anchor, friend, impostor.
+
+    Examples
+    --------
     >>> random_triplets(["a", "a", "b"], 5, random_state=0)[:, 2].tolist()
     [2, 2, 2, 2, 2]
     """
     n_triplets = _checks.count(n_triplets, "n_triplets")
-    classes = _classes(y, len(y))
+    classes = _classes(y, len(np.atleast_1d(y)))
     rng = np.random.default_rng(random_state)
     by_class, counts = np.argsort(classes, kind="stable"), np.bincount(classes)
     # Rows are drawn by their position in `by_class`, where each class is one run.
@@ -30,21 +47,44 @@ def random_triplets(y: Any, n_triplets: int = 100, random_state: Any = None) -> 
 
 
 def neighbor_triplets(
-    X: Any,
-    y: Any,
+    X: Rows,
+    y: ArrayLike,
     n_friends: int = 3,
     n_impostors: int = 8,
     *,
-    regions: Any = None,
+    regions: ArrayLike | None = None,
     metric: Metric | None = None,
     within_regions: bool = True,
 ) -> Array:
     """SCLM's triplets: each row with its nearest friends × its nearest impostors.
 
-    Neighbours are found under `metric` (by default Euclidean) in the anchor's region, or among
-    all rows if `within_regions` is false. A row takes as many as there are, so one with no friend
-    or no impostor anchors no triplet. A row is never its own friend.
+    A row takes as many as there are, so one with no friend or no impostor anchors no triplet. A row
+    is never its own friend.
 
+    Parameters
+    ----------
+    X : array or sparse matrix of shape (n, features)
+        The rows.
+    y : array of shape (n,)
+        Their classes.
+    n_friends : int, default 3
+        How many nearest rows of its own class each row takes.
+    n_impostors : int, default 8
+        How many nearest rows of other classes.
+    regions : array of shape (n,), optional
+        Each row's region.
+    metric : Metric, optional
+        By default Euclidean. One with regions measures in the anchor's.
+    within_regions : bool, default True
+        Whether neighbours come from the anchor's region only.
+
+    Returns
+    -------
+    ndarray of shape (T, 3)
+        Row indices: anchor, friend, impostor.
+
+    Examples
+    --------
     >>> neighbor_triplets([[0], [1], [5]], [0, 0, 1]).tolist()
     [[0, 1, 2], [1, 0, 2]]
     """

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -137,7 +138,12 @@ def installed() -> list[str]:
     """The names of all the solvers that cvxpy can call here."""
     import cvxpy as cp
 
-    return list(dict.fromkeys([*BACKENDS, *(name.lower() for name in cp.installed_solvers())]))
+    return list(dict.fromkeys([*bundled(), *(name.lower() for name in cp.installed_solvers())]))
+
+
+def bundled() -> list[str]:
+    """Those of `BACKENDS` that are here. ECOS has wheels only for some platforms."""
+    return [name for name in BACKENDS if name != "ecos" or find_spec("ecos")]
 
 
 def takes(name: str, program: Any) -> bool:

@@ -41,7 +41,20 @@ def certify(
 ) -> Solution:
     """Repair the point, have the verifier bound the optimum, and let the gap decide on "optimal".
 
-    `started` is the `time.perf_counter()` at which the solver began.
+    Parameters
+    ----------
+    problem : TripletProblem
+    outcome : Outcome
+        What a solver proposes.
+    solver : str
+        Its name.
+    tol : float
+    started : float
+        The `time.perf_counter()` at which it began.
+
+    Returns
+    -------
+    Solution
     """
     verifier, certificate = Verifier(problem), outcome.certificate
     if certificate is None and outcome.multipliers is not None:

@@ -89,6 +89,12 @@ class Conic(ProposingSolver):
         with _clock.paused():
             from workbench.formulations.needs import needs_of
 
+        if self.backend in BACKENDS and self.backend not in backends.bundled():
+            return Verdict(
+                False,
+                "ecos is not installed, as it needs a C compiler on this platform. Install the "
+                "ecos extra, or use 'clarabel'.",
+            )
         if (needs := needs_of(problem)).refusal:
             return Verdict(False, needs.refusal)
         for cone, sample in needs.cones.items():

@@ -21,14 +21,30 @@ class Outcome:
 
     Parameters
     ----------
-    metric : the point. It need not be feasible.
-    bound : ignored, since no number of a solver's enters a certificate.
-    multipliers : a slope of the loss for each term. By default they are the slopes at the point.
-    stopped_by : the status, unless the bounds earn "optimal".
-    violation : of constraints that the metric's own form cannot show.
-    certificate : multipliers with a witness, in place of `multipliers`.
-    veto : a status that stands whatever the gap, since the point is not what was asked for.
-    stall : why the solver gave up, for the notes in case the gap is above `tol`.
+    metric : Metric
+        The point. It need not be feasible.
+    bound : float, optional
+        Ignored, since no number of a solver's enters a certificate.
+    multipliers : array of shape (T,), optional
+        A slope of the loss for each term. By default they are the slopes at the point.
+    stopped_by : Status, default "inaccurate"
+        The status, unless the bounds earn "optimal".
+    iterations : int, default 0
+    claimed_gap : float, optional
+        The solver's own gap.
+    violation : float, default 0
+        Of constraints that the metric's own form cannot show.
+    history : History, optional
+    notes : tuple of str, optional
+    duals : object, optional
+        What a warm start of the same solver can use.
+    certificate : Certificate, optional
+        Multipliers with a witness, in place of `multipliers`.
+    veto : Status, optional
+        A status that stands whatever the gap: after Ctrl-C, or if the point is not what was
+        asked for.
+    stall : str, optional
+        Why the solver gave up, for the notes in case the gap is above `tol`.
     """
 
     metric: Any

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from workbench.metrics import Metric
 from workbench.problems import TripletProblem
 from workbench.solvers.base import Solver
 from workbench.solvers.solution import Solution
@@ -14,7 +15,7 @@ def solve_path(
     solver: str | Solver = "auto",
     tol: float = 1e-6,
     *,
-    warm_start: Any = None,
+    warm_start: Solution | Metric | None = None,
     **values: Iterable[Any],
 ) -> list[Solution]:
     """Solve for each value of an option, starting each solve from the one before.
@@ -22,6 +23,23 @@ def solve_path(
     Several options move in step. Increasing λ or order works best, since each solution is then
     feasible for the next problem. Ctrl-C keeps the solutions so far.
 
+    Parameters
+    ----------
+    problem : TripletProblem
+    solver : str or Solver, default "auto"
+        As in `solve`. Limits go in a solver object.
+    tol : float, default 1e-6
+    warm_start : Solution or metric, optional
+        Where the first solve starts.
+    **values : sequences
+        Options of the problem, each with its values.
+
+    Returns
+    -------
+    list of Solution
+
+    Examples
+    --------
     >>> from workbench.problems import SCLMProblem
     >>> problem = SCLMProblem([[0, 0], [0, 1], [1, 0]], [[0, 1, 2]], lambda_local=0)
     >>> [round(s.objective, 3) for s in solve_path(problem, lambda_global=[0.5, 1.0])]

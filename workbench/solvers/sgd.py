@@ -44,8 +44,14 @@ class SGD(ProposingSolver):
         Correct each batch by the epoch's first gradient (SVRG). False gives the textbook method.
     random_state : int or Generator, default 0
     max_iter : int, default 300
-    max_time, callback, progress, label
-        As in `FrankWolfe`.
+    max_time : float, optional
+        In seconds.
+    callback : callable, optional
+        Called with a `State` at each epoch. Returning True stops the solve.
+    progress : bool, optional
+        Whether a bar shows on long solves; by default on terminals and in notebooks.
+    label : str, optional
+        The name in results.
     """
 
     batch_size: int | None = None

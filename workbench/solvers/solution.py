@@ -49,10 +49,26 @@ class _State(NamedTuple):
 
 
 class Record(_State):
-    """The state at one iteration. `bound` is the best certified one so far.
+    """The state at one iteration. It unpacks into its first seven fields.
 
-    `oracle_calls` and `gradient_evaluations` count the work so far, and are 0 for solvers that do
-    neither. They are attributes only, so a record unpacks into its first seven fields.
+    Attributes
+    ----------
+    iteration : int
+    time : float
+        In seconds.
+    objective : float
+    bound : float
+        The best certified one so far.
+    claimed_gap : float
+        The solver's own.
+    atoms : int
+        How many have weight.
+    active_triplets : int
+        How many terms have a slope above 0.
+    oracle_calls : int
+        So far, and 0 for a solver that makes none.
+    gradient_evaluations : int
+        Likewise.
     """
 
     oracle_calls: int
@@ -109,19 +125,40 @@ class History(list[Record]):
 class Solution:
     """A feasible metric with a certificate: lower_bound ≤ optimum ≤ objective.
 
-    Attributes
+    Parameters
     ----------
-    metric : the solver's point, repaired into the feasible set.
-    objective : recomputed from that metric's own distances, and rounded up.
-    lower_bound : computed by the verifier from `certificate`, and rounded down.
-    zero_loss : the zero metric's loss, which `relative_gap` divides by.
-    solver : the route that was taken, also when "auto" chose it.
-    time : seconds, from building the model to the certificate.
-    claimed_gap : the solver's own gap, NaN if it gives none. It is shown and never trusted.
-    violation : how far the solver's point broke a constraint before repair.
-    multipliers, witness : the two parts of `certificate`.
-    notes : anything that qualifies the result.
-    duals : the solver's own dual state, if a warm start can use it. It is not saved to files.
+    metric : Metric
+        The solver's point, repaired into the feasible set.
+    objective : float
+        Recomputed from that metric's own distances, and rounded up.
+    lower_bound : float
+        Computed by the verifier from `certificate`, and rounded down.
+    zero_loss : float
+        The zero metric's loss, which `relative_gap` divides by.
+    status : Status
+        Why the solve ended.
+    tol : float
+        The relative gap that was asked for.
+    solver : str
+        The route that was taken, also when "auto" chose it.
+    time : float
+        Seconds from building the model to the certificate, less any compiling of kernels.
+    iterations : int
+        The solver's own count.
+    claimed_gap : float
+        The solver's own gap, NaN if it gives none. It is shown and never trusted.
+    violation : float
+        How far the solver's point broke a constraint before repair.
+    multipliers : ndarray of shape (T,)
+        The first part of `certificate`.
+    history : History
+        The state at each iteration.
+    notes : tuple of str
+        Anything that qualifies the result.
+    duals : object, optional
+        The solver's own dual state, if a warm start can use it. It is not saved to files.
+    witness : object, optional
+        The second part of `certificate`.
     """
 
     metric: Any
@@ -167,4 +204,4 @@ class Solution:
             f"Solution({self.status} by {self.solver}: {self.lower_bound:.8g} ≤ optimum ≤ "
             f"{self.objective:.8g}, relative gap {self.relative_gap:.1e}, {self.time:.3g} s)"
         )
-        return "\n  ".join([summary, *self.notes])
+        return _display.printable("\n  ".join([summary, *self.notes]))

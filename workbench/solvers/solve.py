@@ -5,9 +5,10 @@ import functools
 import time
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from workbench import _checks
+from workbench.metrics import Metric
 from workbench.problems import TripletProblem
 from workbench.solvers import backends
 from workbench.solvers.auto import first_choice, solve_automatically
@@ -21,6 +22,9 @@ from workbench.solvers.proximal import Proximal
 from workbench.solvers.sgd import SGD
 from workbench.solvers.solution import CollapsedMetricWarning, Solution, Status
 from workbench.solvers.splitting import Splitting
+
+if TYPE_CHECKING:
+    from workbench.formulations import Formulation
 
 SOLVERS: dict[str, Callable[[], Solver]] = {
     **{name: functools.partial(Conic, name) for name in BACKENDS},
@@ -39,37 +43,38 @@ WATCHING = {"progress", "callback", "label", "max_time"}
 
 
 def solve(
-    problem: Any,
+    problem: "TripletProblem | Formulation",
     solver: str | Solver = "auto",
     tol: float = 1e-6,
     *,
-    warm_start: Any = None,
+    warm_start: Solution | Metric | None = None,
     **options: Any,
 ) -> Solution:
     """Solve a problem, or a formulation of one, and certify the result.
 
-    Parameters
-    ----------
-    problem : TripletProblem or Formulation
-    solver : str or Solver, default "auto"
-        "auto", a name in `SOLVERS`, any installed cvxpy solver, or a solver object.
-    tol : float, default 1e-6
-        The certified relative gap that counts as optimal.
-    warm_start : Solution or metric, optional
-        A point to start from. It need not be feasible.
-    **options
-        Fields of the solver, such as `max_iter`, `max_time`, `callback` or `constraints`.
+        Parameters
+        ----------
+        problem : TripletProblem or Formulation
+        solver : str or Solver, default "auto"
+            "auto", a name in `SOLVERS`, any installed cvxpy solver, or a solver object.
+        tol : float, default 1e-6
+            The certified relative gap that counts as optimal.
+        warm_start : Solution or metric, optional
+            A point to start from. It need not be feasible.
+        **options
+            Fields of the solver, such as `max_iter`, `max_time`, `callback` or `constraints`.
 
-    Returns
-    -------
-    Solution
+        Returns
+        -------
+        Solution
 
-    Examples
-    --------
-    >>> from workbench.problems import SCLMProblem
-    >>> problem = SCLMProblem([[0, 0], [0, 1], [1, 0]], [[0, 1, 2]])
-    >>> solve(problem).status
-    'optimal'
+        Examples
+        --------
+        >>> from workbench.metrics import Metric
+    from workbench.problems import SCLMProblem
+        >>> problem = SCLMProblem([[0, 0], [0, 1], [1, 0]], [[0, 1, 2]])
+        >>> solve(problem).status
+        'optimal'
     """
     tol = _checks.number(tol, "tol")
     if isinstance(problem, TripletProblem):

@@ -15,6 +15,15 @@ class Gradient:
 
     `multipliers` are the u_t that the pair weights come from. An extended problem's penalty
     adds a `tilt`, which every method here includes.
+
+    Parameters
+    ----------
+    block : Block
+        The block whose atoms it prices.
+    multipliers : ndarray of shape (T,)
+        The loss's slopes.
+    weights : ndarray
+        What they make each of the block's pairs cost.
     """
 
     tilt: Any = None
@@ -42,6 +51,11 @@ class Answer(NamedTuple):
 
     In a block without the zero atom, no atom at all goes below it. The built-in oracles lower it
     by all that their rounding can hide.
+
+    Parameters
+    ----------
+    atoms : list
+    minimum : float
     """
 
     atoms: list[Any]

@@ -11,10 +11,12 @@ from workbench.experiments.benchmarks import inputs, limits, ours, rivals
 from workbench.experiments.benchmarks.timing import Setup
 from workbench.problems import LEMLProblem, SCLMProblem
 from workbench.solvers import Conic
+from workbench.solvers.backends import bundled
 
 GRAPH = "scikit-learn's brute-force 11-NN graph"
 PAPER_SECONDS = 30.0
-BACKENDS = ("clarabel", "ecos", "scs", "highs")  # the likely winner first, to cap the rest
+# The likely winner comes first, to cap the rest.
+BACKENDS = [name for name in ("clarabel", "ecos", "scs", "highs") if name in bundled()]
 
 
 @dataclass(frozen=True)
@@ -239,13 +241,13 @@ BENCHMARKS = {
         for n, p in [shape, (10 * shape[0], shape[1]), (shape[0], 10 * shape[1])]
     },
     "limit-pairs": _limit(
-        "LEML, 500 million pairs × features", 12, limits.leml, (10_000, 2000), 125_000, 1
+        "LEML, 500 million pairs × features", 5.5, limits.leml, (10_000, 2000), 125_000, 1
     ),
-    "limit-atoms": _limit("LEML, 25 million coefficients", 12, limits.leml, (100, 531), 100, 3),
-    "limit-table": _limit("LEML, full order on 16 features", 12, limits.leml, (100, 16), 100, None),
+    "limit-atoms": _limit("LEML, 25 million coefficients", 0.5, limits.leml, (100, 531), 100, 3),
+    "limit-table": _limit("LEML, full order on 16 features", 1, limits.leml, (100, 16), 100, None),
     "limit-full": _limit(
         'LEML, constraints="full" on 9 features',
-        12,
+        0.6,
         limits.leml,
         (100, 9),
         100,
@@ -253,14 +255,14 @@ BENCHMARKS = {
         constraints="full",
     ),
     "limit-elementary": _limit(
-        "LEML, elementary rows on 14 features", 12, limits.leml, (100, 14), 100, None, **_CONIC
+        "LEML, elementary rows on 14 features", 4, limits.leml, (100, 14), 100, None, **_CONIC
     ),
     "limit-psd": _limit(
-        "SCLM, PSD on 4,000 features", 12, limits.sclm, (4000, 4000), 10_000, "psd"
+        "SCLM, PSD on 4,000 features", 2.2, limits.sclm, (4000, 4000), 10_000, "psd"
     ),
     "limit-conic-dd": _limit(
         "SCLM in cvxpy, 500 features and 30 million entries",
-        12,
+        7,
         limits.sclm,
         (100, 500),
         115,
@@ -268,10 +270,10 @@ BENCHMARKS = {
         **_CONIC,
     ),
     "limit-conic-psd": _limit(
-        "SCLM in cvxpy, PSD on 120 features", 12, limits.sclm, (100, 120), 100, "psd", **_CONIC
+        "SCLM in cvxpy, PSD on 120 features", 4, limits.sclm, (100, 120), 100, "psd", **_CONIC
     ),
-    "limit-hybrid": _limit("The hybrid, 2,000 features", 12, limits.hybrid, (2000, 2000), 2000),
-    "limit-pairwise": _limit("2^30 distances", 12, limits.pairwise),
+    "limit-hybrid": _limit("The hybrid, 2,000 features", 1.2, limits.hybrid, (2000, 2000), 2000),
+    "limit-pairwise": _limit("2^30 distances", 9.5, limits.pairwise),
 }
 
 

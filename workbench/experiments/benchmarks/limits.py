@@ -31,25 +31,22 @@ def capped(most_bytes: float, work: Callable[[], object]) -> Work:
     return run
 
 
-def steps(
-    kind: type, shape: tuple[int, int], n_triplets: int, solver: dict[str, Any], **options: Any
-) -> None:
+def _problem(kind: type, shape: tuple[int, int], n_triplets: int, **options: Any) -> Any:
     rng = np.random.default_rng(0)
     X = rng.normal(size=shape) / np.sqrt(shape[1])
-    problem = kind(X, rng.integers(shape[0], size=(n_triplets, 3)), **options)
-    solve(problem, max_iter=1, progress=False, **solver)
+    return kind(X, rng.integers(shape[0], size=(n_triplets, 3)), **options)
 
 
 def leml(shape: tuple[int, int], n_triplets: int, order: int | None, **solver: Any) -> None:
-    steps(LEMLProblem, shape, n_triplets, solver, order=order, reg=0.0)
+    solve(_problem(LEMLProblem, shape, n_triplets, order=order, reg=0.0), max_iter=1, **solver)
 
 
 def sclm(shape: tuple[int, int], n_triplets: int, cone: str, **solver: Any) -> None:
-    steps(SCLMProblem, shape, n_triplets, solver, cone=cone)
+    solve(_problem(SCLMProblem, shape, n_triplets, cone=cone), max_iter=1, **solver)
 
 
 def hybrid(shape: tuple[int, int], n_triplets: int, **solver: Any) -> None:
-    steps(HybridProblem, shape, n_triplets, solver)
+    solve(_problem(HybridProblem, shape, n_triplets), max_iter=1, **solver)
 
 
 def pairwise() -> None:

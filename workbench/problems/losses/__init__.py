@@ -25,7 +25,16 @@ LOSSES: Mapping[str, Loss] = MappingProxyType(
 
 
 def as_loss(loss: Any) -> Loss:
-    """The loss of this name, or a private copy of a `Loss` that has passed its checks."""
+    """The loss of this name, or a private copy of a `Loss` that has passed its checks.
+
+    Parameters
+    ----------
+    loss : str or Loss
+
+    Returns
+    -------
+    Loss
+    """
     if isinstance(loss, type) and issubclass(loss, Loss):
         raise ValueError(f"loss must be an object, not a class: pass {loss.__name__}().")
     if not isinstance(loss, Loss):
@@ -37,20 +46,52 @@ def as_loss(loss: Any) -> Loss:
 
 
 def name_of(loss: Loss) -> str | None:
-    """The name of a built-in loss."""
+    """The name of a built-in loss.
+
+    Parameters
+    ----------
+    loss : Loss
+
+    Returns
+    -------
+    str or None
+    """
     return next(
         (name for name, one in LOSSES.items() if type(one) is type(loss) and one == loss), None
     )
 
 
 def multipliers(residuals: Array, smoothing: float | Loss) -> Array:
-    """u = ℓ′(r), for a problem's `smoothing`."""
+    """u = ℓ′(r), for a problem's `smoothing`.
+
+    Parameters
+    ----------
+    residuals : ndarray
+    smoothing : float or Loss
+        A hinge's width, or a loss.
+
+    Returns
+    -------
+    ndarray
+    """
     return _by_smoothing(smoothing).derivative(residuals)
 
 
 def total(residuals: Array, smoothing: float | Loss) -> float:
     """Σ_t ℓ(r_t), for a problem's `smoothing`.
 
+    Parameters
+    ----------
+    residuals : ndarray
+    smoothing : float or Loss
+        A hinge's width, or a loss.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
     >>> total(np.array([-1.0, 0.5, 2.0]), smoothing=1.0)
     1.625
     """

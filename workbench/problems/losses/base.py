@@ -26,7 +26,8 @@ class Loss(ABC):
 
     Attributes
     ----------
-    is_smooth : whether ℓ′ is continuous. If not, Frank-Wolfe smooths the loss.
+    is_smooth : bool
+        Whether ℓ′ is continuous. If not, Frank-Wolfe smooths the loss.
     """
 
     is_smooth: bool = True

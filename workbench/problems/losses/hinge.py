@@ -16,6 +16,13 @@ class Hinge(Loss):
     """Zero below 0, then quadratic until its slope reaches `cap`, then linear.
 
     `Hinge()` is the hinge, `Hinge(1)` is SCLM's Eq. 5, and `Hinge(1, np.inf)` is max(r, 0)²/2.
+
+    Parameters
+    ----------
+    width : float, default 0
+        One over the curvature of the quadratic part.
+    cap : float, default 1
+        The steepest slope.
     """
 
     width: float = 0.0

@@ -17,6 +17,13 @@ class ActiveSet:
     """Atoms with weights that sum to 1, and each one's cost and row of pair distances.
 
     Where the block has the zero atom, it comes first, as `None`, and always stays.
+
+    Parameters
+    ----------
+    block : Block
+        The hull that the atoms come from.
+    curve : Curve, optional
+        A smooth added penalty.
     """
 
     def __init__(self, block: Block, curve: Curve | None = None) -> None:

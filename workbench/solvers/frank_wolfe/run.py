@@ -21,13 +21,29 @@ WARM_ATOMS = (1000, 5000)
 class Run:
     """The point, its gradient and the counts of work.
 
+    Parameters
+    ----------
+    domain : Domain
+        The feasible set.
+    step : Step
+        The step rule.
+    oracle : Oracle or None
+        In place of the exact one.
+    should_stop : callable
+        Whether a limit was met.
+
     Attributes
     ----------
-    sets : one `ActiveSet` per block, with `atoms` and their `weights`, which sum to 1.
-    iteration : counted from 0.
-    has_asked : whether the oracle was called in this iteration.
-    oracle_gap : `gap`, as it was right after the last oracle call.
-    accuracy : a `gap` below this need not be closed before the next iteration.
+    sets : list of ActiveSet
+        One per block, with `atoms` and their `weights`, which sum to 1.
+    iteration : int
+        Counted from 0.
+    has_asked : bool
+        Whether the oracle was called in this iteration.
+    oracle_gap : float
+        `gap`, as it was right after the last oracle call.
+    accuracy : float
+        A `gap` below this need not be closed before the next iteration.
     """
 
     def __init__(

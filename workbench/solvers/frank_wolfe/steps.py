@@ -16,8 +16,26 @@ MAX_BACKTRACKS = 200
 class Line:
     """The smooth objective φ(γ) along one direction, for γ from 0 to `max_step`.
 
-    A unit step changes the residuals by `direction` and the linear terms by `cost`. `smoothing`
-    is one over the loss's curvature near 0, and without a `loss` it is the width of a hinge.
+    Parameters
+    ----------
+    iteration : int
+    max_step : float
+    residuals : ndarray of shape (T,)
+        At γ = 0.
+    direction : ndarray of shape (T,)
+        What a unit step adds to them.
+    cost : float
+        What it adds to the linear terms.
+    alpha : float
+        The weight of the loss.
+    smoothing : float
+        One over the loss's curvature near 0.
+    loss : Loss, optional
+        By default the hinge of that width.
+    weights : ndarray of shape (T,), optional
+        Of the terms.
+    bend : Bend, optional
+        A smooth added penalty.
     """
 
     iteration: int
@@ -86,7 +104,15 @@ class ExactStep:
 
 
 class AdaptiveStep:
-    """Backtracking on an estimate of the local curvature (Pedregosa et al., AISTATS 2020)."""
+    """Backtracking on an estimate of the local curvature (Pedregosa et al., AISTATS 2020).
+
+    Parameters
+    ----------
+    relax : float, default 0.9
+        The factor of the estimate at each new step.
+    tighten : float, default 2
+        Its factor at each backtrack.
+    """
 
     def __init__(self, relax: float = 0.9, tighten: float = 2.0) -> None:
         self.relax, self.tighten = relax, tighten

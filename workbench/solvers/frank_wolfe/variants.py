@@ -17,13 +17,20 @@ class Variant(ABC):
 
     Attributes
     ----------
-    name : the solver's name in results.
-    default_max_iter : the limit if the solver sets none.
-    patience, least_progress : a solve gives up when so many iterations have not closed this share
-        of the gap.
-    halving_patience : it also gives up if the gap has not halved in so many iterations, nor in as
-        many as came before them.
-    laziness : with `lazy=True`, the oracle waits while the known atoms show more than this share
+    name : str
+        The solver's name in results.
+    default_max_iter : int
+        The limit if the solver sets none.
+    patience : int
+        A solve gives up when so many iterations have not closed `least_progress` of the
+        gap.
+    least_progress : float
+        That share.
+    halving_patience : float
+        It also gives up if the gap has not halved in so many iterations, nor in as many as
+        came before them.
+    laziness : float
+        With `lazy=True`, the oracle waits while the known atoms show more than this share
         of the gap that it last found.
     """
 

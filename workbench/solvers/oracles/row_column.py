@@ -16,6 +16,11 @@ class RowColumnOracle:
 
     It reads 2 of the p rows, so it can miss the best pair, and the Frank-Wolfe gap that it gives
     is then no bound on the error.
+
+    Parameters
+    ----------
+    random_state : int or Generator, default 0
+        The seed.
     """
 
     def __init__(self, random_state: Any = 0) -> None:

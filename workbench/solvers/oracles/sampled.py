@@ -13,6 +13,15 @@ class SampledOracle:
     """Asks `oracle` (by default the exact one) about a gradient from `size` active triplets.
 
     The sample is scaled so that the gradient is unbiased.
+
+    Parameters
+    ----------
+    size : int
+        How many triplets to sample.
+    oracle : Oracle, optional
+        What is asked.
+    random_state : int or Generator, default 0
+        The seed.
     """
 
     def __init__(self, size: int, oracle: Oracle | None = None, random_state: Any = 0) -> None:

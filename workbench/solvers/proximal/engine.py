@@ -31,8 +31,14 @@ class Proximal(ProposingSolver):
     Parameters
     ----------
     max_iter : int, default 20,000
-    max_time, callback, progress, label
-        As in `FrankWolfe`.
+    max_time : float, optional
+        In seconds.
+    callback : callable, optional
+        Called with a `State` at each iteration. Returning True stops the solve.
+    progress : bool, optional
+        Whether a bar shows on long solves; by default on terminals and in notebooks.
+    label : str, optional
+        The name in results.
     """
 
     max_iter: int | None = None

@@ -31,10 +31,21 @@ PATIENCE = 10_000
 
 @dataclass(frozen=True, kw_only=True)
 class Splitting(ProposingSolver):
-    """The solver for LEML from order 4 up, or without monotonicity. Options are as `FrankWolfe`'s.
+    """The solver for LEML from order 4 up, or without monotonicity.
 
-    The history, the callback and the limits see every 50th iteration. `duals` are an earlier
-    solution's multipliers and ρ, which `solve` passes on from a warm start.
+    Parameters
+    ----------
+    max_iter : int, default 200,000
+    max_time : float, optional
+        In seconds.
+    callback : callable, optional
+        Called with a `State` at each 50th iteration. Returning True stops the solve.
+    progress : bool, optional
+        Whether a bar shows on long solves; by default on terminals and in notebooks.
+    label : str, optional
+        The name in results.
+    duals : tuple, optional
+        An earlier solution's multipliers and ρ, which `solve` passes on from a warm start.
     """
 
     max_iter: int | None = None

@@ -20,8 +20,7 @@ from workbench._typing import Array
 from workbench.certificates import TableWitness
 from workbench.metrics import subsets
 from workbench.metrics.walsh import filtered
-from workbench.problems import LEMLProblem
-from workbench.problems import leml_matrices as matrices
+from workbench.problems import LEMLProblem, leml_matrices as matrices
 from workbench.solvers.splitting.deflated import DeflatedLeastSquares
 from workbench.solvers.splitting.lattice import sweep_squares
 from workbench.solvers.splitting.least_squares import LeastSquares
