@@ -1,7 +1,7 @@
 """Whether `HybridLearner` should keep all features, and how far to trust class scores."""
 
 import warnings
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
