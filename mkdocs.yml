@@ -2,6 +2,7 @@ site_name: metric-workbench
 site_dir: build/manual
 use_directory_urls: false  # so that the pages also work when opened as files
 strict: true
+not_in_nav: figures/tables/*
 validation:
   anchors: warn
 theme:

@@ -93,12 +93,12 @@ class RegionGradient(Gradient):
         return problem.terms.pair_weights_below(self.multipliers, problem.alpha)[1][self.block.span]
 
     def rows(self, rows: Any, columns: Any = None) -> Array:
-        """G[rows][:, columns], by default with every column."""
+        """`G[rows][:, columns]`, by default with every column."""
         columns = np.arange(self.n_features) if columns is None else np.asarray(columns)
         return self.columns_at(np.asarray(rows))(columns).T
 
     def columns_at(self, rows: Array) -> Callable[[Array], Array]:
-        """A function from columns to G[columns][:, rows]. Its calls share the work on the rows."""
+        """A function from columns to `G[columns][:, rows]`. Its calls share the rows' work."""
         V, added, differences = self._images(rows), self.added, self.block.differences
         if added is None:
             return lambda columns: differences.products(columns, V)

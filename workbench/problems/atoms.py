@@ -25,7 +25,7 @@ from workbench.metrics.subsets import Subset, Terms
 class Coverage(NamedTuple):
     """f(S) = min(|S ∩ features|, rank) / rank, whose extension is the mean of the top `rank`.
 
-    Parameters
+    Attributes
     ----------
     features : tuple of int
         Sorted.
@@ -67,7 +67,7 @@ def coverage_terms(atoms: Mapping[Coverage, float], n_features: int, floor: floa
 class RankOne(NamedTuple):
     """The direction v vᵀ of a sparse vector v.
 
-    Parameters
+    Attributes
     ----------
     features : tuple of int
         Where v is not 0.

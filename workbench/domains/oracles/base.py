@@ -52,7 +52,7 @@ class Answer(NamedTuple):
     In a block without the zero atom, no atom at all goes below it. The built-in oracles lower it
     by all that their rounding can hide.
 
-    Parameters
+    Attributes
     ----------
     atoms : list
     minimum : float
