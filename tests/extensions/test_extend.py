@@ -199,7 +199,7 @@ def test_a_barrier_is_tight_at_its_optimum():
 
 def test_frank_wolfe_names_the_solvers_that_apply():
     with pytest.raises(
-        ValueError, match=r"a constraint. Use one of 'ecos', 'scs', 'clarabel', 'highs'"
+        ValueError, match=r"a constraint. Use one of ('ecos', )?'scs', 'clarabel', 'highs'"
     ):
         wb.solve(wb.extend(SCLM, KINKED["bounds"]), "corrective-fw")
     with pytest.raises(ValueError, match=r"the atom normNuc. Use one of 'scs', 'clarabel'\."):
@@ -208,7 +208,7 @@ def test_frank_wolfe_names_the_solvers_that_apply():
 
 def test_verify_compare_paths_and_files(tmp_path):
     variant = wb.extend(SCLM, KINKED["bounds"])
-    table = wb.compare(variant, {"a": "clarabel", "b": "ecos", "original": wb.solve(SCLM)})
+    table = wb.compare(variant, {"a": "clarabel", "b": "scs", "original": wb.solve(SCLM)})
     assert table.to_frame().status.tolist() == ["optimal", "optimal", "infeasible"]
     assert table.intervals_overlap and table["original"].violation == pytest.approx(0.2)
     wb.save(table["a"], tmp_path / "solution.wb")

@@ -73,7 +73,7 @@ def test_an_added_penalty_moves_the_metric():
     problem = instances.sclm()
     model = wb.formulate(problem)
     model.add_penalty(1e3 * cp.norm1(model.local[0] - model.local[1]))
-    solution = wb.solve(model, "ecos")
+    solution = wb.solve(model, "clarabel")
     literal.assert_honest(problem, solution)
     first, second = map(slow_twins.atom_matrix, solution.metric.local)
     assert first == pytest.approx(second, abs=1e-6)

@@ -91,6 +91,7 @@ def test_compare_passes_on_what_solve_accepts():
         wb.compare(SCLM, ["auto"], nonsense=1)
 
 
+@pytest.mark.ecos
 def test_compare_says_when_a_limit_was_not_taken():
     table = wb.compare(SCLM, ["ecos", "clarabel"], max_time=60)
     assert table["ecos"].notes == ("ecos has no max_time, so it ran without that limit.",)

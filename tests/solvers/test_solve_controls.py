@@ -229,7 +229,7 @@ def test_auto_asks_a_second_solver_when_the_first_gives_up(monkeypatch):
         (lambda: wb.solve(SCLM, certify_every=0), "certify_every must be"),
         (lambda: wb.solve(SCLM, warm_start=np.eye(4)), "This problem needs a"),
         (lambda: wb.solve(SCLM, "splitting"), "Use 'corrective-fw'"),
-        (lambda: wb.solve(SCLM.replace(cone="psd"), "ecos"), "'scs', or 'corrective-fw'"),
+        (lambda: wb.solve(SCLM.replace(cone="psd"), "highs"), "'scs', or 'corrective-fw'"),
         (lambda: wb.solve(SCLM.replace(cone="psd", norm="l1"), "highs"), r"'clarabel' or 'scs'\."),
         (lambda: wb.solve(SCLM.replace(cone="psd", norm="l1"), "fw"), "no linear oracle"),
         (lambda: wb.FrankWolfe("lazy"), "variant must be one of"),

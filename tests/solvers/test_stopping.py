@@ -74,10 +74,7 @@ def apart(monkeypatch):
     monkeypatch.setattr(backends, "APART_FROM_ENTRIES", 0)
 
 
-BUNDLED = [name for name in backends.BACKENDS if name in backends.installed()]
-
-
-@pytest.mark.parametrize("name", BUNDLED)
+@pytest.mark.parametrize("name", backends.bundled())
 def test_a_back_end_gives_the_same_in_a_process_of_its_own(name, request):
     problem = instances.sclm(loss="hinge")
     here = wb.solve(problem, name)
