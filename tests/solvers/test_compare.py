@@ -5,6 +5,7 @@ import pytest
 from problems import instances, literal
 
 import workbench as wb
+from workbench.solvers import backends
 
 PROBLEM = instances.sclm(cone="psd")
 
@@ -109,3 +110,42 @@ def test_ctrl_c_keeps_the_rows_so_far():
 def test_errors(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+@pytest.mark.parametrize("name", ["clarabel", "scs"])
+def test_a_conic_curve_is_certified_and_ends_at_the_solution(comparison, name):
+    solution = wb.compare(PROBLEM, [name], curves=True)[name]
+    history, plain = solution.history, comparison[name]
+    assert (solution.objective, solution.status) == (plain.objective, plain.status)
+    assert len(plain.history) == 1 and 5 < len(history) <= 14
+    assert (np.diff(history.column("iteration")) > 0).all()
+    assert all((np.diff(history.column(column)) >= 0).all() for column in ("time", "bound"))
+    assert history.column("bound").max() == solution.lower_bound
+    assert history.column("objective").min() == history[-1].objective == solution.objective
+    assert history[0].objective == wb.solve(PROBLEM, name, max_iter=1).objective
+    assert history.column("gap")[0] > 1000 * solution.gap
+
+
+def test_curves_leave_other_rows_alone_and_keep_to_the_limit(comparison):
+    entries = {"fw": "fw", "answer": comparison.best, "clarabel": "clarabel", "x": "missing"}
+    found = wb.compare(PROBLEM, entries, curves=True, max_iter=3, warm_start=None)
+    assert found["clarabel"].history.column("iteration").tolist() == [1, 2, 3]
+    assert list(found.errors) == ["x"]
+    assert "no curve" in repr(wb.compare(PROBLEM, ["clarabel"], curves=True, max_iter=1))
+
+
+def test_ctrl_c_ends_the_curves_and_keeps_every_row(monkeypatch):
+    limits, call = [], backends.call
+
+    def interrupted(name, program, settings, *rest):
+        limits.append(settings.get("max_iter"))
+        if settings.get("max_iter") == 3:
+            raise KeyboardInterrupt
+        return call(name, program, settings, *rest)
+
+    monkeypatch.setattr(backends, "call", interrupted)
+    found = wb.compare(PROBLEM, ["clarabel", "scs"], curves=True)
+    assert limits[-3:] == [1, 2, 3]
+    assert found.to_frame().status.tolist() == ["optimal", "optimal"]
+    assert [len(one.history) for one in found.solutions.values()] == [3, 1]
+    assert "curve was interrupted" in repr(found)

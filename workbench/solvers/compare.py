@@ -1,19 +1,23 @@
 """Several solvers on one problem, side by side."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from workbench import _checks, _display
+from workbench._typing import Array
 from workbench.problems import TripletProblem
+from workbench.solvers.conic import Conic
+from workbench.solvers.curves import with_curve
 from workbench.solvers.solution import Solution, Status
 from workbench.solvers.solve import field_names, is_auto, make_solver, solve
 from workbench.solvers.verify import verify
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
 
 # Column name: its heading and number format.
 COLUMNS = {
@@ -36,11 +40,18 @@ LIMITS = ("max_iter", "max_time")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """`solutions` and `errors` map each solver's name to its result or to why it has none.
+    """What `compare` found. It prints as a table, and `comparison[name]` is one solution.
 
-    In the table, `nonzeros` counts parameters above 1e-5 of the largest. The two distances from
-    the best solution are Euclidean and relative: one over the parameters, one over the distances
-    that the metric gives to the problem's pairs.
+    Attributes
+    ----------
+    problem : TripletProblem
+        The problem that all were given.
+    names : tuple of str
+        Every solver's label, in the order of the rows.
+    solutions : dict of str to Solution
+        The result of each solver that has one.
+    errors : dict of str to str
+        Why each of the others has none.
     """
 
     problem: TripletProblem
@@ -80,6 +91,7 @@ class Comparison:
 
     @property
     def verdict(self) -> str:
+        """A sentence on whether the intervals overlap, and where the optimum lies."""
         if not self.solutions:
             return "No solver succeeded."
         low, high = self.interval
@@ -91,7 +103,17 @@ class Comparison:
         )
 
     def to_frame(self) -> "pd.DataFrame":
-        """One row per solver."""
+        """The table, with unrounded numbers.
+
+        `nonzeros` counts parameters above 1e-5 of the largest. The two distances from the best
+        solution are Euclidean and relative: one over the parameters, one over the distances that
+        the metric gives to the problem's pairs.
+
+        Returns
+        -------
+        DataFrame
+            One row per solver.
+        """
         import pandas as pd
 
         rows = {
@@ -125,8 +147,19 @@ class Comparison:
         squared = self.problem.pair_distances(metric)
         return np.sign(squared) * np.sqrt(abs(squared))  # a similarity may be negative
 
-    def plot(self, axes: Any = None) -> Any:
-        """Certified gaps against time and against iteration."""
+    def plot(self, axes: "Sequence[Axes] | Array | None" = None) -> Array:
+        """Certified gaps against time and against iteration.
+
+        Parameters
+        ----------
+        axes : pair of Axes, optional
+            For time and for iteration. By default, a new figure.
+
+        Returns
+        -------
+        ndarray of Axes
+            The axes that were drawn on, in one dimension.
+        """
         from workbench.plots import plot_comparison
 
         return plot_comparison(self, axes)
@@ -159,6 +192,8 @@ def compare(
     problem: TripletProblem,
     solvers: Iterable[Any] | Mapping[str, Any] = ("clarabel", "scs", "corrective-fw"),
     tol: float = 1e-6,
+    *,
+    curves: bool = False,
     **options: Any,
 ) -> Comparison:
     """Solve with each solver in turn. One that fails becomes a row with its error.
@@ -168,17 +203,24 @@ def compare(
     Parameters
     ----------
     problem : TripletProblem
-    solvers : iterable or mapping
+        The problem that all are given.
+    solvers : iterable or mapping, default ("clarabel", "scs", "corrective-fw")
         Names, solver objects, or outside answers in any form that `verify` takes. A mapping gives
         each its label.
     tol : float, default 1e-6
-    **options
+        The certified relative gap that counts as optimal.
+    curves : bool, default False
+        Whether to give each conic solver a certified curve in its `history`. After all the rows,
+        it is run again up to 13 times, stopped at growing iteration limits, and each point is
+        certified. `max_time` applies to each run, and the table's numbers do not change.
+    **options : dict
         As for `solve`. Each goes to the solvers that have it, and a row says so if its solver
         could not take a limit.
 
     Returns
     -------
     Comparison
+        The solutions and errors, by label.
     """
     if not isinstance(problem, TripletProblem):
         raise TypeError(f"compare takes a problem; got {type(problem).__name__}.")
@@ -210,7 +252,16 @@ def compare(
             errors[name], interrupted = INTERRUPTED, True
         except Exception as error:
             errors[name] = str(error) or type(error).__name__
+    for name, found in solutions.items():
+        if curves and not interrupted and is_solver(labelled[name]) and len(found.history) == 1:
+            solver = make_solver(problem, labelled[name], **_without_start(shares[name]))
+            if isinstance(solver, Conic):
+                solutions[name], interrupted = with_curve(problem, solver, found)
     return Comparison(problem, tuple(labelled), solutions, errors)
+
+
+def _without_start(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if key != "warm_start"}
 
 
 def _status_of(error: str) -> str:
