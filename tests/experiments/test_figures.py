@@ -117,3 +117,21 @@ def test_the_committed_tables_come_from_the_committed_results(tmp_path, request)
     committed = request.config.rootpath / "figures" / "tables"
     rebuilt, kept = ({p.name: p.read_bytes() for p in d.iterdir()} for d in (tmp_path, committed))
     assert rebuilt == kept
+
+
+JOURNAL = {"font.family": "STIXGeneral", "mathtext.fontset": "stix", "axes.spines.right": True}
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+def test_a_journals_style_loses_no_subscript_and_adds_no_spine(results):
+    sets = draw_figure("solvers-feasible-sets", results, JOURNAL)
+    sets.draw_without_rendering()
+    assert "$_{11}$" in sets.axes[0].get_xlabel()
+    for ax in draw_figure("leml-critical-difference", results, JOURNAL).axes:
+        assert [name for name, spine in ax.spines.items() if spine.get_visible()] == ["top"]
+
+
+def test_a_notebook_shows_a_figure_without_pyplot():
+    formatter = pytest.importorskip("IPython.core.formatters").DisplayFormatter()
+    shown, _ = formatter.format(draw_figure("leml-1-hasse"))
+    assert shown["image/png"].startswith(b"\x89PNG")

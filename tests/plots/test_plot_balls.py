@@ -1,9 +1,13 @@
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.path import Path
+from scipy import sparse
+from sklearn.exceptions import NotFittedError
+from sklearn.neighbors import NeighborhoodComponentsAnalysis
 
 import workbench as wb
-from workbench import plots
+from workbench import baselines, plots
 from workbench.plots.geometry import Section
 
 
@@ -112,7 +116,7 @@ def test_bad_input_names_its_cause(two_regions):
     with pytest.raises(ValueError, match="Name one of this metric's regions"):
         plots.plot_unit_ball(two_regions)
     with pytest.raises(TypeError, match="Expected a metric"):
-        plots.plot_unit_ball(np.eye(2))
+        plots.plot_unit_ball("euclidean")
     with pytest.raises(ValueError, match="mapping of labels"):
         plots.plot_unit_balls({})
 
@@ -133,3 +137,126 @@ def test_a_fitted_models_ball_is_in_the_units_of_its_data(points, kind):
     np.testing.assert_allclose(
         model.metric_.pairwise(np.pad(around, [(0, 0), (0, 1)]), [[0, 0, 0]]), 2
     )
+
+
+def along(outline):
+    """Points all along the drawn chords, and not only at their ends."""
+    shares = np.linspace(0, 1, 7)[:, None, None]
+    return (outline[:-1] + shares * np.diff(outline, axis=0)).reshape(-1, 2)
+
+
+def turns(outline):
+    """The angle in degrees by which the outline turns at each of its points."""
+    steps = np.diff(outline, axis=0) @ [1, 1j]
+    steps, points = steps[abs(steps) > 1e-13], outline[:-1][abs(steps) > 1e-13]
+    return np.degrees(np.abs(np.angle(steps / np.roll(steps, 1)))), points
+
+
+@pytest.mark.parametrize("ratio", [1, 70**0.5, 100, 5000])
+@pytest.mark.parametrize("angle", [0, 0.3, np.pi / 4, np.pi / 2])
+def test_an_ellipse_of_any_aspect_is_true_and_has_no_corner(ratio, angle):
+    axes = [[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]]
+    metric = wb.CompositionalMetric([0, 0], [wb.LocalAtoms(axes, [ratio**-2, 1])])
+    outline = plots.plot_unit_ball(metric).lines[0].get_xydata()
+    np.testing.assert_allclose(metric.pairwise(along(outline), [[0, 0]]), 1, rtol=2e-4)
+    assert turns(outline)[0].max() < 5 or ratio > 100  # a needle's tip is far below a pixel
+    assert len(outline) < 2000
+
+
+@pytest.mark.parametrize("power", [1, 1.1, 2, 7, 40])
+@pytest.mark.parametrize("thin", [1, 1 / 70, 1e-5])
+@pytest.mark.parametrize("joint", [-0.5, 0, 0.5, 1, 3])
+def test_a_lovasz_ball_of_any_aspect_is_true(power, thin, joint):
+    metric = lovasz([0, thin, 1, 1 + joint * thin], power)
+    outline = Section(metric, [0, 1]).outline(1e9)
+    np.testing.assert_allclose(metric.norm(along(outline)), 1, rtol=2e-4)
+
+
+def test_only_true_corners_are_sharp():
+    angles, points = turns(Section(lovasz([0, 0.5, 0.7, 0.8]), [0, 1]).outline(100))
+    np.testing.assert_allclose(np.abs(points[angles > 5]), np.full((4, 2), 0.8**-0.5))
+    normals = np.arctan2(0.7, 0.1) - np.arctan2(0.3, 0.5)  # of the two ellipses that meet there
+    np.testing.assert_allclose(angles[angles > 5], np.degrees(normals), atol=3)
+    assert turns(Section(lovasz([0, 1 / 70, 1, 71 / 70]), [0, 1]).outline(100))[0].max() < 5
+
+
+def test_a_warped_ball_is_true_between_its_points(points):
+    model = wb.HybridLearner().fit(*points)
+    steps = np.pad(along(plots.plot_unit_ball(model).lines[0].get_xydata()), [(0, 0), (0, 1)])
+    centre = model.metric_.center
+    np.testing.assert_allclose(model.metric_.pairwise([centre], centre + steps), 1, rtol=1e-3)
+
+
+def test_a_thin_lovasz_surface_is_true_within_each_triangle():
+    metric = wb.LovaszMetric(wb.SetFunction.from_coverage({(0,): 1e-3, (1,): 1, (2,): 1}))
+    triangles = Section(metric, [0, 1, 2]).surface(100)
+    np.testing.assert_allclose(metric.norm(triangles.mean(axis=1)), 1, rtol=4e-3)
+
+
+@pytest.mark.parametrize("form", [np.array, np.ndarray.tolist, sparse.csr_array, pd.DataFrame])
+def test_a_plain_matrix_has_a_ball(form):
+    M = np.array([[2, 0.3, -1], [0.3, 1, 0], [-1, 0, 3]])
+    x = plots.plot_unit_ball(form(M), features=(2, 0)).lines[0].get_xydata()
+    np.testing.assert_allclose(np.sum(x @ [[3, -1], [-1, 2]] * x, axis=1), 1)
+
+
+def test_a_matrix_that_is_no_metric_says_so():
+    assert legend(plots.plot_unit_ball(np.diag([1, -1]))) == ["non-convex, unbounded"]
+    assert legend(plots.plot_unit_ball(np.zeros((2, 2)))) == ["unbounded"]
+    for wrong in (np.ones((2, 3)), [[1, 2], [0, 1]]):
+        with pytest.raises(ValueError, match=r"pass L\.T @ L"):
+            plots.plot_unit_ball(wrong)
+    with pytest.raises(ValueError, match="different numbers of features"):
+        plots.plot_unit_balls({"a": np.eye(2), "b": np.eye(3)})
+
+
+@pytest.mark.parametrize(
+    ("model", "units"),
+    [
+        (baselines.LFDA(), [1, 1, 1]),
+        (baselines.LMNN(), [1e3, 1e-3, 1]),
+        (NeighborhoodComponentsAnalysis(max_iter=3), [1, 1, 1]),
+    ],
+)
+def test_a_fitted_baseline_has_a_ball_in_its_datas_units(points, model, units):
+    model.fit(pd.DataFrame(points[0] * units, columns=list("abc")), points[1])
+    ax = plots.plot_unit_ball(model, features=("a", "b"))
+    mapped = along(ax.lines[0].get_xydata()) @ model.components_[:, :2].T
+    np.testing.assert_allclose(np.linalg.norm(mapped, axis=1), 1, rtol=2e-4)
+    assert (legend(ax), ax.get_xlabel()) == ([], "Δ a")
+
+
+def test_a_baseline_without_a_ball_says_why():
+    with pytest.raises(TypeError, match="Pass its linear_"):
+        plots.plot_unit_ball(baselines.GBLMNN())
+    with pytest.raises(TypeError, match="similarity"):
+        plots.plot_unit_ball(baselines.HDSL())
+    with pytest.raises(NotFittedError):
+        plots.plot_unit_ball(baselines.LMNN())
+
+
+def test_differences_are_ratios_of_radii(comparison):
+    ax = plots.plot_ball_differences(comparison)
+    for line, solution in zip(ax.lines, comparison.solutions.values(), strict=True):
+        angles, excess = np.radians(line.get_xdata()), line.get_ydata()
+        rays = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
+        best, own = (
+            s.metric.pairwise(rays, [[0, 0, 0]])[:, 0] for s in (comparison.best, solution)
+        )
+        np.testing.assert_allclose(excess, best / own - 1, atol=2e-12)
+        assert ("reference" in line.get_label()) == (solution is comparison.best)
+
+
+def test_differences_of_unlike_size_all_show_and_an_open_side_is_left_out():
+    balls = {"a": np.eye(2), "b": np.eye(2) / 1.21, "c": np.eye(2) * (1 - 2e-7)}
+    ax = plots.plot_ball_differences(balls)
+    assert legend(ax) == ["a (reference)", "b (up to 0.1)", "c (up to 1e-07)"]
+    assert ax.get_yscale() == "symlog"
+    ax = plots.plot_ball_differences({"strip": np.diag([1, 0]), **balls}, reference="a")
+    degrees, excess = ax.lines[0].get_data()
+    assert np.isnan(excess[degrees == 90]).all() and excess[degrees == 60] == pytest.approx(1)
+    assert legend(ax)[0] == "strip (unbounded)"
+    with pytest.raises(ValueError, match="reference must be one of"):
+        plots.plot_ball_differences(balls, reference="d")
+    with pytest.raises(ValueError, match="no boundary"):
+        plots.plot_ball_differences({"zero": np.zeros((2, 2)), **balls})

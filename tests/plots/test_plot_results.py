@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -125,3 +127,49 @@ def test_bad_input_names_its_cause(comparison, points, two_regions):
         plots.plot_sparsity(F)
     with pytest.raises(ValueError, match="not a triangle"):
         plots.plot_frank_wolfe_path(comparison.problem, [])
+
+
+def test_a_long_zigzag_of_claims_becomes_a_median_within_its_range(comparison):
+    solution = wb.solve(comparison.problem, "fw", tol=0, max_iter=600)
+    claims = solution.history.column("claimed_gap") / solution.zero_loss
+    ax = plots.plot_gaps(solution, "iteration", claimed=True)
+    assert len(ax.lines[1].get_ydata()) <= 41 < len(claims)
+    band = ax.collections[0].get_paths()[0].vertices[:, 1]
+    assert (band.min(), band.max()) == pytest.approx((claims.min(), claims.max()))
+
+
+def test_maps_side_by_side_share_features_and_scale():
+    a, b = np.eye(5), np.eye(5)
+    a[0, 1] = a[1, 0] = 0.2
+    b[3, 4] = b[4, 3] = -0.8
+    axes = plots.plot_interaction_maps({"a": a, "b": b}, top=4, feature_names=list("vwxyz"))
+    for ax, M, title in zip(axes, (a, b), "ab", strict=True):
+        assert [label.get_text() for label in ax.get_xticklabels()] == list("vwyz")
+        assert (ax.images[0].get_clim(), ax.get_title()) == ((-0.8, 0.8), title)
+        expected = (M - np.eye(5))[np.ix_([0, 1, 3, 4], [0, 1, 3, 4])]
+        np.testing.assert_array_equal(ax.images[0].get_array().filled(0), expected)
+    assert sum(len(ax.child_axes) for ax in axes) == 1
+    image = plots.plot_interactions(a, features=[1, 4, 0], limit=2).images[0]
+    assert (image.get_array()[0, 2], image.get_clim()) == (0.2, (-2, 2))
+
+
+def test_each_region_or_solver_gets_a_map(two_regions, comparison):
+    titles = [ax.get_title() for ax in plots.plot_interaction_maps(two_regions)]
+    assert titles == ["region east", "region west"]
+    assert len(plots.plot_interaction_maps(comparison)) == 3
+    with pytest.raises(ValueError, match="one axes per map, 3"):
+        plots.plot_interaction_maps(comparison, plots.subplots(1, 2)[1])
+
+
+@pytest.mark.parametrize(("count", "own_axes"), [(13, 0), (13, 1), (30, 0), (30, 1), (90, 1)])
+def test_names_on_maps_neither_overlap_nor_leave_the_figure(count, own_axes):
+    names = [f"a rather long name {i}" for i in range(count)]
+    axes = plots.subplots(1, 2, width=plots.PAGE_WIDTH, height=3.2)[1] if own_axes else None
+    maps = dict.fromkeys("ab", np.ones((count, count)))
+    axes = plots.plot_interaction_maps(maps, axes, feature_names=names, top=count)
+    (figure := axes[0].figure).draw_without_rendering()
+    for labels in (axes[0].get_yticklabels(), *(ax.get_xticklabels() for ax in axes)):
+        assert len(labels) == count or count > 30
+        boxes = [label.get_window_extent() for label in labels]
+        assert not any(a.overlaps(b) for a, b in pairwise(boxes))
+        assert all(figure.bbox.contains(*box.min) for box in boxes)

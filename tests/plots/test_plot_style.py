@@ -1,5 +1,6 @@
 import matplotlib as mpl
 import matplotlib.pyplot as plt
+import pandas as pd
 import pytest
 
 import workbench as wb
@@ -73,3 +74,34 @@ def test_save_figure_names_what_is_wrong(tmp_path):
         plots.save_figure("ball", tmp_path)
     with pytest.raises(ValueError, match="format must be one of"):
         plots.save_figure(plots.subplots()[0], tmp_path / "ball", formats=["doc"])
+
+
+def test_marked_labels_are_mathematics_and_the_rest_stay_text():
+    names = [plots.mathtext("$x_1$"), "$x_2$"]
+    ax = plots.plot_unit_balls({plots.mathtext(r"$\xi$"): F, "$a$": F}, feature_names=names)
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("Δ $x_1$", r"Δ \$x_2\$")
+    assert [text.get_text() for text in ax.get_legend().texts] == [r"$\xi$", r"\$a\$"]
+    assert plots.plot_hasse(F, feature_names=names).get_xlabel() == r"0: $x_1$, 1: \$x_2\$"
+    ticks = plots.plot_interactions(F, feature_names=names).get_xticklabels()
+    assert [tick.get_text() for tick in ticks] == ["$x_1$", r"\$x_2\$"]
+    ax = plots.plot_profile(pd.DataFrame({"fw": [1.0]}), labels={"fw": names[0]})
+    assert ax.lines[0].get_label() == "$x_1$"
+    with pytest.raises(ValueError, match="cannot typeset"):
+        plots.mathtext(r"$\oops$")
+
+
+@pytest.mark.parametrize(
+    ("name", "start"), [("x.eps", b"%!PS"), ("x.TIFF", b"II*"), ("x.jpg", b"\xff\xd8")]
+)
+def test_a_suffix_names_the_one_file_and_its_format(tmp_path, monkeypatch, name, start):
+    builds = []
+    for day in (1, 2):
+        monkeypatch.setenv("SOURCE_DATE_EPOCH", str(day * 86400))
+        ax = plots.plot_unit_ball(F)
+        assert plots.save_figure(ax, tmp_path / name, dpi=50) == list(tmp_path.iterdir())
+        builds.append((tmp_path / name).read_bytes())
+    assert builds[0] == builds[1] and builds[0].startswith(start)
+    assert (b"colorimage" in builds[0]) == (name == "x.eps")  # the ball's tint
+    assert ax.get_rasterization_zorder() is None
+    with pytest.raises(ValueError, match="format must be one of"):
+        plots.save_figure(ax, tmp_path / "x.pgf")

@@ -2,9 +2,13 @@
 
 from workbench.plots.balls import plot_unit_ball, plot_unit_ball_3d, plot_unit_balls
 from workbench.plots.data import plot_decision_regions, plot_region_balls
-from workbench.plots.features import plot_importances, plot_interactions, plot_sparsity
+from workbench.plots.differences import plot_ball_differences
+from workbench.plots.features import plot_importances, plot_sparsity
+from workbench.plots.files import save_figure
 from workbench.plots.gaps import plot_comparison, plot_gaps
 from workbench.plots.hasse import plot_hasse
+from workbench.plots.interactions import plot_interaction_maps, plot_interactions
+from workbench.plots.labels import mathtext, plain
 from workbench.plots.polytope import plot_frank_wolfe_path
 from workbench.plots.races import plot_gap_bands, plot_profile
 from workbench.plots.style import (
@@ -14,8 +18,6 @@ from workbench.plots.style import (
     look,
     looks,
     paper_style,
-    plain,
-    save_figure,
     subplots,
 )
 from workbench.plots.warps import plot_warps
@@ -26,8 +28,10 @@ __all__ = [
     "legend_below",
     "look",
     "looks",
+    "mathtext",
     "paper_style",
     "plain",
+    "plot_ball_differences",
     "plot_comparison",
     "plot_decision_regions",
     "plot_frank_wolfe_path",
@@ -35,6 +39,7 @@ __all__ = [
     "plot_gaps",
     "plot_hasse",
     "plot_importances",
+    "plot_interaction_maps",
     "plot_interactions",
     "plot_profile",
     "plot_region_balls",

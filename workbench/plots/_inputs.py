@@ -1,16 +1,80 @@
 """What the plots accept: metrics inside results, and features by name or by number."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.neighbors import NeighborhoodComponentsAnalysis
+from sklearn.utils.validation import check_is_fitted
 
-from workbench._typing import Array
+from workbench import _checks
+from workbench._typing import Array, Matrix
 from workbench.metrics import CompositionalMetric, LovaszMetric, SetFunction
 from workbench.metrics.hybrid import SumMetric
+from workbench.plots.labels import MathText
+from workbench.solvers import Solution
 
 AnyMetric = LovaszMetric | CompositionalMetric | SumMetric
+MetricLike: TypeAlias = AnyMetric | SetFunction | Solution | BaseEstimator
+FormLike: TypeAlias = MetricLike | ArrayLike | sparse.sparray
+
+ASYMMETRY = 1e-6  # relative to the largest entry; a solver's matrix may have less
+NO_MATRIX = {
+    "GBLMNN": "GB-LMNN is not linear, so it has no one ball or matrix. Pass its linear_ part.",
+    "HDSL": "HDSL learns a similarity and no distance, so it has no ball.",
+}
+
+
+@dataclass(frozen=True)
+class Quadratic:
+    """d²(x, y) = (x − y)ᵀM(x − y) for a symmetric M, which need not be semidefinite."""
+
+    matrix: Matrix
+    power = 2.0
+
+    @property
+    def n_features(self) -> int:
+        return self.matrix.shape[0]
+
+
+def form_of(source: Any) -> AnyMetric | Quadratic:
+    """As `metric_of`, but a plain matrix and a fitted linear baseline will also do."""
+    if isinstance(source, list | tuple) or hasattr(source, "shape"):
+        return _quadratic(source)
+    if type(source).__name__ in NO_MATRIX:
+        raise TypeError(NO_MATRIX[type(source).__name__])
+    if isinstance(source, BaseEstimator) and not hasattr(source, "metric_"):
+        check_is_fitted(source)
+        if isinstance(source, NeighborhoodComponentsAnalysis):
+            return Quadratic(source.components_.T @ source.components_)
+        if hasattr(source, "get_mahalanobis_matrix"):
+            return _quadratic(source.get_mahalanobis_matrix())
+    return metric_of(source)
+
+
+def _quadratic(values: Any) -> Quadratic:
+    M = _checks.as_matrix(values, "The matrix M")
+    if M.shape[0] != M.shape[1] or abs(M - M.T).max() > ASYMMETRY * abs(M).max():
+        raise ValueError(
+            "A matrix is the M of d² = (x − y)ᵀM(x − y), so it must be square and symmetric; this "
+            f"{M.shape[0]} × {M.shape[1]} one is not. For a linear map L, pass L.T @ L."
+        )
+    return Quadratic((M + M.T) / 2)
+
+
+def labelled_metrics(metrics: Any, plot: str) -> Mapping[Any, Any]:
+    metrics = getattr(metrics, "solutions", metrics)
+    if not isinstance(metrics, Mapping) or not metrics:
+        raise ValueError(
+            f"{plot} needs a mapping of labels to metrics, or a Comparison in which a solver "
+            "succeeded."
+        )
+    return metrics
 
 
 def metric_of(source: Any) -> AnyMetric:
@@ -28,7 +92,7 @@ def metric_of(source: Any) -> AnyMetric:
 
 def units_of(source: Any) -> Array:
     """What a fitted model divides each feature by before it learns. Otherwise, ones."""
-    metric = metric_of(source)
+    metric = form_of(source)
     own = getattr(metric, "feature_scale", np.ones(metric.n_features))
     return getattr(source, "feature_scale_", own)
 
@@ -48,13 +112,33 @@ def function_of(source: Any) -> SetFunction:
 def names_of(feature_names: Any, n_features: int, source: Any = None) -> list[str]:
     """The given names, or else those of the table that a model was fitted on, or else numbers."""
     if feature_names is None:
-        feature_names = getattr(source, "feature_names_in_", None)
+        feature_names = _own_names(source)
     if feature_names is None:
         return [f"feature {i}" for i in range(n_features)]
-    names = [str(name) for name in feature_names]
+    names = [name if isinstance(name, MathText) else str(name) for name in feature_names]
     if len(names) != n_features:
         raise ValueError(f"feature_names has {len(names)} names for {n_features} features.")
     return names
+
+
+def shared_names(feature_names: Any, sources: Mapping[Any, Any]) -> list[str]:
+    """`names_of` for metrics in one plot, which must be on the same features."""
+    counts = {label: form_of(source).n_features for label, source in sources.items()}
+    if len(set(counts.values())) > 1:
+        raise ValueError(f"These metrics have different numbers of features: {counts}.")
+    known = {tuple(names) for names in map(_own_names, sources.values()) if names is not None}
+    if feature_names is None and len(known) > 1:
+        raise ValueError("These models name their features differently. Pass feature_names.")
+    given = next(iter(known), None) if feature_names is None else feature_names
+    return names_of(given, max(counts.values()))
+
+
+def _own_names(source: Any) -> Iterable[Any] | None:
+    return getattr(source, "feature_names_in_", getattr(source, "columns", None))
+
+
+def largest(scores: Any, top: int) -> Array:
+    return np.argsort(-scores, kind="stable")[: _checks.count(top, "top")]
 
 
 def positions_of(features: Sequence[Any], names: list[str], count: int) -> list[int]:

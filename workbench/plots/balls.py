@@ -1,90 +1,149 @@
 """Unit balls: the differences x − y at distance at most 1."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
+from matplotlib.colors import to_hex, to_rgb
+from matplotlib.typing import ColorType
+from mpl_toolkits.mplot3d import Axes3D
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 
 from workbench import _checks
 from workbench._typing import Array
 from workbench.plots import style
-from workbench.plots._inputs import metric_of, names_of, positions_of
-from workbench.plots.geometry import Section, section_of
+from workbench.plots._inputs import FormLike, labelled_metrics
+from workbench.plots.geometry import FAR, Section, named_sections
+from workbench.solvers import Comparison
 
 MARGIN = 1.12
 LIGHT = np.array([-1.0, -3.0, 4.0]) / np.sqrt(26)
 
 
 def plot_unit_ball(
-    metric: Any,
+    metric: FormLike,
     ax: Axes | None = None,
     *,
     features: Sequence[int | str] = (0, 1),
     feature_names: Sequence[str] | None = None,
-    region: Any = None,
+    region: Hashable = None,
     label: str | None = None,
-    color: Any = None,
+    color: ColorType | None = None,
     extent: float | None = None,
 ) -> Axes:
     """The unit ball in the plane of two features, all other differences being 0.
 
     Parameters
     ----------
-    metric : a metric, a set function (at power 2), a solution or a fitted model. The ball of a
-        `HybridLearner` depends on its centre, which is the median of the training rows.
-    features : two numbers, or two of `feature_names`.
-    region : which of an SCLM metric's regions, if it has several.
-    label : the entry in the legend. It also chooses the colour, unless `color` does.
-    extent : the half-width of the view; by default enough for every ball on the axes.
+    metric : metric, SetFunction, Solution, fitted model or array of shape (p, p)
+        A set function is taken at power 2, and a matrix as the M of d² = (x − y)ᵀM(x − y). A model
+        may be a linear baseline. A `HybridLearner`'s ball lies around the median training row.
+    ax : Axes, optional
+        Where to draw. By default, a new figure in the style.
+    features : pair of int or str, default (0, 1)
+        The features across and up, by number or by name.
+    feature_names : sequence of str, optional
+        One name per feature. By default, those that a model was fitted with, or numbers.
+    region : label, optional
+        Which of an SCLM metric's regions, if it has several.
+    label : str, optional
+        The entry in the legend. It also chooses the colour, unless `color` does.
+    color : color, optional
+        Of the outline and its tint.
+    extent : float, optional
+        The half-width of the view. By default, enough for every ball on the axes.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
     """
-    section, names = _section(metric, features, feature_names, region, 2)
+    sections, names = named_sections({label: metric}, features, feature_names, region, 2)
     own = style.nth_look(0) if label is None else style.look(label)
-    own = own._replace(color=own.color if color is None else color, linestyle="-")
+    own = own._replace(
+        color=own.color if color is None else to_hex(color, keep_alpha=True), linestyle="-"
+    )
     with style.drawing(ax, height=3.2) as axes:
-        _draw(axes, [(label, section, own)], names, extent, fill=True)
+        _draw(axes, [(label, sections[label], own)], names, extent, fill=True)
     return axes
 
 
 def plot_unit_balls(
-    metrics: Any,
+    metrics: Comparison | Mapping[Any, FormLike],
     ax: Axes | None = None,
     *,
     features: Sequence[int | str] = (0, 1),
     feature_names: Sequence[str] | None = None,
-    region: Any = None,
+    region: Hashable = None,
     extent: float | None = None,
 ) -> Axes:
-    """Several balls overlaid, from a `Comparison` or a mapping of labels to metrics."""
-    metrics = getattr(metrics, "solutions", metrics)
-    if not isinstance(metrics, Mapping) or not metrics:
-        raise ValueError(
-            "plot_unit_balls needs a mapping of labels to metrics, or a Comparison in which a "
-            "solver succeeded."
-        )
-    balls = []
-    for label, own in style.looks(metrics).items():
-        section, names = _section(metrics[label], features, feature_names, region, 2)
-        balls.append((label, section, own))
+    """Several balls overlaid. Where they agree, `plot_ball_differences` tells them apart.
+
+    Parameters
+    ----------
+    metrics : Comparison or mapping
+        A comparison, or labels with anything that `plot_unit_ball` takes.
+    ax : Axes, optional
+        Where to draw. By default, a new figure in the style.
+    features : pair of int or str, default (0, 1)
+        The features across and up, by number or by name.
+    feature_names : sequence of str, optional
+        One name per feature. By default, those that a model was fitted with, or numbers.
+    region : label, optional
+        Which of an SCLM metric's regions, if it has several.
+    extent : float, optional
+        The half-width of the view. By default, enough for every ball on the axes.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+    """
+    sources = labelled_metrics(metrics, "plot_unit_balls")
+    sections, names = named_sections(sources, features, feature_names, region, 2)
+    balls = [(label, sections[label], own) for label, own in style.looks(sections).items()]
     with style.drawing(ax, height=3.4) as axes:
         _draw(axes, balls, names, extent, fill=False)
     return axes
 
 
 def plot_unit_ball_3d(
-    metric: Any,
-    ax: Any = None,
+    metric: FormLike,
+    ax: Axes3D | None = None,
     *,
     features: Sequence[int | str] = (0, 1, 2),
     feature_names: Sequence[str] | None = None,
-    region: Any = None,
-    color: Any = style.SKY,
+    region: Hashable = None,
+    color: ColorType = style.SKY,
     extent: float | None = None,
-) -> Any:
-    """The unit ball in the span of three features. An unbounded one is cut off at the view."""
-    section, names = _section(metric, features, feature_names, region, 3)
+) -> Axes3D:
+    """The unit ball in the span of three features. An unbounded one is cut off at the view.
+
+    Parameters
+    ----------
+    metric : metric, SetFunction, Solution, fitted model or array of shape (p, p)
+        As for `plot_unit_ball`.
+    ax : Axes3D, optional
+        Where to draw. By default, a new figure in the style.
+    features : three of int or str, default (0, 1, 2)
+        The features of the three axes, by number or by name.
+    feature_names : sequence of str, optional
+        One name per feature. By default, those that a model was fitted with, or numbers.
+    region : label, optional
+        Which of an SCLM metric's regions, if it has several.
+    color : color, default sky blue
+        Of the surface, before shading.
+    extent : float, optional
+        The half-width of the view. By default, enough for the ball.
+
+    Returns
+    -------
+    Axes3D
+        The axes that were drawn on.
+    """
+    sections, names = named_sections({"": metric}, features, feature_names, region, 3)
+    section = sections[""]
     view = _extent(extent, [section])
     with style.drawing(ax, height=3.3, subplot_kw={"projection": "3d"}) as axes:
         if axes.name != "3d":
@@ -115,17 +174,6 @@ def _lit(triangles: Array, color: Any) -> Array:
     return np.outer(0.65 + 0.35 * facing, to_rgb(color))
 
 
-def _section(
-    source: Any, features: Sequence[Any], feature_names: Any, region: Any, count: int
-) -> tuple[Section, list[str]]:
-    metric = metric_of(source)
-    names = names_of(feature_names, metric.n_features, source)
-    positions = positions_of(features, names, count)
-    if getattr(metric, "n_regions", 1) == 1:
-        region = None
-    return section_of(source, positions, region), [style.plain(names[i]) for i in positions]
-
-
 def _extent(extent: float | None, sections: list[Section]) -> Array:
     if extent is None:
         return MARGIN * np.max([section.reach() for section in sections], axis=0)
@@ -143,7 +191,7 @@ def _draw(
     if extent is None and any(line.get_gid() == "ball" for line in ax.lines):
         view = np.maximum(view, [ax.get_xlim()[1], ax.get_ylim()[1]])
     for position, (label, section, own) in enumerate(balls):
-        outline = section.outline(100 * view).T  # an unbounded ball closes far out of sight
+        outline = section.outline(FAR * view).T
         text = section.remark if label is None else style.plain(label)
         if section.remark and label is not None:
             text += f" ({section.remark})"

@@ -6,38 +6,61 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
+from numpy.typing import ArrayLike
 from scipy import sparse
+from sklearn.base import BaseEstimator
 
 from workbench import _checks
 from workbench._typing import Array, Matrix
 from workbench.plots import style
-from workbench.plots._inputs import metric_of, names_of, positions_of
-from workbench.plots.geometry import Section
+from workbench.plots._inputs import FormLike, form_of, names_of, positions_of
+from workbench.plots.geometry import FAR, Section
 
 MAX_GRID_ENTRIES = 50_000_000
 
 
 def plot_region_balls(
-    metric: Any,
-    X: Any,
-    regions: Any = None,
+    metric: FormLike,
+    X: ArrayLike | sparse.sparray,
+    regions: ArrayLike | None = None,
     ax: Axes | None = None,
     *,
-    y: Any = None,
+    y: ArrayLike | None = None,
     features: Sequence[int | str] = (0, 1),
     feature_names: Sequence[str] | None = None,
     radius: float | None = None,
 ) -> Axes:
     """Each region's ball around the mean of its rows. Colours are regions, and markers classes.
 
-    `X` is in the units that the metric takes, and `regions` has one label per row. All balls have
-    the same `radius`; by default a round number that suits the data, which the legend gives.
+    Parameters
+    ----------
+    metric : metric, SetFunction, Solution, fitted model or array of shape (p, p)
+        As for `plot_unit_ball`, but without warps.
+    X : array or sparse matrix of shape (n, p)
+        The rows, in the units that the metric takes.
+    regions : array of shape (n,), optional
+        Each row's region. It is needed if the metric has several.
+    ax : Axes, optional
+        Where to draw. By default, a new figure in the style.
+    y : array of shape (n,), optional
+        Each row's class.
+    features : pair of int or str, default (0, 1)
+        The features across and up, by number or by name.
+    feature_names : sequence of str, optional
+        One name per feature. By default, the columns of `X`, or numbers.
+    radius : float, optional
+        Of all the balls. By default, a round number that suits the data, which the legend gives.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
     """
-    source, metric = metric, metric_of(metric)
+    source, metric = metric, form_of(metric)
     if getattr(metric, "has_absolute_part", False):
         raise TypeError("A warped ball changes its shape with its radius. Use plot_unit_ball.")
-    X, positions, names = _plane(X, features, feature_names, metric.n_features)
-    points = _checks.dense(X[:, positions])
+    table, positions, names = _plane(X, features, feature_names, metric.n_features)
+    points = _checks.dense(table[:, positions])
     is_local = getattr(metric, "n_regions", 1) > 1
     if regions is None and is_local:
         raise ValueError("This metric has several regions, so pass regions: one label per row.")
@@ -62,7 +85,7 @@ def plot_region_balls(
                 marker = style.nth_look(kind).marker
                 axes.scatter(*rows.T, s=9, color=color, marker=marker, alpha=0.5, linewidths=0)
             centre = points[codes == code].mean(axis=0)
-            outline = centre + radius * section.outline(100 * span / radius)
+            outline = centre + radius * section.outline(FAR * span / radius)
             text = f"d = {radius:g}" + ("" if regions is None else f" in region {label}")
             text += f" ({section.remark})" if section.remark else ""
             axes.plot(*outline.T, color=color, label=style.plain(text), gid="ball")
@@ -77,33 +100,56 @@ def plot_region_balls(
 
 
 def plot_decision_regions(
-    classifier: Any,
-    X: Any,
-    y: Any,
+    classifier: BaseEstimator,
+    X: ArrayLike | sparse.sparray,
+    y: ArrayLike,
     ax: Axes | None = None,
     *,
     features: Sequence[int | str] = (0, 1),
     feature_names: Sequence[str] | None = None,
     resolution: int = 200,
 ) -> Axes:
-    """What a fitted classifier predicts over two features, the others held at their medians."""
+    """What a fitted classifier predicts over two features, the others held at their medians.
+
+    Parameters
+    ----------
+    classifier : estimator
+        Anything with a `predict` method.
+    X : array or sparse matrix of shape (n, p)
+        The rows to draw. They also set the view and the medians.
+    y : array of shape (n,)
+        Their classes.
+    ax : Axes, optional
+        Where to draw. By default, a new figure in the style.
+    features : pair of int or str, default (0, 1)
+        The features across and up, by number or by name.
+    feature_names : sequence of str, optional
+        One name per feature. By default, the columns of `X`, or numbers.
+    resolution : int, default 200
+        The number of predictions along each axis.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+    """
     if not hasattr(classifier, "predict"):
         raise TypeError(f"classifier needs a predict method; got {type(classifier).__name__}.")
     resolution = _checks.count(resolution, "resolution", minimum=2)
-    X, positions, names = _plane(X, features, feature_names)
-    if resolution**2 * X.shape[1] > MAX_GRID_ENTRIES:
+    table, positions, names = _plane(X, features, feature_names)
+    if resolution**2 * table.shape[1] > MAX_GRID_ENTRIES:
         raise _checks.TooLargeError(
-            f"A {resolution} × {resolution} grid of {X.shape[1]:,} features is past the limit of "
-            f"{MAX_GRID_ENTRIES:,} entries. Lower the resolution, or fit on fewer features."
+            f"A {resolution} × {resolution} grid of {table.shape[1]:,} features is past the limit "
+            f"of {MAX_GRID_ENTRIES:,} entries. Lower the resolution, or fit on fewer features."
         )
-    points = _checks.dense(X[:, positions])
+    points = _checks.dense(table[:, positions])
     classes, codes = _checks.encode(y, len(points), "y")
     margin = 0.06 * np.where(np.ptp(points, axis=0) > 0, np.ptp(points, axis=0), 1.0)
     low, high = points.min(axis=0) - margin, points.max(axis=0) + margin
     centres = low + (high - low) * (np.arange(resolution)[:, None] + 0.5) / resolution
-    grid = np.tile(np.median(_checks.dense(X), axis=0), (resolution**2, 1))
+    grid = np.tile(np.median(_checks.dense(table), axis=0), (resolution**2, 1))
     grid[:, positions] = np.stack(np.meshgrid(*centres.T), axis=-1).reshape(-1, 2)
-    predicted = _predict(classifier, sparse.csr_array(grid) if sparse.issparse(X) else grid)
+    predicted = _predict(classifier, sparse.csr_array(grid) if sparse.issparse(table) else grid)
 
     order = list(dict.fromkeys([*classes.tolist(), *predicted]))  # y may lack a predicted class
     tints = {

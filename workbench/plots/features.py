@@ -1,4 +1,4 @@
-"""Which features, and which pairs of them, a metric uses."""
+"""Which features, and which entries of its matrices, a metric uses."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,34 +8,49 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from scipy import sparse
 
-from workbench import _checks
 from workbench._typing import Array
 from workbench.metrics import CompositionalMetric, LovaszMetric
-from workbench.metrics.hybrid import SumMetric
 from workbench.plots import style
-from workbench.plots._inputs import AnyMetric, names_of, scaled_metric_of
+from workbench.plots._inputs import AnyMetric, MetricLike, largest, names_of, scaled_metric_of
 from workbench.plots.geometry import NOISE
+from workbench.plots.labels import name_cells
 
-MAX_NAMED_TICKS = 20
-MAX_BLOCK = 1000  # features of a full matrix, among which the heaviest pairs are sought
+MAX_NAMED_TICKS = 30
 SIGNS = {1: ("positive", style.VERMILION), -1: ("negative", style.BLUE)}
 
 
 def plot_importances(
-    metric: Any,
+    metric: MetricLike,
     ax: Axes | None = None,
     *,
     feature_names: Sequence[str] | None = None,
     top: int = 15,
 ) -> Axes:
-    """The `top` features: by Shapley value for LEML, by each region's diagonal for SCLM.
+    """The features that weigh most, as bars.
 
-    For a `HybridLearner` they are what each adds to d², as in its `importances`.
+    They are Shapley values for LEML, each region's diagonal for SCLM, and for a `HybridLearner`
+    what each feature adds to d², as in its `importances`.
+
+    Parameters
+    ----------
+    metric : metric, SetFunction, Solution or fitted model
+        A model's weights refer to its scaled features.
+    ax : Axes, optional
+        Where to draw. By default, a new figure in the style.
+    feature_names : sequence of str, optional
+        One name per feature. By default, those that a model was fitted with, or numbers.
+    top : int, default 15
+        How many features to show.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
     """
     source, metric = metric, scaled_metric_of(metric)
     names = names_of(feature_names, metric.n_features, source)
     method, meaning, series = _importances(source, metric)
-    shown = _largest(sum(map(np.abs, series.values())), top)
+    shown = largest(sum(map(np.abs, series.values())), top)
     height = 0.8 + len(shown) * (0.1 + 0.06 * len(series)) + 0.2 * (len(series) > 1)
     with style.drawing(ax, height=height) as axes:
         thickness = 0.75 / len(series)
@@ -53,58 +68,36 @@ def plot_importances(
     return axes
 
 
-def plot_interactions(
-    metric: Any,
-    ax: Axes | None = None,
+def plot_sparsity(
+    metric: MetricLike,
+    axes: Sequence[Axes] | Array | None = None,
     *,
     feature_names: Sequence[str] | None = None,
-    region: Any = None,
-    top: int = 15,
-) -> Axes:
-    """A heat map of pairs: LEML's interaction indices, or a matrix's entries off the diagonal.
-
-    Beyond `top` features, those that interact most are shown. The diagonal is grey.
-    """
-    source, metric = metric, scaled_metric_of(metric)
-    names = names_of(feature_names, metric.n_features, source)
-    if isinstance(metric, LovaszMetric):
-        matrix, meaning = sparse.csr_array(metric.f.interactions()), "interaction index"
-    elif isinstance(metric, SumMetric):
-        at, block = metric.quadratic.heaviest_block(MAX_BLOCK)
-        matrix, meaning, names = sparse.csr_array(block), "entry of M", [names[i] for i in at]
-    else:
-        matrix, meaning = metric.local_matrix(region), "entry of M"
-    shown = np.sort(_largest(abs(matrix).sum(axis=0) - abs(matrix.diagonal()), top))
-    cells = np.ma.masked_array(matrix[shown][:, shown].toarray(), np.eye(len(shown), dtype=bool))
-    limit = float(np.abs(cells.filled(0)).max()) or 1.0
-    labels = [style.plain(names[i]) for i in shown]
-    with style.drawing(ax, height=3.0) as axes:
-        image = axes.imshow(
-            cells, cmap=style.DIVERGING, vmin=-limit, vmax=limit, interpolation="nearest"
-        )
-        axes.set_facecolor(style.LIGHT_GREY)
-        axes.set_xticks(range(len(shown)), labels, rotation=45, ha="right", rotation_mode="anchor")
-        axes.set_yticks(range(len(shown)), labels)
-        axes.tick_params(length=0)
-        axes.spines[:].set_visible(False)
-        bar = axes.figure.colorbar(image, cax=axes.inset_axes((1.04, 0, 0.05, 1)), label=meaning)
-        bar.outline.set_visible(False)
-    return axes
-
-
-def plot_sparsity(
-    metric: Any, axes: Any = None, *, feature_names: Sequence[str] | None = None
 ) -> Array:
-    """The non-zero entries of each region's local matrix, by sign, on one axes per region."""
+    """The non-zero entries of each region's local matrix, by sign.
+
+    Parameters
+    ----------
+    metric : CompositionalMetric, Solution or fitted SCLM
+        An entry under 1e-6 of the largest counts as 0.
+    axes : sequence of Axes, optional
+        One per region. By default, a new figure in the style.
+    feature_names : sequence of str, optional
+        One name per feature, shown for up to 30 features.
+
+    Returns
+    -------
+    ndarray of Axes
+        The axes that were drawn on, in one dimension.
+    """
     source, metric = metric, scaled_metric_of(metric)
     if not isinstance(metric, CompositionalMetric):
         raise TypeError(
             "Only an SCLM metric has matrices that are sparse. Otherwise use plot_interactions."
         )
     p, count = metric.n_features, metric.n_regions
-    names = [style.plain(name) for name in names_of(feature_names, p, source)]
-    if axes is not None and np.size(axes) != count:
-        raise ValueError(f"axes must hold one axes per region, {count}; got {np.size(axes)}.")
+    names = names_of(feature_names, p, source)
+    style.require_axes(axes, count, "region")
     columns = min(count, 3)
     rows = -(-count // columns)
     width = style.COLUMN_WIDTH if count == 1 else style.PAGE_WIDTH * columns / 3
@@ -118,8 +111,9 @@ def plot_sparsity(
             found = _draw_entries(ax, sparse.coo_array(metric.local_matrix(region)))
             ax.set_title(style.plain(f"region {region}: {found:,} non-zeros"))
             if feature_names is not None and p <= MAX_NAMED_TICKS:
-                ax.set_xticks(range(p), names, rotation=90)
-                ax.set_yticks(range(p), names if ax is panels[0] else [""] * p)
+                name_cells(ax, names)
+                style.compress(ax)
+                ax.tick_params(labelleft=ax in panels[::columns])
             else:
                 ax.set(xlabel="feature", ylabel="feature")
                 ax.locator_params(integer=True, nbins=5)
@@ -162,7 +156,3 @@ def _importances(source: Any, metric: AnyMetric) -> tuple[str, str, dict[str, Ar
     table = table.iloc[np.argsort(table["feature"].astype(int).to_numpy())]
     parts = ("quadratic", "warp") if table["warp"].any() else ("quadratic",)
     return "Hybrid", "mean contribution to d²", {part: table[part].to_numpy() for part in parts}
-
-
-def _largest(scores: Any, top: int) -> Array:
-    return np.argsort(-scores, kind="stable")[: _checks.count(top, "top")]

@@ -1,6 +1,6 @@
 """Certified gaps along a solve."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,28 +10,47 @@ from matplotlib.lines import Line2D
 from workbench import _checks
 from workbench._typing import Array
 from workbench.plots import style
+from workbench.solvers.compare import Comparison
 from workbench.solvers.solution import Record, Solution
 
 SMALLEST_GAP = 1e-12  # a log axis has no 0, and below this there is only rounding
+FEW_RECORDS = 15  # so few, with iterations between them, are each marked
+MANY_RECORDS = 100  # past this, a zigzag fills the space between its turns
+STRETCHES = 40  # into which so long a history is cut, of equal width on a log axis
 X_LABELS = {
     "time": "time (s)",
     "iteration": "iteration",
     "oracle_calls": "oracle calls",
     "gradient_evaluations": "gradient evaluations",
 }
+Solutions = Solution | Iterable[Solution] | Mapping[Any, Solution] | Comparison
 
 
 def plot_gaps(
-    solutions: Any, x: str = "time", ax: Axes | None = None, claimed: bool = False
+    solutions: Solutions, x: str = "time", ax: Axes | None = None, claimed: bool = False
 ) -> Axes:
-    """Each solver's certified relative gap against "time", "iteration" or a count of work.
+    """Each solver's certified relative gap along its solve.
 
-    The counts are "oracle_calls" and "gradient_evaluations", and leave out solvers that make none.
+    A curve is the best objective so far less the best bound, and its marker is the end of the
+    solve. A conic solver has only that marker, unless it comes from `compare(..., curves=True)`.
+    Gaps under 1e-12 are drawn at 1e-12.
 
-    `solutions` is a solution, a list of them, a mapping of labels to them, or a `Comparison`. A
-    curve is the best objective so far less the best bound, and its marker is the end of the solve.
-    A conic solver has only that marker. With `claimed`, the solver's own gap is added, dotted and
-    with a hollow marker. Gaps under 1e-12 are drawn at 1e-12.
+    Parameters
+    ----------
+    solutions : Solution, list, mapping or Comparison
+        One solution or several. A mapping gives each its label.
+    x : {"time", "iteration", "oracle_calls", "gradient_evaluations"}, default "time"
+        The horizontal axis. The last two leave out solvers that count neither.
+    ax : Axes, optional
+        Where to draw. By default, a new figure in the style.
+    claimed : bool, default False
+        Whether to add each solver's own gap, dotted and with a hollow marker. Past 100 records it
+        is the median of neighbouring ones, with their range shaded.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
     """
     _checks.choice(x, "x", X_LABELS)
     labelled = _labelled(solutions)
@@ -46,11 +65,24 @@ def plot_gaps(
     return axes
 
 
-def plot_comparison(comparison: Any, axes: Any = None) -> Array:
-    """A comparison's certified gaps against time and against iteration, on two axes."""
+def plot_comparison(comparison: Solutions, axes: Sequence[Axes] | Array | None = None) -> Array:
+    """A comparison's certified gaps against time and against iteration.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        Or anything else that `plot_gaps` takes.
+    axes : pair of Axes, optional
+        For time and for iteration. By default, a new figure in the style.
+
+    Returns
+    -------
+    ndarray of Axes
+        The axes that were drawn on, in one dimension.
+    """
     labelled = _labelled(comparison)
-    if axes is not None and np.size(axes) != 2:
-        raise ValueError(f"axes must be two axes, for time and iteration; got {np.size(axes)}.")
+    if axes is not None and (given := np.array(axes).size) != 2:
+        raise ValueError(f"axes must be two axes, for time and iteration; got {given}.")
     with style.drawing(axes, ncols=2, width=style.PAGE_WIDTH, sharey=True) as drawn:
         pair = np.ravel(drawn)
         for ax, x in zip(pair, ("time", "iteration"), strict=True):
@@ -93,10 +125,11 @@ def _draw(ax: Axes, labelled: dict[Any, Solution], x: str, claimed: bool) -> Non
         if len(steps) == 1:
             line |= {"linestyle": "none", "zorder": 3}
         ax.plot(steps, certified_gaps(solution), label=style.plain(label), **line)
+        if len(steps) < solution.iterations and 1 < len(steps) <= FEW_RECORDS:
+            ax.scatter(steps, certified_gaps(solution), s=5, color=own.color, linewidths=0)
         if claimed:
-            gaps = solution.history.column("claimed_gap") / solution.zero_loss
             line |= {"linestyle": ":", "linewidth": 0.9, "markerfacecolor": "none", "ms": 6}
-            ax.plot(steps, np.maximum(gaps, SMALLEST_GAP), **line)
+            _draw_claims(ax, steps, solution, line)
     ylabel = "relative gap" if claimed else "certified relative gap"
     ax.set(yscale="log", xlabel=X_LABELS[x], ylabel=ylabel)
     if x == "time":
@@ -112,3 +145,15 @@ def _draw(ax: Axes, labelled: dict[Any, Solution], x: str, claimed: bool) -> Non
     else:
         ax.locator_params(axis="x", integer=True)
     ax.grid(axis="y")
+
+
+def _draw_claims(ax: Axes, steps: Array, solution: Solution, line: dict[str, Any]) -> None:
+    """A claim rises and falls from step to step. Many become a median, with their range shaded."""
+    gaps = np.maximum(solution.history.column("claimed_gap") / solution.zero_loss, SMALLEST_GAP)
+    steps, gaps = steps[np.isfinite(gaps)], gaps[np.isfinite(gaps)]
+    if len(gaps) > MANY_RECORDS:
+        cuts = np.unique(np.geomspace(1, len(gaps) - 1, STRETCHES).round().astype(int))
+        steps = np.array([np.median(part) for part in np.split(steps, cuts)])
+        low, gaps, high = np.transpose([np.quantile(g, [0, 0.5, 1]) for g in np.split(gaps, cuts)])
+        ax.fill_between(steps, low, high, color=line["color"], alpha=0.15, linewidth=0)
+    ax.plot(steps, gaps, **(line if len(gaps) else {}))

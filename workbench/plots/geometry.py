@@ -2,24 +2,41 @@
 
 A ball is star-shaped: along a direction u its boundary lies at u / d(0, u). A Lovász ball is
 smooth except where two coordinates are equal in size or one is 0, so those directions are always
-among the samples and its corners are exact.
+among the samples and its corners are exact. Between them, each chord is halved until it follows
+the boundary.
 """
 
-from collections.abc import Sequence
-from itertools import product
+from collections.abc import Mapping, Sequence
+from itertools import permutations, product
 from typing import Any
 
 import numpy as np
 
+from workbench import _checks
 from workbench._typing import Array
 from workbench.metrics import LovaszMetric, SetFunction
 from workbench.metrics.hybrid import SumMetric
 from workbench.metrics.subsets import subset_of
-from workbench.plots._inputs import metric_of, units_of
+from workbench.plots._inputs import (
+    Quadratic,
+    form_of,
+    metric_of,
+    positions_of,
+    shared_names,
+    units_of,
+)
+from workbench.plots.labels import plain
 
 # Solvers leave noise of about this relative size in parameters that are really 0.
 NOISE = 1e-6
 HALVINGS = 60  # of the exponent's range, in the search for a hybrid ball's boundary
+FAR = 100  # views away, an unbounded ball is closed
+SAG = 1e-4  # of a chord from the boundary, as a share of the radius
+BEND = np.radians(1.5)  # between the halves of a chord; at a thin ball's tip, more looks pointed
+SPECK = 1e-5  # of the radius: so short a chord shows no bend
+MAX_SPLITS = 60  # of a chord. Only a jump in a hybrid ball's radius uses them up.
+QUARTERINGS = 4  # of each of the 48 triangles that make a 3-D ball
+NEEDLE = 100  # the ratio of widths past which a baseline's features are taken to differ in units
 
 
 class Section:
@@ -30,7 +47,7 @@ class Section:
     """
 
     def __init__(self, source: Any, features: Sequence[int], region: Any = None) -> None:
-        metric, self.units = metric_of(source), units_of(source)[list(features)]
+        metric, self.units = form_of(source), units_of(source)[list(features)]
         self.power, self.dimension = metric.power, len(features)
         self._f: SetFunction | None = None
         self._directions = np.array(
@@ -45,14 +62,19 @@ class Section:
             )
             self.bounded = bool(values[1:].min() > NOISE * np.abs(values).max())
         else:
-            basis = np.zeros((len(features), metric.n_features))
-            basis[range(len(features)), features] = self.units
-            quadratic = metric.quadratic if isinstance(metric, SumMetric) else metric
-            embedded = quadratic.embed(basis, region)
-            self._matrix = embedded @ embedded.T
+            if isinstance(metric, Quadratic):
+                block = _checks.dense(metric.matrix[list(features)][:, list(features)])
+                self.units = _own_units(block) if hasattr(source, "fit") else self.units
+                self._matrix = block * np.outer(self.units, self.units)
+            else:
+                basis = np.zeros((len(features), metric.n_features))
+                basis[range(len(features)), features] = self.units
+                quadratic = metric.quadratic if isinstance(metric, SumMetric) else metric
+                embedded = quadratic.embed(basis, region)
+                self._matrix = embedded @ embedded.T
             sizes, vectors = np.linalg.eigh(self._matrix)
             self._directions = np.vstack([self._directions, vectors.T, -vectors.T])
-            self.convex = True
+            self.convex = bool(sizes.min() >= -NOISE * sizes.max() or sizes.max() <= 0)
             self.bounded = bool(sizes.min() > NOISE * sizes.max() / 100)  # scales come squared
         self._is_ellipsoid = self._f is None and self.bounded
 
@@ -90,37 +112,55 @@ class Section:
             radii = np.maximum(self._powered(rays), 0.0) ** (-1 / self.power)
         return rays * np.minimum(radii, limit)[..., None]
 
+    def radii(self, rays: Array, box: Array) -> Array:
+        """The multiple of each ray that lies on the boundary, or NaN if that is outside `box`."""
+        limit, rays = float(np.max(box / self.units)), rays / self.units
+        sizes = _size(self._boundary(rays, limit))
+        return np.where(sizes < limit, sizes / _size(rays), np.nan)
+
     def outline(self, box: Any) -> Array:
         """The closed boundary of a 2-D ball, cut off outside a box of these half-widths."""
         limit = float(np.max(box / self.units))
-        special = np.arctan2(self._directions[:, 1], self._directions[:, 0])
-        angles = np.union1d(special, np.linspace(-np.pi, np.pi, 97))
-        step = min(self._reach(), limit) / 40
-        for _ in range(24):  # a long thin ball needs its samples crowded towards the tips
-            points = self._boundary(np.column_stack([np.cos(angles), np.sin(angles)]), limit)
-            sizes = np.abs(points[1:]).max(axis=1)
-            coarse = np.hypot(*np.diff(points, axis=0).T) > np.maximum(step, sizes / 20)
-            if not coarse.any():
+        even = np.linspace(0, 2 * np.pi, 48, endpoint=False)
+        rays = np.vstack([self._directions, np.column_stack([np.cos(even), np.sin(even)])])
+        rays = rays[np.unique(np.arctan2(rays[:, 1], rays[:, 0]), return_index=True)[1]]
+        points = self._boundary(np.vstack([rays, rays[:1]]), limit)
+        unsure = np.arange(len(rays))  # each chord goes by the position of its start
+        for _ in range(MAX_SPLITS):
+            middles, is_coarse = self._halved(points[unsure], points[unsure + 1], limit)
+            if not is_coarse.any():
                 break
-            angles = np.union1d(angles, (angles[:-1] + angles[1:])[coarse] / 2)
+            points = np.insert(points, unsure[is_coarse] + 1, middles[is_coarse], axis=0)
+            firsts = unsure[is_coarse] + np.arange(is_coarse.sum())
+            unsure = np.column_stack([firsts, firsts + 1]).ravel()
         return points * self.units
 
-    def surface(self, box: Any, steps: int = 12) -> Array:
+    def _halved(self, starts: Array, ends: Array, limit: float) -> tuple[Array, Array]:
+        """The boundary behind each chord's middle, and whether the chord strays from it.
+
+        Halving chords, and not angles, treats a thin ball as it does a round one.
+        """
+        probes = starts + np.array([0.25, 0.5, 0.75])[:, None, None] * (ends - starts)
+        found = self._boundary(probes, limit)
+        sags, middles = np.abs(_size(probes) / _size(found) - 1).max(axis=0), found[1]
+        before, after = ((step @ [1, 1j]) for step in (middles - starts, ends - middles))
+        is_bent = np.abs(np.angle(after * before.conj())) > BEND
+        return middles, (sags > SAG) | is_bent & (_size(ends - starts) > SPECK * _size(middles))
+
+    def surface(self, box: Any) -> Array:
         """Triangles that cover a 3-D ball. None of them straddles an edge of a Lovász ball."""
         limit = float(np.max(box / self.units))
-        ticks = np.linspace(-1, 1, 2 * steps + 1)
-        triangles = []
-        for i, j in product(range(2 * steps), repeat=2):
-            (a, b), (c, d) = ticks[i : i + 2], ticks[j : j + 2]
-            ring = [(a, c), (b, c), (b, d), (a, d)]
-            if (a + b) * (c + d) < 0:  # cut each cell along the diagonal of its own quadrant
-                ring = ring[1:] + ring[:1]
-            triangles += [ring[:3], [ring[0], *ring[2:]]]
-        top = np.insert(np.array(triangles), 2, 1.0, axis=2)
-        faces = [np.roll(side, k, axis=2) for side in (top, -top[:, ::-1]) for k in range(3)]
-        directions = np.concatenate(faces)
+        # In each of these cones, the coordinates keep their signs and their order of size.
+        cones = [np.tri(3)[:, list(order)] for order in permutations(range(3))]
+        directions = np.array([c * signs for c in cones for signs in product((-1, 1), repeat=3)])
+        is_inward = np.linalg.det(directions) < 0
+        directions[is_inward] = directions[is_inward, ::-1]
         if self._is_ellipsoid:  # sample the ellipsoid evenly, as a mapped sphere
             directions = directions @ np.linalg.inv(np.linalg.cholesky(self._matrix))
+        for _ in range(QUARTERINGS):
+            directions = _quartered(
+                self._boundary(directions, limit) if self.bounded else directions
+            )
         for _ in range(3):  # finer triangles where the box cuts the ball, for a clean rim
             cut = np.abs(self._boundary(directions, limit)).max(axis=2) >= limit
             rim = cut.any(axis=1) & ~cut.all(axis=1)
@@ -161,10 +201,31 @@ class BentSection(Section):
 
 
 def section_of(source: Any, features: Sequence[int], region: Any = None) -> Section:
-    metric = metric_of(source)
+    metric = form_of(source)
     if isinstance(metric, SumMetric) and metric.has_absolute_part:
         return BentSection(source, features)
-    return Section(source, features, region)
+    return Section(source, features, region if getattr(metric, "n_regions", 1) > 1 else None)
+
+
+def named_sections(
+    sources: Mapping[Any, Any], features: Sequence[Any], feature_names: Any, region: Any, count: int
+) -> tuple[dict[Any, Section], list[str]]:
+    """Each metric's section through the same `count` features, and their names for the axes."""
+    names = shared_names(feature_names, sources)
+    positions = positions_of(features, names, count)
+    sections = {label: section_of(source, positions, region) for label, source in sources.items()}
+    return sections, [plain(names[i]) for i in positions]
+
+
+def _own_units(matrix: Array) -> Array:
+    """A baseline keeps no scale of its features, so a needle is stretched to fill the view."""
+    weights = np.sqrt(np.abs(matrix.diagonal()))
+    is_needle = NEEDLE * weights.min() < weights.max() < weights.min() / NOISE**2
+    return 1 / weights if is_needle else np.ones(len(matrix))
+
+
+def _size(points: Array) -> Array:
+    return np.abs(points).max(axis=-1)
 
 
 def _quartered(triangles: Array) -> Array:

@@ -1,6 +1,5 @@
 """The lattice of subsets, with a set function's values on it."""
 
-import textwrap
 from collections.abc import Iterable, Sequence
 from itertools import combinations, pairwise
 from typing import Any
@@ -8,22 +7,23 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from numpy.typing import ArrayLike
 
 from workbench import _checks
 from workbench._typing import Array
 from workbench.metrics import SetFunction
 from workbench.metrics.subsets import Subset
 from workbench.plots import style
-from workbench.plots._inputs import function_of, metric_of, names_of, units_of
+from workbench.plots._inputs import MetricLike, function_of, metric_of, names_of, units_of
 
 MAX_FEATURES = 5
 
 
 def plot_hasse(
-    f: Any,
+    f: MetricLike,
     ax: Axes | None = None,
     *,
-    pair: Any = None,
+    pair: ArrayLike | None = None,
     feature_names: Sequence[str] | None = None,
     highlight: Iterable[Iterable[int]] = (),
 ) -> Axes:
@@ -31,10 +31,22 @@ def plot_hasse(
 
     Parameters
     ----------
-    f : a set function (at power 2), a Lovász metric, a solution or a fitted LEML model.
-    pair : two points. Their path adds the features in decreasing order of z = |x − y|^power.
-        Each step shows z_i × its gain in f, and these products sum to d^power.
-    highlight : sets to mark, such as the witness of a failed check.
+    f : SetFunction, LovaszMetric, Solution or fitted LEML
+        A set function is taken at power 2.
+    ax : Axes, optional
+        Where to draw. By default, a new figure in the style.
+    pair : array of shape (2, p), optional
+        Two points. Their path adds the features in decreasing order of `z = |x − y|^power`. Each
+        step shows `z[i]` × its gain in f, and these products sum to `d^power`.
+    feature_names : sequence of str, optional
+        One name per feature, for a key under the diagram.
+    highlight : iterable of sets of int, optional
+        Sets to mark, such as the witness of a failed check.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
     """
     power, units, f = metric_of(f).power, units_of(f), function_of(f)
     m = f.n_features
@@ -67,15 +79,26 @@ def plot_hasse(
                 fontsize="small",
                 bbox=box | {"lw": 1.4 if color else 0.6},
             )
-        key = ", ".join(f"{i}: {name}".replace(" ", "\xa0") for i, name in enumerate(names))
-        caption = [] if feature_names is None else textwrap.wrap(key, int(15 * width))
+        caption = [] if feature_names is None else _key(names, int(15 * width))
         if z is not None:
             exponent = {1: "", 2: "²"}.get(power, f"^{power:g}")  # type: ignore[call-overload]
             caption.insert(0, f"d{exponent}(x, y) = {f.extension(z):.3g}, the sum along the path")
         axes.set(xlim=(-0.5, 0.5), ylim=(-0.35, m + 0.35), xticks=[], yticks=[])
-        axes.set_xlabel(style.plain("\n".join(caption)))
+        axes.set_xlabel("\n".join(caption))
         axes.spines[:].set_visible(False)
     return axes
+
+
+def _key(names: list[str], letters: int) -> list[str]:
+    """Lines that say which feature has which number. They break only between names."""
+    lines: list[str] = []
+    for i, name in enumerate(names):
+        entry = f"{i}: {style.plain(name)}" + "," * (i < len(names) - 1)
+        if lines and len(lines[-1]) + len(entry) < letters:
+            lines[-1] += f" {entry}"
+        else:
+            lines.append(entry)
+    return lines
 
 
 def _places(m: int) -> dict[Subset, tuple[float, float]]:

@@ -1,13 +1,14 @@
 """Frank-Wolfe's path over a feasible set that is a triangle, with the objective's contours."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from workbench._typing import Array
 from workbench.metrics import LocalAtoms, SetFunction
+from workbench.metrics.base import Metric
 from workbench.metrics.subsets import format_subset, subsets_up_to
 from workbench.plots import style
 from workbench.problems import Coverage, LEMLProblem, SCLMProblem, TripletProblem
@@ -17,18 +18,42 @@ CORNERS = np.array([[0.0, 0.0], [1.0, 0.0], [0.5, np.sqrt(3) / 2]])
 STEPS = 60
 
 
-def plot_frank_wolfe_path(problem: TripletProblem, paths: Any, ax: Axes | None = None) -> Axes:
+class Recorded(Protocol):
+    """A run with its iterates, as from `record_run`."""
+
+    @property
+    def metrics(self) -> Sequence[Metric]: ...
+
+
+Iterates = Sequence[Metric] | Recorded
+
+
+def plot_frank_wolfe_path(
+    problem: TripletProblem, paths: Mapping[Any, Iterates] | Iterates, ax: Axes | None = None
+) -> Axes:
     """The iterates of one or more runs, among the three atoms of a small problem.
 
-    The problem is a normalized LEML problem on two features (or on three, at order 1), or an SCLM
-    problem on two features with `lambda_local=0`. `paths` maps labels to lists of metrics, or to
-    the results of `workbench.explorers.record_run`; one such list or result will also do.
+    Parameters
+    ----------
+    problem : LEMLProblem or SCLMProblem
+        A normalized LEML problem on two features (or on three, at order 1), or an SCLM problem on
+        two features with `lambda_local=0`.
+    paths : mapping, run or list of metrics
+        Labels with lists of metrics, or with results of `workbench.explorers.record_run`. One such
+        list or result will also do.
+    ax : Axes, optional
+        Where to draw. By default, a new figure in the style.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
     """
     atoms = _atoms(problem)
     if not isinstance(paths, Mapping):
         paths = {paths.solution.solver if hasattr(paths, "solution") else "iterates": paths}
     points = {
-        label: _shares(problem, getattr(path, "metrics", path), list(atoms.values())) @ CORNERS
+        label: _shares(problem, _metrics(path), list(atoms.values())) @ CORNERS
         for label, path in paths.items()
     }
     grid = (
@@ -92,6 +117,10 @@ def _atoms(problem: TripletProblem) -> dict[str, Any]:
             "with normalized=True, or an SCLMProblem on two features with lambda_local=0."
         )
     return found
+
+
+def _metrics(path: Any) -> Sequence[Metric]:
+    return getattr(path, "metrics", path)
 
 
 def _shares(problem: TripletProblem, metrics: Sequence[Any], atoms: list[Any]) -> Array:

@@ -1,8 +1,10 @@
 """Many runs at once: performance profiles, and gap curves with their range over seeds."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 
 from workbench.plots import style
@@ -11,7 +13,9 @@ from workbench.plots.gaps import SMALLEST_GAP
 GRID_POINTS = 200
 
 
-def plot_profile(times: Any, ax: Axes | None = None) -> Axes:
+def plot_profile(
+    times: pd.DataFrame, ax: Axes | None = None, *, labels: Mapping[str, str] | None = None
+) -> Axes:
     """Dolan and Moré's profile: the share of runs solved within a factor of the fastest solver.
 
     Parameters
@@ -19,10 +23,14 @@ def plot_profile(times: Any, ax: Axes | None = None) -> Axes:
     times : DataFrame
         One column per solver and one row per problem, with infinity where it is not solved.
     ax : Axes, optional
+        Where to draw. By default, a new figure in the style.
+    labels : mapping, optional
+        Entries for the legend in place of some solvers' names. They may be `mathtext`.
 
     Returns
     -------
     Axes
+        The axes that were drawn on.
     """
     ratios = times.div(times.min(axis=1), axis=0).to_numpy()
     end = 2 * np.max(ratios, where=np.isfinite(ratios), initial=1.0)
@@ -32,7 +40,10 @@ def plot_profile(times: Any, ax: Axes | None = None) -> Axes:
             factors = np.r_[1.0, np.sort(ratios[np.isfinite(ratios[:, k]), k]), end]
             shares = np.searchsorted(factors[1:-1], factors, side="right") / len(times)
             marks = (0.02 * k % 0.3, 0.3)  # staggered, so that equal curves both show
-            line = look._asdict() | {"markevery": marks, "label": style.plain(label)}
+            line = look._asdict() | {
+                "markevery": marks,
+                "label": style.plain((labels or {}).get(label, label)),
+            }
             axes.step(factors, shares, where="post", clip_on=False, **line)
         axes.set(xscale="log", xlim=(1, end), ylim=(0, 1), ylabel="share of runs solved")
         axes.set_xlabel("within this factor of the fastest")
@@ -42,7 +53,9 @@ def plot_profile(times: Any, ax: Axes | None = None) -> Axes:
     return axes
 
 
-def plot_gap_bands(curves: Any, ax: Axes | None = None) -> Axes:
+def plot_gap_bands(
+    curves: pd.DataFrame, ax: Axes | None = None, *, labels: Mapping[str, str] | None = None
+) -> Axes:
     """Each solver's median certified gap against time, with its range over the seeds shaded.
 
     A marker stands at the median end of the runs. A solver that is certified only at its end has
@@ -53,10 +66,14 @@ def plot_gap_bands(curves: Any, ax: Axes | None = None) -> Axes:
     curves : DataFrame
         With the columns solver, seed, time and gap.
     ax : Axes, optional
+        Where to draw. By default, a new figure in the style.
+    labels : mapping, optional
+        Entries for the legend in place of some solvers' names. They may be `mathtext`.
 
     Returns
     -------
     Axes
+        The axes that were drawn on.
     """
     if curves.empty:
         raise ValueError("There is no gap to plot: every solver failed or declined the problem.")
@@ -65,7 +82,7 @@ def plot_gap_bands(curves: Any, ax: Axes | None = None) -> Axes:
     with style.drawing(ax, height=2.7 + 0.08 * len(solvers)) as axes:
         for label, look in style.looks(solvers).items():
             runs = [run for _, run in curves[curves["solver"] == label].groupby("seed")]
-            _draw_solver(axes, runs, look, style.plain(label))
+            _draw_solver(axes, runs, look, style.plain((labels or {}).get(label, label)))
         axes.set(xscale="log", yscale="log", xlabel="time (s)", ylabel="certified relative gap")
         axes.tick_params(axis="x", which="minor", labelbottom=False)
         axes.grid(axis="y")

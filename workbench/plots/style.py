@@ -1,28 +1,31 @@
-"""The one style of every figure: sizes, fonts, a look for each method, and how files are written.
+"""The one style of every figure: sizes, fonts and a look for each method.
 
 A figure made by `subplots`, or by a plot that was given no axes, is drawn in this style. Axes
 that the caller made keep the caller's own settings. `matplotlib.rcParams` is left as it was.
 """
 
+import io
 import re
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from os import PathLike
-from pathlib import Path
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import matplotlib as mpl
 import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import ScaledTranslation
 
-from workbench import _checks
+from workbench.plots.labels import plain as plain
 
-COLUMN_WIDTH = 3.5  # inches: one column of a two-column journal
+COLUMN_WIDTH = 3.5
+"""The width in inches of one column of a two-column journal."""
 PAGE_WIDTH = 7.2
+"""The width in inches of both columns."""
 
 # Okabe and Ito's palette without its pale yellow, then Paul Tol's muted one.
 BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
@@ -63,16 +66,20 @@ RC: dict[str, Any] = {
     "figure.dpi": 150,
     "figure.facecolor": "white",
 }
-_FILE_RC = {"pdf.fonttype": 42, "svg.hashsalt": "workbench", "savefig.bbox": "standard"}
-_UNDATED: dict[str, Any] = {
-    "pdf": {"CreationDate": None, "Creator": None, "Producer": None},
-    "png": {"Software": None},
-    "svg": {"Date": None, "Creator": None},
-}
 
 
 class Look(NamedTuple):
-    """How one method is drawn. `ax.plot(x, y, **look._asdict())` applies all of it."""
+    """How one method is drawn. `ax.plot(x, y, **look._asdict())` applies all of it.
+
+    Attributes
+    ----------
+    color : str
+        A colour that the colour-blind can tell from the others.
+    marker : str
+        A matplotlib marker.
+    linestyle : str or tuple
+        A matplotlib dash pattern.
+    """
 
     color: str
     marker: str
@@ -120,10 +127,19 @@ _settings: ContextVar[Mapping[str, Any]] = ContextVar("settings", default=RC)
 _figure_settings: WeakKeyDictionary[Any, Mapping[str, Any]] = WeakKeyDictionary()
 
 
-def look(name: Any) -> Look:
+def look(name: Hashable) -> Look:
     """The look of a method or solver. Any other name gets one that depends on that name alone.
 
-    A variant such as "ecos/mobius" or "LEML (paper)" keeps the colour of what it varies.
+    Parameters
+    ----------
+    name : str
+        In any case. A variant such as "ecos/mobius" or "LEML (paper)" keeps the colour of what it
+        varies.
+
+    Returns
+    -------
+    Look
+        A named tuple of `color`, `marker` and `linestyle`.
     """
     folded = str(name).casefold()
     if folded in _BY_FOLDED_NAME:
@@ -134,8 +150,19 @@ def look(name: Any) -> Look:
     return Look(color, MARKERS[(code >> 8) % len(MARKERS)], DASHES[(code >> 16) % len(DASHES)])
 
 
-def looks(names: Iterable[Any]) -> dict[Any, Look]:
-    """`look` for names that share a plot. One outside `LOOKS` gives way if its colour is taken."""
+def looks(names: Iterable[Hashable]) -> dict[Any, Look]:
+    """`look` for names that share a plot. A name of your own gives way if its colour is taken.
+
+    Parameters
+    ----------
+    names : iterable of str
+        The labels of one plot.
+
+    Returns
+    -------
+    dict
+        Each name's look, in the same order.
+    """
     found = {name: look(name) for name in names}
     fixed = [name for name in found if str(name).casefold() in _BY_FOLDED_NAME]
     taken = {found[name].color for name in fixed}
@@ -153,12 +180,6 @@ def nth_look(position: int) -> Look:
     return Look(color, marker, DASHES[position % len(DASHES)])
 
 
-def plain(text: Any) -> str:
-    """Text that matplotlib shows as it is: `$` starts no formula, and `_` hides no legend entry."""
-    escaped = str(text).replace("$", r"\$")
-    return f"\N{ZERO WIDTH SPACE}{escaped}" if escaped.startswith("_") else escaped
-
-
 @contextmanager
 def _applied(settings: Mapping[str, Any]) -> Iterator[None]:
     # rc_context would also undo the settings that a notebook's back end makes on its first figure.
@@ -173,13 +194,38 @@ def _applied(settings: Mapping[str, Any]) -> Iterator[None]:
 
 @contextmanager
 def paper_style(overrides: Mapping[str, Any] | None = None) -> Iterator[None]:
-    """Apply the style within a `with` block, changed by these rcParams."""
+    """Apply the style within a `with` block.
+
+    Parameters
+    ----------
+    overrides : mapping, optional
+        rcParams that change the style. A figure made in the block keeps them.
+
+    Returns
+    -------
+    context manager
+        On leaving it, matplotlib's settings are as they were.
+    """
     token = _settings.set({**_settings.get(), **(overrides or {})})
     try:
         with _applied(_settings.get()):
             yield
     finally:
         _settings.reset(token)
+
+
+def settings_of(figure: Any, more: Mapping[str, Any] | None = None) -> AbstractContextManager[None]:
+    """The settings that this figure was made under, if `subplots` made it, and some more."""
+    return _applied({**_figure_settings.get(figure, {}), **(more or {})})
+
+
+class _FreeFigure(Figure):
+    """A figure that pyplot does not keep. A notebook shows it even if pyplot was never loaded."""
+
+    def _repr_png_(self) -> bytes:
+        with settings_of(self), io.BytesIO() as file:
+            self.savefig(file, format="png", dpi="figure")
+            return file.getvalue()
 
 
 def subplots(
@@ -191,8 +237,31 @@ def subplots(
     pyplot: bool = True,
     **options: Any,
 ) -> tuple[Figure, Any]:
-    """`pyplot.subplots` in the style, in inches. With `pyplot=False` nothing shows or keeps it."""
-    make: Any = Figure
+    """`pyplot.subplots` in the style.
+
+    Parameters
+    ----------
+    nrows : int, default 1
+        Rows of axes.
+    ncols : int, default 1
+        Columns of axes.
+    width : float, default COLUMN_WIDTH
+        In inches.
+    height : float, default 2.6
+        In inches.
+    pyplot : bool, default True
+        If False, pyplot neither keeps nor shows the figure. It still shows as a cell's last line.
+    **options : dict
+        For `Figure.subplots`, such as `sharey` or `subplot_kw`.
+
+    Returns
+    -------
+    figure : Figure
+        The new figure.
+    axes : Axes or ndarray of Axes
+        As from `pyplot.subplots`.
+    """
+    make: Any = _FreeFigure
     if pyplot:
         import matplotlib.pyplot as plt
 
@@ -216,20 +285,40 @@ def drawing(ax: Any, **options: Any) -> Iterator[Any]:
     if ax is None:
         ax = subplots(**options)[1]
     first = np.ravel(ax)[0]
-    if not isinstance(first, mpl.axes.Axes):
+    if not isinstance(first, Axes):
         raise TypeError(f"ax must be matplotlib axes; got {type(first).__name__}.")
-    with _applied(_figure_settings.get(first.figure, {})):
+    with settings_of(first.figure):
         yield ax
 
 
-def legend_below(ax: Any, extra: Iterable[Any] = ()) -> None:
-    """A legend under the x label, clear of the drawing and the title, in the columns that fit."""
+def compress(ax: Axes) -> None:
+    """Lay a figure of ours out for square axes, whose long labels would otherwise be cut off."""
+    figure: Any = ax.figure
+    if figure in _figure_settings and figure.get_constrained_layout():
+        figure.set_layout_engine("compressed", **figure.get_layout_engine().get())
+
+
+def require_axes(axes: Any, count: int, each: str) -> None:
+    if axes is not None and np.size(axes) != count:
+        raise ValueError(f"axes must hold one axes per {each}, {count}; got {np.size(axes)}.")
+
+
+def legend_below(ax: Axes, extra: Iterable[Artist] = ()) -> None:
+    """A legend under the x label, clear of the drawing and the title, in the columns that fit.
+
+    Parameters
+    ----------
+    ax : Axes
+        The axes whose labelled artists are listed. If there are none, no legend is made.
+    extra : iterable of Artist, optional
+        More entries, each with its label.
+    """
     handles = [*ax.get_legend_handles_labels()[0], *extra]
     if not handles:
         return
     points = mpl.rcParams["font.size"]
     room = 72 * ax.get_position(original=True).width * ax.figure.bbox.width / ax.figure.dpi
-    entry = points * (3.6 + 0.45 * max(len(handle.get_label()) for handle in handles))
+    entry = points * (3.6 + 0.45 * max(len(str(handle.get_label())) for handle in handles))
     drop = ScaledTranslation(0, -(8 + 2.4 * points) / 72, ax.figure.dpi_scale_trans)
     ax.legend(
         handles=handles,
@@ -239,27 +328,3 @@ def legend_below(ax: Any, extra: Iterable[Any] = ()) -> None:
         borderaxespad=0,
         ncols=max(1, min(len(handles), int(1.1 * room / entry))),
     )
-
-
-def save_figure(
-    figure: Any, path: str | PathLike[str], formats: Iterable[str] = ("pdf", "png"), dpi: int = 300
-) -> list[Path]:
-    """Write a figure, or the figure of some axes, and return the files' paths.
-
-    `path` gains each of `formats` as its suffix, unless it already ends in .pdf, .png or .svg.
-    Fonts are embedded and no date is written, so a rebuilt figure has the same bytes.
-    """
-    figure = getattr(np.ravel(figure)[0], "figure", None)
-    if not isinstance(figure, Figure):
-        raise TypeError("save_figure takes a matplotlib figure or its axes, and then a path.")
-    path = Path(path)
-    if path.suffix[1:].lower() in _UNDATED:
-        targets = {path.suffix[1:].lower(): path}
-    else:
-        kinds = [formats] if isinstance(formats, str) else formats
-        targets = {_checks.choice(k, "format", _UNDATED): Path(f"{path}.{k}") for k in kinds}
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with _applied({**_figure_settings.get(figure, {}), **_FILE_RC}):
-        for kind, target in targets.items():
-            figure.savefig(target, format=kind, dpi=dpi, metadata=_UNDATED[kind])
-    return list(targets.values())

@@ -4,33 +4,47 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from workbench import _checks
 from workbench._typing import Array
 from workbench.metrics import Warp, WarpedMetric
 from workbench.plots import style
-from workbench.plots._inputs import metric_of, names_of, positions_of
+from workbench.plots._inputs import MetricLike, metric_of, names_of, positions_of
 
 COLUMNS = 4
 
 
 def plot_warps(
-    model: Any,
-    axes: Any = None,
+    model: MetricLike,
+    axes: Sequence[Axes] | Array | None = None,
     *,
     features: Sequence[int | str] | None = None,
     feature_names: Sequence[str] | None = None,
     top: int = 8,
 ) -> Array:
-    """Each feature's learnt warp, in the feature's own units, on one axes each.
+    """Each feature's learnt warp, in the feature's own units.
 
     Where a warp is steep, a small difference counts for much. Dots mark its knots, which are
     quantiles of the training rows. All axes have one vertical scale, that of d².
 
     Parameters
     ----------
-    model : a fitted `HybridLearner`, or its `metric_`.
-    features : numbers, or some of `feature_names`. By default the `top` whose warps rise most.
+    model : HybridLearner or WarpedMetric
+        A fitted model, or its `metric_`.
+    axes : sequence of Axes, optional
+        One per warp. By default, a new figure in the style.
+    features : sequence of int or str, optional
+        The features to show, in place of the `top` ones.
+    feature_names : sequence of str, optional
+        One name per feature. By default, those that a model was fitted with, or numbers.
+    top : int, default 8
+        How many of the warps that rise most to show.
+
+    Returns
+    -------
+    ndarray of Axes
+        The axes that were drawn on, in one dimension.
     """
     metric = metric_of(model)
     if not isinstance(metric, WarpedMetric):
@@ -39,8 +53,7 @@ def plot_warps(
         raise ValueError("This model has no warps: its n_ramps is 0, or it is on wide rows.")
     names = names_of(feature_names, metric.n_features, model)
     shown = _chosen(metric.warps, features, names, top)
-    if axes is not None and np.size(axes) != len(shown):
-        raise ValueError(f"axes must hold one axes per warp, {len(shown)}; got {np.size(axes)}.")
+    style.require_axes(axes, len(shown), "warp")
 
     columns, highest = min(len(shown), COLUMNS), max(warp.heights[-1] for warp in shown) or 1.0
     rows, width = -(-len(shown) // columns), style.PAGE_WIDTH * max(columns, 1.5) / COLUMNS

@@ -24,7 +24,6 @@ from workbench.plots import paper_style, save_figure
 
 Folder = str | os.PathLike[str]
 
-# Name: the function that draws it, and the table that the function takes, if any.
 FIGURES: dict[str, tuple[Callable[..., Figure], str | None]] = {
     "leml-1-hasse": (concepts.hasse, None),
     "leml-2-unit-balls": (concepts.unit_balls, None),
@@ -51,10 +50,19 @@ FIGURES: dict[str, tuple[Callable[..., Figure], str | None]] = {
     "solvers-sparsity": (solvers.sparsity, "solvers-sparsity"),
     "solvers-race": (solvers.race, None),
 }
+"""Each figure's name, with the function that draws it and the table that this takes, if any."""
 
 
 class Built(NamedTuple):
-    """The files that were written, and the figures that had no results."""
+    """What `build_figures` did.
+
+    Attributes
+    ----------
+    files : list of Path
+        The figures and tables that were written.
+    skipped : list of str
+        The names of the figures that had no results.
+    """
 
     files: list[Path]
     skipped: list[str]
@@ -63,7 +71,22 @@ class Built(NamedTuple):
 def draw_figure(
     name: str, results: Folder | None = None, style: Mapping[str, Any] | None = None
 ) -> Figure:
-    """One of `FIGURES`, to change and save yourself. `style` holds rcParams."""
+    """One figure, to change and save yourself. It shows as the last line of a notebook's cell.
+
+    Parameters
+    ----------
+    name : str
+        One of `FIGURES`.
+    results : str or path, optional
+        The folder of a run of `workbench reproduce`. By default, the published results.
+    style : mapping, optional
+        rcParams that change the style.
+
+    Returns
+    -------
+    Figure
+        A figure that pyplot does not keep.
+    """
     _checks.choice(name, "name", FIGURES)
     with _styled(style):
         return _draw(name, _read(results) if FIGURES[name][1] else {})
@@ -77,10 +100,25 @@ def build_figures(
     formats: Iterable[str] = ("pdf", "png"),
     style: Mapping[str, Any] | None = None,
 ) -> Built:
-    """Write the figures to `out`, and the Markdown and LaTeX tables to `out`/tables.
+    """Write the figures, and the Markdown and LaTeX tables.
 
-    `results` is the folder of a run, by default the published results. `only` keeps the figures
-    and tables whose names start with one of these texts. `style` holds rcParams.
+    Parameters
+    ----------
+    out : str or path, default "figures"
+        The folder for the figures. The tables go to its subfolder `tables`.
+    results : str or path, optional
+        The folder of a run of `workbench reproduce`. By default, the published results.
+    only : iterable of str, optional
+        Keeps the figures and tables whose names start with one of these texts.
+    formats : iterable of str, default ("pdf", "png")
+        As for `save_figure`.
+    style : mapping, optional
+        rcParams that change the style.
+
+    Returns
+    -------
+    Built
+        The files that were written, and the figures that had no results.
     """
     tables = _read(results)
     summaries = summarise(tables) | {"solvers-race": Race.load().table()}

@@ -69,6 +69,8 @@ def _diagram(ax: Any, scores: pd.DataFrame, looks: dict[str, style.Look]) -> Non
         )
     ax.set(xlim=(0.75, k + 0.25), ylim=(top + half - 0.4, 0), xticks=range(1, k + 1), yticks=[])
     ax.set_xlabel("mean rank (1 is best)", size="small")
+    if k >= 10:  # numbers of two digits would touch
+        ax.set_xticklabels([rank if rank % 2 else "" for rank in range(1, k + 1)])
     ax.xaxis.set(ticks_position="top", label_position="top")
-    ax.spines[["left", "bottom"]].set_visible(False)
+    ax.spines[["left", "right", "bottom"]].set_visible(False)
     ax.spines["top"].set(visible=True, bounds=(1, k))

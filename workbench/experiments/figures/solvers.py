@@ -105,7 +105,7 @@ def feasible_sets(rows: pd.DataFrame) -> Figure:
         ax.set(xlim=(-2, 2), ylim=(-2, 2), zlim=(0, 2))
         ax.set_title(SETS[key], y=0.92)
         ax.view_init(elev=18, azim=-62)
-        frame_3d(ax, ("M₁₁ − M₂₂", "2M₁₂", "tr M"), pad=-5, zoom=0.8)
+        frame_3d(ax, ("M$_{11}$ − M$_{22}$", "2M$_{12}$", "tr M"), pad=-4, zoom=0.8)
         ax.zaxis.set_rotate_label(False)
         ax.zaxis.label.set_rotation(90)
         ax.set(xticks=[-1, 1], yticks=[-1, 1], zticks=[1, 2], facecolor="none")

@@ -1,0 +1,93 @@
+"""Figures as files, with embedded fonts and no date."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from workbench import _checks
+from workbench._typing import Array
+from workbench.plots import style
+
+FILE_RC = {
+    "pdf.fonttype": 42,
+    "ps.fonttype": 42,
+    "svg.hashsalt": "workbench",
+    "savefig.bbox": "standard",
+}
+# Each format, with the options that keep dates and versions out of it.
+FORMATS: dict[str, dict[str, Any]] = {
+    "pdf": {"metadata": {"CreationDate": None, "Creator": None, "Producer": None}},
+    "png": {"metadata": {"Software": None}},
+    "svg": {"metadata": {"Date": None, "Creator": None}},
+    **{kind: {"metadata": {"Creator": "matplotlib"}} for kind in ("eps", "ps")},
+    **{kind: {"pil_kwargs": {"compression": "tiff_lzw"}} for kind in ("tif", "tiff")},
+    **{kind: {} for kind in ("jpg", "jpeg", "webp")},
+}
+NOT_PICTURES = {"raw", "rgba"}  # matplotlib's dumps of pixels; in a name, these are just words
+
+
+def save_figure(
+    figure: Figure | Axes | Array,
+    path: str | PathLike[str],
+    formats: Iterable[str] = ("pdf", "png"),
+    dpi: int = 300,
+) -> list[Path]:
+    """Write a figure. Fonts are embedded and no date is written, so a rebuild has the same bytes.
+
+    Parameters
+    ----------
+    figure : Figure, Axes or ndarray of Axes
+        The figure, or any of its axes.
+    path : str or path
+        If it ends in a format's suffix, the one file to write. Missing folders are made.
+    formats : iterable of str, default ("pdf", "png")
+        Otherwise, the suffixes that `path` gains: pdf, png, svg, eps, ps, tif, tiff, jpg, jpeg or
+        webp. PostScript has no transparency, so there translucent layers become an image.
+    dpi : int, default 300
+        The resolution of pixel formats, and of images within the others.
+
+    Returns
+    -------
+    list of Path
+        The files that were written.
+    """
+    whole = getattr(np.ravel(np.array(figure, dtype=object))[0], "figure", None)
+    if not isinstance(whole, Figure):
+        raise TypeError("save_figure takes a matplotlib figure or its axes, and then a path.")
+    path = Path(path)
+    if (suffix := path.suffix[1:].lower()) in {*whole.canvas.filetypes, *FORMATS} - NOT_PICTURES:
+        targets = {_checks.choice(suffix, "format", FORMATS): path}
+    else:
+        kinds = [formats] if isinstance(formats, str) else formats
+        targets = {_checks.choice(k, "format", FORMATS): Path(f"{path}.{k}") for k in kinds}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with style.settings_of(whole, FILE_RC):
+        for kind, target in targets.items():
+            with _postscript(whole, target) if kind in ("eps", "ps") else ExitStack():
+                whole.savefig(target, format=kind, dpi=dpi, **FORMATS[kind])
+    return list(targets.values())
+
+
+@contextmanager
+def _postscript(figure: Figure, target: Path) -> Iterator[None]:
+    """A tint would come out solid, so all up to the highest is drawn as one image."""
+    with ExitStack() as undo:
+        for ax in figure.axes:
+            tints = [one.zorder for one in ax.get_children() if np.any(_alpha(one) < 1)]
+            if tints:
+                undo.callback(ax.set_rasterization_zorder, ax.get_rasterization_zorder())
+                ax.set_rasterization_zorder(max(tints) + 1e-6)
+        yield
+    # No option leaves the date out.
+    target.write_bytes(re.sub(rb"%%CreationDate:.*\n", b"", target.read_bytes(), count=1))
+
+
+def _alpha(artist: Any) -> Any:
+    return 1.0 if artist.get_alpha() is None else artist.get_alpha()
