@@ -17,6 +17,13 @@ def balance_scale() -> Dataset:
     The class is the side with the greater weight x distance: L, R, or B for balanced.
     The rows are those of the UCI file, in its order.
 
+    Returns
+    -------
+    Dataset
+        625 rows of four features.
+
+    Examples
+    --------
     >>> balance_scale()
     <Dataset 'balance': 625 rows x 4 features, 3 classes (B: 49, L: 288, R: 288)>
     """

@@ -17,6 +17,7 @@ from workbench.data.errors import DataError, listing, parsing, quote
 from workbench.data.files import check_archive, read_bytes
 from workbench.data.limits import check_matrix
 from workbench.data.matrix import Stored, as_column
+from workbench.data.npy import declared
 from workbench.data.options import Options
 
 Shapes = Mapping[str, tuple[int, ...]]
@@ -81,11 +82,7 @@ def _npz_shapes(content: bytes) -> Shapes:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         for member in archive.namelist():
             with archive.open(member) as stream:
-                if np.lib.format.read_magic(stream) == (1, 0):
-                    shape, _, _ = np.lib.format.read_array_header_1_0(stream)
-                else:
-                    shape, _, _ = np.lib.format.read_array_header_2_0(stream)
-            shapes[member.removesuffix(".npy")] = shape
+                shapes[member.removesuffix(".npy")] = declared(stream)[0]
     return shapes
 
 

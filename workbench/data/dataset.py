@@ -11,19 +11,34 @@ from workbench._typing import Array, Matrix
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """A data set in memory.
+    """A data set in memory. Each parameter is also an attribute.
+
+    Parameters
+    ----------
+    X : ndarray or CSR matrix of shape (rows, features)
+        Finite float64 values, one row per example.
+    y : ndarray of shape (rows,) or None
+        Labels as int64 or strings, or None when there are none.
+    feature_names : list of str
+        One name per column of `X`.
+    name : str, default ""
+        The catalogue name, or the file's name without its extensions.
+    credit : str, default ""
+        Whom to cite, for a catalogued set.
+    terms : str, default ""
+        The terms of use, for a catalogued set.
+    label_name : str, optional
+        The column or variable that `y` came from.
+    rows : ndarray of shape (rows,), optional
+        Each row's number in the file, counted from 1.
+    recipe : dict, optional
+        A JSON-able record of how the file's columns became `X`. Given back to `read_dataset`, it
+        turns another file into the same features.
 
     Attributes
     ----------
-    X : float64 array or CSR matrix, one row per example, all finite.
-    y : int64 or string array, or None when there are no labels.
-    feature_names : one name per column of `X`.
-    name : the catalogue name, or the file's name without its extensions.
-    credit, terms : whom to cite and the terms of use, for a catalogued set.
-    label_name : the column or variable that `y` came from.
-    rows : for each row of `X`, its row number in the file, counted from 1.
-    recipe : JSON-able record of how the file's columns became `X`. Given back to
-        `read_dataset`, it turns another file into the same features.
+    class_counts : dict
+        The number of rows in each class, in sorted order of the labels.
     """
 
     X: Matrix
@@ -37,7 +52,7 @@ class Dataset:
     recipe: dict[str, Any] | None = None
 
     @property
-    def class_counts(self) -> dict[Any, int]:
+    def class_counts(self) -> dict[int | str, int]:
         """The number of rows in each class, in sorted order of the labels."""
         if self.y is None:
             return {}

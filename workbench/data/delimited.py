@@ -3,11 +3,12 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import dropwhile
 from pathlib import Path
 
 from workbench.data.cells import is_number, tidy
-from workbench.data.errors import DataError
+from workbench.data.errors import DataError, warn
 from workbench.data.files import read_text
 from workbench.data.limits import check_cells
 from workbench.data.options import Options
@@ -29,7 +30,34 @@ def read_delimited(path: Path, options: Options) -> Table:
     else:
         check_cells(sum(len(line.split()) for line in lines))
     rows = list(_split(lines, delimiter))
+    filled = [row for row in rows if any(row.cells)]
+    if options.header is not False and _has_row_names(filled):
+        is_quoted = all(lines[row.number - 1].lstrip().startswith('"') for row in filled)
+        # Without R's quotes, a short first line may be a title, or the commas decimal ones.
+        if is_quoted or delimiter == "\t" or (options.header and delimiter != ","):
+            if not is_quoted:
+                warn("The header is one name short, so each row's first cell was left out.")
+            for row in filled[1:]:
+                del row.cells[0]
+            options = replace(options, header=True)
     return to_table(rows, options, expect_point=delimiter != ";")
+
+
+def _has_row_names(rows: list[Row]) -> bool:
+    """Whether each row starts with a name of its own that the header has no cell for, as in R."""
+    if len(rows) < 2:
+        return False
+    header, *body = (row.cells for row in rows)
+    return (
+        len(header) > 1
+        and all(header)
+        and not any(map(is_number, header))
+        and all(len(cells) == len(header) + 1 for cells in body)
+        and any(cells[-1] for cells in body)
+        and any(map(is_number, body[0][1:]))  # else the header is a title, and this the header
+        and len({cells[0] for cells in body}) == len(body)
+        and all(cells[0].isdecimal() or not is_number(cells[0]) for cells in body)
+    )
 
 
 def _split(lines: Iterable[str], delimiter: str) -> Iterator[Row]:

@@ -11,7 +11,13 @@ from workbench.data.loaders import Loader
 
 
 def data_folder() -> Path:
-    """The folder named by `WORKBENCH_DATA`, else the user's cache."""
+    """The folder in which the catalogue's files are kept.
+
+    Returns
+    -------
+    Path
+        `WORKBENCH_DATA` if that is set, else `metric-workbench` in the user's cache.
+    """
     if named := os.environ.get("WORKBENCH_DATA"):
         return Path(named).expanduser()
     cache = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
@@ -25,16 +31,41 @@ def find_file(path: Path) -> Path | None:
 
 @dataclass(frozen=True)
 class DatasetInfo:
-    """A catalogued data set.
+    """A catalogued data set. Each parameter is also an attribute.
 
-    `classes` gives the number of rows per label. `files` are relative to the data folder, and
-    `url` is their source: the one file itself, or a zip archive that holds them all.
+    Parameters
+    ----------
+    name : str
+        What `load_dataset` takes.
+    title : str
+        The name in print.
+    shape : tuple of int
+        The numbers of rows and features.
+    classes : dict
+        The number of rows per label.
+    credit : str
+        Whom to cite.
+    terms : str
+        The terms of use.
+    loader : callable
+        Makes a `Dataset` from the paths of `files`.
+    files : tuple of str, default ()
+        Paths relative to the data folder.
+    url : str, optional
+        Their source: the one file itself, or a zip archive that holds them all.
+    sparse : bool, default False
+        Whether `X` is a CSR matrix.
+
+    Attributes
+    ----------
+    present : bool
+        Whether it loads without a download.
     """
 
     name: str
     title: str
     shape: tuple[int, int]
-    classes: dict[Any, int] = field(repr=False)
+    classes: dict[int | str, int] = field(repr=False)
     credit: str = field(repr=False)
     terms: str = field(repr=False)
     loader: Loader = field(repr=False, compare=False)
@@ -48,6 +79,13 @@ class DatasetInfo:
         return all(find_file(data_folder() / name) for name in self.files)
 
     def to_json(self) -> dict[str, Any]:
+        """The entry as plain data.
+
+        Returns
+        -------
+        dict
+            Every field but `loader`, and `present`.
+        """
         return {
             "name": self.name,
             "title": self.title,
@@ -62,7 +100,18 @@ class DatasetInfo:
         }
 
     def read(self, folder: Path) -> Dataset:
-        """Read the files under `folder`, and check the shape and the class counts."""
+        """Read the files under `folder`, and check the shape and the class counts.
+
+        Parameters
+        ----------
+        folder : Path
+            The data folder.
+
+        Returns
+        -------
+        Dataset
+            The set, with its name, credit and terms.
+        """
         data = self.loader(*(find_file(folder / name) or folder / name for name in self.files))
         if data.X.shape != self.shape:
             raise DataError(f"the shape is {data.X.shape} and should be {self.shape}.")

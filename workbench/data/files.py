@@ -5,7 +5,7 @@ import io
 import zipfile
 from pathlib import Path
 
-import charset_normalizer
+from bs4.dammit import UnicodeDammit
 
 from workbench.data.errors import DataError, parsing, warn
 from workbench.data.limits import check_bytes
@@ -41,33 +41,23 @@ def check_archive(content: bytes) -> None:
 def read_text(path: Path, encoding: str | None = None) -> str:
     """The file's text, with no byte-order mark and with `\\n` for every line end."""
     content = read_bytes(path)
-    text = _decode(content, encoding) if encoding else _detect(content, path)
+    try:
+        text = content.decode(encoding) if encoding else _decode(content, path)
+    except (UnicodeError, LookupError) as error:
+        raise DataError(f"not {encoding} text ({error}). Pass another encoding=.") from error
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _decode(content: bytes, encoding: str) -> str:
-    try:
-        return content.decode(encoding)
-    except (UnicodeError, LookupError) as error:
-        raise DataError(f"not {encoding} text ({error}). Pass another encoding=.") from error
-
-
-def _detect(content: bytes, path: Path) -> str:
-    # A table of numbers has too few letters to tell one legacy code page from another.
-    matches = charset_normalizer.from_bytes(
-        content,
-        cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
-        threshold=float("inf"),
-        preemptive_behaviour=False,
-    )
-    # Valid Unicode wins over the library's ranking, which takes a lone `−` for `âˆ’`.
-    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
-    text = _decode(content, match.encoding) if match else ""
-    if match is None or text.count("\0", 0, 1000) > min(len(text), 1000) // 10:
+def _decode(content: bytes, path: Path) -> str:
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
+    text, used = decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
+    # A table has too few letters for the library's guess at any other code page to be trusted.
+    is_guess = decoded.contains_replacement_characters or not used.startswith(("utf", "cp1252"))
+    if is_guess or text.count("\0", 0, 1000) > min(len(text), 1000) // 10:
         raise DataError(
             "not text in UTF-8, UTF-16 or Windows-1252. Pass encoding= for other text, "
             "or format= for a binary file."
         )
-    if match.encoding == "cp1252" and not content.isascii():
+    if used == "cp1252":
         warn(f"{path.name} was read as Windows-1252. If names look wrong, pass encoding=.")
     return text

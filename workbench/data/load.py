@@ -10,14 +10,30 @@ from workbench.data.errors import DataError, DataUnavailableError
 
 
 def list_datasets() -> list[DatasetInfo]:
-    """The catalogue. Nothing is read or downloaded."""
+    """The catalogue. Nothing is read or downloaded.
+
+    Returns
+    -------
+    list of DatasetInfo
+        One entry per data set, whether or not it is on this machine.
+    """
     return list(CATALOGUE)
 
 
 def load_dataset(name: str, *, download: bool = True) -> Dataset:
     """Load a catalogued data set from `data_folder()`, downloading it if it is not there.
 
-    With `download=False` the network is never used.
+    Parameters
+    ----------
+    name : str
+        A name or title from `list_datasets`. Case and punctuation do not matter.
+    download : bool, default True
+        With False, the network is never used.
+
+    Returns
+    -------
+    Dataset
+        The set, with its credit and terms of use.
 
     Raises
     ------

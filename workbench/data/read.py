@@ -75,25 +75,54 @@ def read_dataset(
 
     Parameters
     ----------
-    label : the label's column, or its variable in a .mat or .npz file; None for no labels.
-        By default the column called class, label or target, else the last one.
-    drop : columns to leave out.
-    columns : the only columns to use as features, in this order.
-    recipe : the `recipe` of a training set, whose columns, encoding and imputation to apply.
-    missing : "error", "drop" the row, or "impute" the median or the commonest category.
-    missing_values : the texts that mean "missing", besides an empty cell.
-    text : for a column of text: "error", "drop" it, or "encode" it as one 0/1 feature per value.
-    categorical : columns to encode, whatever they hold.
-    format : "csv" (any delimited text), "xlsx", "arff", "svmlight", "mtx", "mat" or "npz".
-    header : whether the table's first row holds column names.
-    skip_rows : how many rows to skip at the top, or a list of row numbers.
-    delimiter : one character; a space stands for any run of spaces and tabs.
-    decimal : "." or ",".
-    encoding : of a text file, such as "cp1251".
-    sheet : of a workbook, by name or position.
-    variable : the matrix in a .mat or .npz file.
-    label_file, names_file : a matrix's labels and feature names, one a line.
-    transpose : whether a matrix has one column, and not one row, per example.
+    path : str or path-like
+        The file, which may be gzipped.
+    label : str, int or None, optional
+        The label's column, or its variable in a .mat or .npz file; None for no labels. By default
+        the column called class, label or target, else the last one.
+    drop : str, int or iterable of them, optional
+        Columns to leave out.
+    columns : iterable of str or int, optional
+        The only columns to use as features, in this order.
+    recipe : mapping, optional
+        The `recipe` of a training set, whose columns, encoding and imputation to apply.
+    missing : {"error", "drop", "impute"}, default "error"
+        Whether to refuse an incomplete row, leave it out, or fill in the median or the commonest
+        category.
+    missing_values : iterable of str, optional
+        The texts that mean "missing", besides an empty cell. By default `?`, `NA`, `NaN`, `null`
+        and their usual spellings, and in ARFF only `?`.
+    text : {"error", "drop", "encode"}, default "error"
+        Whether to refuse a column of text, leave it out, or make one 0/1 feature per value.
+    categorical : str, int or iterable of them, optional
+        Columns to encode, whatever they hold.
+    format : {"csv", "xlsx", "arff", "svmlight", "mtx", "mat", "npz"}, optional
+        By default that of the extension. "csv" is any delimited text.
+    header : bool, optional
+        Whether the table's first row holds column names.
+    skip_rows : int or iterable of int, optional
+        How many rows to skip at the top, or their numbers.
+    delimiter : str, optional
+        One character; a space stands for any run of spaces and tabs.
+    decimal : {".", ","}, optional
+        The decimal mark.
+    encoding : str, optional
+        That of a text file, such as "cp1251". Unicode and Windows-1252 need none.
+    sheet : str or int, optional
+        A workbook's sheet, by name or position.
+    variable : str, optional
+        The matrix in a .mat or .npz file.
+    label_file : str or path-like, optional
+        A matrix's labels, one a line.
+    names_file : str or path-like, optional
+        A matrix's feature names, one a line.
+    transpose : bool, optional
+        Whether a matrix has one column, and not one row, per example.
+
+    Returns
+    -------
+    Dataset
+        The features and labels, with the `recipe` that reads later files alike.
 
     Raises
     ------
@@ -103,6 +132,7 @@ def read_dataset(
     source = Path(path).expanduser()
     try:
         known = None if recipe is None else Recipe.from_json(recipe)
+        is_default = missing_values is None and known is None
         if missing_values is None:
             missing_values = known.missing_values if known else MISSING
         options = Options(
@@ -129,7 +159,7 @@ def read_dataset(
             names_file=None if names_file is None else Path(names_file).expanduser(),
             transpose=transpose,
         )
-        data = _read(source, format or _find_format(source), options)
+        data = _read(source, format or _find_format(source), options, is_default)
     except DataError as error:
         raise DataError(f"{source}: {error}") from error.__cause__
     return replace(data, name=plain_path(source).stem)
@@ -141,7 +171,7 @@ def _as_list(value: Any) -> list[Any]:
     return [value] if isinstance(value, str) or not isinstance(value, Iterable) else list(value)
 
 
-def _read(path: Path, format: str, options: Options) -> Dataset:
+def _read(path: Path, format: str, options: Options, has_default_missing: bool) -> Dataset:
     if format not in FORMATS:
         raise DataError(f"format={format!r} is not one of {listing(FORMATS)}.")
     reader, accepted = FORMATS[format]
@@ -150,6 +180,8 @@ def _read(path: Path, format: str, options: Options) -> Dataset:
             raise DataError(f"{option}= does not apply to the {format} format. Leave it out.")
     content = reader(path, options)
     if isinstance(content, Table):
+        if has_default_missing:
+            options = replace(options, missing_values=options.missing_values - content.texts)
         return table_to_dataset(content, options)
     return matrix_to_dataset(content, options)
 

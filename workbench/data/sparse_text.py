@@ -53,7 +53,8 @@ def read_matrix_market(path: Path, options: Options) -> Stored:
         # The parser stops at the first strange character, and would read `1,5` as 1.
         parts = {"row column": r"\d+\s+\d+"} if layout == "coordinate" else {}
         if field != "pattern":
-            parts |= {"value": _NUMBER} if field == "real" else {"integer": r"[-+]?\d+"}
+            is_real = field in ("real", "double")
+            parts |= {"value": _NUMBER} if is_real else {"integer": r"[-+]?\d+"}
         start = next(number for number, line in enumerate(entries, 1) if line)
         _check_lines(entries[start:], start + 1, r"\s+".join(parts.values()), " ".join(parts))
         X = mmread(io.BytesIO(content), spmatrix=False)

@@ -25,7 +25,8 @@ class Table:
     rows: list[int]
     named: bool
     expect_point: bool = True  # False where `1.234` may well mean 1234
-    nominal: frozenset[int] = frozenset()  # columns that the file declares to be categories
+    nominal: frozenset[int] = frozenset()  # columns that the file declares to be text
+    texts: frozenset[str] = frozenset()  # their values, of which none means "missing" by default
 
 
 def usual_length(rows: Sequence[Sequence[str]]) -> int:
@@ -62,8 +63,19 @@ def to_table(rows: list[Row], options: Options, expect_point: bool = True) -> Ta
     while named and not any(row.cells[margin] for row in rows):
         margin += 1
     columns: list[Sequence[str]] = list(zip(*(row.cells[margin:] for row in body), strict=True))
-    names = distinct_names(rows[0].cells[margin:]) if named else numbered(width)
+    names = numbered(width)
+    if named:
+        names = distinct_names(_uncommented(rows[0].cells[margin:], options))
     return Table(names, columns, [row.number for row in body], named, expect_point)
+
+
+def _uncommented(names: list[str], options: Options) -> list[str]:
+    """A header without the `# ` that `numpy.savetxt` puts first, unless that is part of a name."""
+    first, *others = names
+    is_name = first.casefold() in options.expected_names or first.casefold().startswith("# of ")
+    if is_name or any(name.startswith("#") for name in others):
+        return names
+    return [first.removeprefix("# "), *others]
 
 
 def _extent(cells: list[str]) -> int:

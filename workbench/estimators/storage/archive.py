@@ -1,12 +1,12 @@
 """The container: a zip archive of one JSON manifest and numbered .npy arrays."""
 
-import io
 import json
+import math
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO
 
 import numpy as np
 
@@ -14,6 +14,7 @@ import workbench
 from workbench._atomic import replacing
 from workbench._checks import TooLargeError
 from workbench._typing import Array
+from workbench.data.npy import declared
 
 FORMAT = "metric-workbench"
 FORMAT_VERSION = 2
@@ -52,9 +53,10 @@ def read(path: Path, max_bytes: int) -> tuple[Any, list[Array]]:
         if size > max_bytes:
             raise TooLargeError(
                 f"{path} needs about {size:,} bytes of memory, past the limit of {max_bytes:,}. "
-                "If you trust the file, raise max_bytes."
+                "If you trust the file, open it in Python, with a higher max_bytes in wb.load."
             )
-        manifest = json.loads(_member(archive, MANIFEST))
+        with _member(archive, MANIFEST) as member:
+            manifest = json.loads(member.read(archive.getinfo(MANIFEST).file_size))
         if manifest["format"] != FORMAT:
             raise _foreign(path)
         if manifest["version"] > FORMAT_VERSION:
@@ -62,7 +64,7 @@ def read(path: Path, max_bytes: int) -> tuple[Any, list[Array]]:
                 f"{path} has format version {manifest['version']}, and this release reads up to "
                 f"version {FORMAT_VERSION}. Upgrade metric-workbench."
             )
-        arrays = [_array(_member(archive, f"{n}.npy")) for n in range(manifest["arrays"])]
+        arrays = [_array(archive, f"{n}.npy") for n in range(manifest["arrays"])]
         return manifest["content"], arrays
 
 
@@ -107,18 +109,16 @@ def _entry(name: str) -> zipfile.ZipInfo:
     return entry
 
 
-def _member(archive: zipfile.ZipFile, name: str) -> bytes:
-    entry = archive.getinfo(name)
-    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+def _member(archive: zipfile.ZipFile, name: str) -> IO[bytes]:
+    if archive.getinfo(name).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise ValueError(f"{name} has an unknown compression")  # others unpack without a limit
-    with archive.open(entry) as member:
-        return member.read(entry.file_size)
+    return archive.open(name)
 
 
-def _array(data: bytes) -> Array:
-    """Unlike `numpy.load`, this allocates what is there and not what the header claims."""
-    stream = io.BytesIO(data)
-    np.lib.format.read_magic(stream)
-    shape, by_columns, dtype = np.lib.format.read_array_header_1_0(stream)
-    values = np.frombuffer(data, dtype, offset=stream.tell()).astype(dtype.newbyteorder("="))
-    return values.reshape(shape, order="F" if by_columns else "C")
+def _array(archive: zipfile.ZipFile, name: str) -> Array:
+    with _member(archive, name) as member:
+        shape, dtype = declared(member)
+        if member.tell() + math.prod(shape) * dtype.itemsize != archive.getinfo(name).file_size:
+            raise ValueError(f"{name} does not hold the array that it declares")
+        member.seek(0)
+        return np.lib.format.read_array(member).astype(dtype.newbyteorder("="), copy=False)

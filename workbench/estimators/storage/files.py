@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from workbench import _checks
@@ -17,10 +18,17 @@ from workbench.solvers import Solution
 MAX_BYTES = 2_000_000_000
 
 
-def save(item: Any, path: str | os.PathLike[str]) -> None:
+def save(item: Solution | BaseEstimator, path: str | os.PathLike[str]) -> None:
     """Write a `Solution`, a fitted model, or a pipeline that ends in one, to exactly this path.
 
     The file appears whole or not at all. A model's file holds its training rows and labels.
+
+    Parameters
+    ----------
+    item : Solution, fitted model or Pipeline
+        What to store. A model is a `HybridLearner`, `LEML` or `SCLM`, or its CV variant.
+    path : str or path-like
+        The file to write. No extension is added.
 
     Raises
     ------
@@ -40,8 +48,20 @@ def save(item: Any, path: str | os.PathLike[str]) -> None:
     archive.write(Path(path).expanduser(), content, arrays)
 
 
-def load(path: str | os.PathLike[str], *, max_bytes: int = MAX_BYTES) -> Any:
+def load(path: str | os.PathLike[str], *, max_bytes: int = MAX_BYTES) -> Solution | BaseEstimator:
     """Read what `save` wrote. No code from the file is run.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A file from `save` or from `workbench fit`.
+    max_bytes : int, default 2_000_000_000
+        The most memory that its content may take.
+
+    Returns
+    -------
+    Solution, fitted model or Pipeline
+        An object of the kind that was saved.
 
     Raises
     ------
