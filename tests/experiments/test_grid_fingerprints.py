@@ -158,3 +158,40 @@ def test_editing_the_workbench_changes_its_estimators_only(monkeypatch):
 def test_an_object_without_a_value_is_refused():
     with pytest.raises(TypeError, match="lock object cannot be fingerprinted"):
         fingerprint(threading.Lock())
+
+
+def test_equal_values_agree_whether_or_not_they_are_one_object():
+    word, X = "a word", np.arange(3)
+    assert fingerprint([word, word, X, X]) == fingerprint([word, "a WORD".lower(), X, X.copy()])
+
+
+def test_order_and_type_count():
+    values = [{"a": 1, "b": 2}, {"b": 2, "a": 1}, "a", b"a", 1, 1.0, True, [1], (1,), {1}]
+    assert len(set(map(fingerprint, values))) == len(values)
+
+
+def test_a_value_may_hold_itself():
+    def ring(weight):
+        node = SVC(C=weight)
+        node.neighbours = {node}
+        return node
+
+    assert fingerprint(ring(1)) == fingerprint(ring(1)) != fingerprint(ring(2))
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "return [USED for _ in data.UNUSED]",
+        "class Inner:\n  size = USED, data.UNUSED",
+        "with LOCK: return USED",
+    ],
+)
+def test_only_the_globals_that_code_reads_count(body):
+    def digest(used, unused, place):
+        notebook = {"__name__": "__main__", "USED": used, "UNUSED": unused}
+        notebook["LOCK"] = threading.Lock()
+        exec(compile("\n" * place + f"def cell(data):\n {body}", f"<{place}>", "exec"), notebook)
+        return fingerprint(notebook["cell"])
+
+    assert digest(1, 1, 1) == digest(1, 2, 2) != digest(2, 1, 1)

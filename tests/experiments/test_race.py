@@ -11,8 +11,10 @@ from problems import instances, literal
 import workbench as wb
 from workbench.experiments.grid import FailedCellsWarning
 from workbench.experiments.race import Race, suite
+from workbench.experiments.race.running import usual_solvers
 from workbench.experiments.race.suite import ON_THE_PAPERS_DATA, PROBLEMS
-from workbench.solvers import SOLVERS, History, Outcome, Record
+from workbench.experiments.reproduce import solvers as solver_studies
+from workbench.solvers import SOLVERS, History, Outcome, Record, backends
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.CollapsedMetricWarning")
 
@@ -172,3 +174,11 @@ def test_the_published_race_has_every_solver_on_the_whole_suite():
     assert "failed" not in set(runs.status)
     by_problem = runs.groupby(["problem", "seed"])
     assert (by_problem.lower_bound.max() <= by_problem.objective.min()).all()
+
+
+def test_an_absent_back_end_is_neither_raced_nor_studied(monkeypatch):
+    present = [name for name in backends.installed() if name != "ecos"]
+    monkeypatch.setattr(backends, "installed", lambda: present)
+    assert usual_solvers() == [name for name in SOLVERS if name != "ecos"]
+    studied = {cell.settings.get("solver") for cell in solver_studies.cells("quick", 0)}
+    assert studied & {"ecos", "scs"} == {"scs"}

@@ -16,6 +16,28 @@ HEADINGS = ("Work", "Time", "Peak memory", "Baseline", "Its time", "Ratio", "Tar
 
 @dataclass(frozen=True)
 class Result:
+    """One benchmark's measurements. Each parameter is also an attribute.
+
+    Parameters
+    ----------
+    name : str
+        A key of `BENCHMARKS`.
+    ours : Timing, optional
+        Our time and peak memory, unless the run failed.
+    baseline : Timing, optional
+        The fastest baseline's, if there is one.
+    error : str, default ""
+        Why the benchmark did not run.
+
+    Attributes
+    ----------
+    benchmark : Benchmark
+        The work, its baseline and its targets.
+    ratio : float or None
+        Our time over the baseline's. It is an upper bound if the baseline was capped.
+    met : bool or None
+        Whether the work was certified within its targets, or None if that is not known.
+    """
     name: str
     ours: Timing | None = None
     baseline: Timing | None = None
@@ -43,11 +65,33 @@ class Result:
         return True if self.ratio <= most else None if self.baseline.capped else False
 
     def to_json(self) -> dict[str, Any]:
+        """The result as plain data.
+
+        Returns
+        -------
+        dict
+            The fields, with `work`, `ratio` and `met`.
+        """
         return asdict(self) | {"work": self.benchmark.work, "ratio": self.ratio, "met": self.met}
 
 
 def run(name: str, repeats: int = 5, cap: float = 90.0) -> Result:
-    """One benchmark. A missing data set or a failure becomes the result's `error`."""
+    """One benchmark. A missing data set or a failure becomes the result's `error`.
+
+    Parameters
+    ----------
+    name : str
+        A key of `BENCHMARKS`.
+    repeats : int, default 5
+        The most timed runs, of which the median counts.
+    cap : float, default 90
+        Seconds after which the runs of one set-up are cut off.
+
+    Returns
+    -------
+    Result
+        Our timing beside the baseline's.
+    """
     benchmark = BENCHMARKS[name]
     try:
         if benchmark.group == "limits":
@@ -75,6 +119,18 @@ def _fastest(setups: Sequence[Setup], repeats: int, cap: float, warm: bool) -> T
 
 
 def describe_machine(threads: int | None = None) -> str:
+    """One line on the machine, to print beside timings.
+
+    Parameters
+    ----------
+    threads : int, optional
+        The thread count to report. By default the one in use.
+
+    Returns
+    -------
+    str
+        The system, its cores and threads, and the versions of Python and the main libraries.
+    """
     libraries = ", ".join(f"{name} {version(name)}" for name in ("numba", "scikit-learn", "cvxpy"))
     return (
         f"{platform.system()} on {platform.machine()}, {os.cpu_count()} cores, "
@@ -83,7 +139,18 @@ def describe_machine(threads: int | None = None) -> str:
 
 
 def markdown(results: Sequence[Result]) -> str:
-    """One table for the results with a baseline, and one for those without."""
+    """One table for the results with a baseline, and one for those without.
+
+    Parameters
+    ----------
+    results : sequence of Result
+        What `run` returned.
+
+    Returns
+    -------
+    str
+        The tables in Markdown.
+    """
     tables = []
     for has_baseline, headings in ((True, HEADINGS), (False, (*HEADINGS[:3], "Result"))):
         rows = [_cells(r) for r in results if bool(r.benchmark.rivals) == has_baseline]

@@ -23,12 +23,27 @@ MAX_TABLE_FEATURES, MAX_CONIC_FEATURES = 7, 13  # beyond these a case would take
 
 
 class Case(NamedTuple):
-    """`solver` is None where `start` is an outside answer to verify.
+    """A problem and a way of solving it. Each parameter is also an attribute.
 
-    A problem that no proof file holds has a `twin` that one does, with the same optimum.
+    Parameters
+    ----------
+    problem : TripletProblem
+        What is solved.
+    solver : str or None
+        The solver's name, or None where `start` is an outside answer to verify.
+    tol : float
+        The relative gap to certify.
+    start : metric or None
+        A warm start, which need not be feasible.
+    options : dict
+        The solver's options.
+    scaling : str
+        How the features were scaled or shifted.
+    twin : TripletProblem, optional
+        For a problem that no proof file holds, one with the same optimum that a file does hold.
     """
 
-    problem: Any
+    problem: TripletProblem
     solver: str | None
     tol: float
     start: Any
@@ -53,7 +68,18 @@ class _Dice:
 
 
 def draw(seed: int) -> Case:
-    """The case of this seed. It is the same on every machine with the same solvers."""
+    """The case of this seed. It is the same on every machine with the same solvers.
+
+    Parameters
+    ----------
+    seed : int
+        Any whole number from 0.
+
+    Returns
+    -------
+    Case
+        A small, awkward problem, with a solver and its options.
+    """
     dice = _Dice(seed)
     X, scaling = _rows(dice)
     terms, options = _terms(dice, X.shape[0])

@@ -22,7 +22,23 @@ REFERENCE_SECONDS = 2
 
 
 class Finding(NamedTuple):
-    """One case's result. `fault` is empty unless the certificate was false or something crashed."""
+    """One case's result. Each parameter is also an attribute.
+
+    Parameters
+    ----------
+    seed : int
+        The case's seed.
+    scaling : str
+        How its features were scaled or shifted.
+    solver : str
+        The solver's name, or "verify".
+    status : str
+        The solution's status, or "crashed".
+    seconds : float
+        The time of the solve.
+    fault : str
+        Empty unless the certificate was false or something crashed.
+    """
 
     seed: int
     scaling: str
@@ -33,11 +49,36 @@ class Finding(NamedTuple):
 
 
 def run(seeds: Iterable[int], n_jobs: int = 1) -> Iterator[Finding]:
-    """The findings of these seeds, in their order."""
+    """Judge the cases of these seeds.
+
+    Parameters
+    ----------
+    seeds : iterable of int
+        One per case.
+    n_jobs : int, default 1
+        Worker processes; -1 is one per core.
+
+    Returns
+    -------
+    iterator of Finding
+        The findings in the order of the seeds, each as soon as it is known.
+    """
     return Parallel(n_jobs, return_as="generator")(map(delayed(judge), seeds))
 
 
 def judge(seed: int) -> Finding:
+    """Solve one case, and check its certificate in exact arithmetic.
+
+    Parameters
+    ----------
+    seed : int
+        The case's seed, as for `draw`.
+
+    Returns
+    -------
+    Finding
+        The outcome. An error or an unexpected warning becomes its `fault`.
+    """
     case, status, fault, seconds = None, "crashed", "", 0.0
     with warnings.catch_warnings():
         warnings.simplefilter("error")
@@ -58,7 +99,7 @@ def judge(seed: int) -> Finding:
 def solve_case(case: Case) -> Solution:
     if case.solver is None:
         return verify(case.problem, case.start, case.tol, progress=False, **case.options)
-    options = case.options | {"warm_start": case.start, "progress": False}
+    options: dict[str, Any] = case.options | {"warm_start": case.start, "progress": False}
     return solve(case.problem, case.solver, case.tol, **options)
 
 

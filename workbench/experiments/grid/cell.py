@@ -19,15 +19,20 @@ RUN_COLUMNS = ("cell_status", "cell_error", "cell_seconds", "cell_key")
 class Cell:
     """The call `function(**settings, **inputs)`, which returns a JSON-able dict.
 
+    Everything but the labels is part of the cell's key.
+
     Parameters
     ----------
-    function : a picklable function. Those defined in a script or a notebook will do.
-    settings : JSON-able arguments. They become columns of the table.
-    inputs : other picklable arguments, such as data and estimators. They are not columns.
-    labels : JSON-able columns that are not arguments, such as a method's display name.
-    seed : seeds the global generators of NumPy and Python before the call.
-
-    Everything but the labels is part of the cell's key.
+    function : callable
+        A picklable function. Those defined in a script or a notebook will do.
+    settings : mapping, optional
+        JSON-able arguments. They become columns of the table.
+    inputs : mapping, optional
+        Other picklable arguments, such as data and estimators. They are not columns.
+    labels : mapping, optional
+        JSON-able columns that are not arguments, such as a method's display name.
+    seed : int, default 0
+        Seeds the global generators of NumPy and Python before the call.
     """
 
     function: Callable[..., Mapping[str, Any]]
@@ -57,7 +62,13 @@ class Cell:
             ) from None
 
     def columns(self) -> dict[str, Any]:
-        """Return the labels and settings as they appear in the table."""
+        """Return the labels and settings as they appear in the table.
+
+        Returns
+        -------
+        dict
+            Plain JSON values, by column name.
+        """
         return as_json({**self.labels, **self.settings})
 
 

@@ -44,17 +44,24 @@ def run_grid(
 
     Parameters
     ----------
-    cells : the grid. Cells that differ only in their labels are computed once.
-    folder : where results are kept. It is created if need be.
-    n_jobs : local worker processes; -1 is one per core, -2 one fewer.
-    scheduler : the address of a Dask scheduler, to use instead of local processes.
-    timeout : seconds to wait for the scheduler to answer, or for it to have a worker.
-    progress : show a progress bar on standard error.
+    cells : iterable of Cell
+        The grid. Cells that differ only in their labels are computed once.
+    folder : str or path-like
+        Where results are kept. It is created if need be.
+    n_jobs : int, default 1
+        Local worker processes; -1 is one per core, -2 one fewer.
+    scheduler : str, optional
+        The address of a Dask scheduler, to use instead of local processes.
+    timeout : float, default 30
+        Seconds to wait for the scheduler to answer, or for it to have a worker.
+    progress : bool, default True
+        Whether to show a progress bar on standard error.
 
     Returns
     -------
-    A table of labels, settings and results, then `cell_status` ("ok" or "failed"), `cell_error`,
-    `cell_seconds` and `cell_key`.
+    DataFrame
+        Labels, settings and results, then `cell_status` ("ok" or "failed"), `cell_error`,
+        `cell_seconds` and `cell_key`.
     """
     n_workers = _worker_count(n_jobs)
     cells = list(cells)

@@ -27,7 +27,13 @@ PRESENTATION_LAYERS = ("cli", "experiments", "explorers", "plots")
 
 
 def library_versions() -> dict[str, str]:
-    """Return the versions of Python and of the numerical libraries, which every key includes."""
+    """Return the versions of Python and of the numerical libraries, which every key includes.
+
+    Returns
+    -------
+    dict of str to str
+        Each name's version, or "not installed".
+    """
     python = f"{sys.version_info.major}.{sys.version_info.minor}"
     return {"python": python} | {name: _version(name) for name in LIBRARIES}
 

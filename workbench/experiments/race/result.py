@@ -4,7 +4,7 @@ import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,11 @@ from workbench import _checks, _display
 from workbench._atomic import replacing
 from workbench.experiments.reproduce.tables import Best, Table
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 PUBLISHED = Path(__file__).parent.parent / "results" / "race"
+"""The folder of the published race, which `Race.load` reads by default."""
 UNSUPPORTED = "unsupported"
 RUN_FIELDS = (
     *("problem", "solver", "seed", "status", "solved", "time"),
@@ -25,13 +29,16 @@ SHIFT = 0.1  # seconds, below which differences in time count for little
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Race:
-    """What `benchmark` returns.
+    """What `benchmark` returns. Each parameter is also an attribute.
 
-    Attributes
+    Parameters
     ----------
-    runs : one row per run. `status` is the solution's, or "unsupported" or "failed" with a `note`.
-    curves : each run's certified relative `gap` against `time`.
-    settings : `tol`, `max_time` and the `machine`.
+    runs : DataFrame
+        One row per run. `status` is the solution's, or "unsupported" or "failed" with a `note`.
+    curves : DataFrame
+        Each run's certified relative `gap` against `time`.
+    settings : dict
+        `tol`, `max_time` and the `machine`.
     """
 
     runs: pd.DataFrame
@@ -39,11 +46,23 @@ class Race:
     settings: dict[str, Any]
 
     def to_frame(self) -> pd.DataFrame:
-        """One row per run."""
+        """One row per run.
+
+        Returns
+        -------
+        DataFrame
+            A copy of `runs`.
+        """
         return self.runs.copy()
 
     def times(self) -> pd.DataFrame:
-        """Seconds for each problem and seed by each solver, and infinity where it is not solved."""
+        """Seconds for each problem and seed by each solver, and infinity where it is not solved.
+
+        Returns
+        -------
+        DataFrame
+            A row per problem and seed, and a column per solver.
+        """
         runs = self.runs.assign(time=self.runs["time"].where(self.runs["solved"], np.inf))
         times = runs.pivot(index=["problem", "seed"], columns="solver", values="time")
         return times[runs["solver"].unique()].astype(np.float64)
@@ -54,6 +73,16 @@ class Race:
         `solved` is its share of all runs, and `unsupported` the share that it declined. `time` is
         exp(mean(log(t + shift))) − shift, in which a run that is not solved counts as `max_time`.
         `fastest` is the share of problems and seeds on which no other solver was quicker.
+
+        Parameters
+        ----------
+        shift : float, default 0.1
+            Seconds, below which differences in time count for little.
+
+        Returns
+        -------
+        DataFrame
+            The columns `solved`, `unsupported`, `time` and `fastest`.
         """
         times, groups = self.times(), self.runs.groupby("solver", sort=False)
         charged = times.clip(upper=self.settings["max_time"]) + _checks.number(shift, "shift")
@@ -66,7 +95,18 @@ class Race:
         return pd.DataFrame(table).sort_values("time", kind="stable").rename_axis("solver")
 
     def table(self, shift: float = SHIFT) -> Table:
-        """The summary, with `markdown()` and `latex()`."""
+        """The summary, with `markdown()` and `latex()`.
+
+        Parameters
+        ----------
+        shift : float, default 0.1
+            Seconds, below which differences in time count for little.
+
+        Returns
+        -------
+        Table
+            The summary as text, with the best entries marked.
+        """
         summary, settings = self.summary(shift), self.settings
         best = {"solved": summary["solved"].max(), "time": summary["time"].min()}
 
@@ -84,17 +124,52 @@ class Race:
         return Table(caption, ["solver", "solved", UNSUPPORTED, "time (s)", "fastest"], rows)
 
     def to_latex(self, shift: float = SHIFT) -> str:
-        """The summary as a table that needs the booktabs package."""
+        """The summary as a table that needs the booktabs package.
+
+        Parameters
+        ----------
+        shift : float, default 0.1
+            Seconds, below which differences in time count for little.
+
+        Returns
+        -------
+        str
+            A `table*` environment.
+        """
         return self.table(shift).latex()
 
-    def plot_profile(self, ax: Any = None) -> Any:
-        """Each solver's share of runs solved within a factor of the fastest. Returns the axes."""
+    def plot_profile(self, ax: "Axes | None" = None) -> "Axes":
+        """Each solver's share of runs solved within a factor of the fastest.
+
+        Parameters
+        ----------
+        ax : Axes, optional
+            Where to draw. By default a new figure.
+
+        Returns
+        -------
+        Axes
+            The axes drawn on.
+        """
         from workbench.plots import plot_profile
 
         return plot_profile(self.times()[self.summary().index], ax)
 
-    def plot_gaps(self, problem: str | None = None, ax: Any = None) -> Any:
-        """The median certified gap against time on one problem, with the range over seeds."""
+    def plot_gaps(self, problem: str | None = None, ax: "Axes | None" = None) -> "Axes":
+        """The median certified gap against time on one problem, with the range over seeds.
+
+        Parameters
+        ----------
+        problem : str, optional
+            Its name, which a race on one problem does not need.
+        ax : Axes, optional
+            Where to draw. By default a new figure.
+
+        Returns
+        -------
+        Axes
+            The axes drawn on.
+        """
         from workbench.plots import plot_gap_bands
 
         names = self.runs["problem"].unique().tolist()
@@ -103,7 +178,18 @@ class Race:
         return plot_gap_bands(self.curves[chosen], ax)
 
     def save(self, folder: str | os.PathLike[str]) -> list[Path]:
-        """Write the race to one file in this folder, for `load`."""
+        """Write the race to one file in this folder, for `load`.
+
+        Parameters
+        ----------
+        folder : str or path-like
+            It is created if need be.
+
+        Returns
+        -------
+        list of Path
+            The file written.
+        """
         (folder := Path(folder).expanduser()).mkdir(parents=True, exist_ok=True)
         content = {"version": 1, "settings": self.settings}
         short = {
@@ -119,7 +205,18 @@ class Race:
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str] = PUBLISHED) -> Self:
-        """A saved race, by default the published one of all built-in solvers on the suite."""
+        """A saved race, by default the published one of all built-in solvers on the suite.
+
+        Parameters
+        ----------
+        folder : str or path-like, optional
+            A folder that `save` wrote to.
+
+        Returns
+        -------
+        Race
+            Its runs, curves and settings.
+        """
         content = json.loads((Path(folder).expanduser() / "race.json").read_bytes())
         runs, curves = (pd.DataFrame(**content[name]) for name in ("runs", "curves"))
         return cls(runs, curves, content["settings"])

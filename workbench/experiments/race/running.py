@@ -14,19 +14,20 @@ from workbench import _checks, _clock
 from workbench.experiments.benchmarks.report import describe_machine
 from workbench.experiments.grid import Cell, run_grid
 from workbench.experiments.race.result import RUN_FIELDS, UNSUPPORTED, Race
-from workbench.experiments.race.suite import suite
+from workbench.experiments.race.suite import Builder, suite
 from workbench.problems import TripletProblem
-from workbench.solvers import SOLVERS, FrankWolfe, Solution
+from workbench.solvers import SOLVERS, FrankWolfe, Solution, Solver, backends
 from workbench.solvers.compare import is_solver, labelled_entries
 from workbench.solvers.solve import field_names, is_auto, is_ours, make_solver, solve_quietly
 
+Given = str | TripletProblem
 CURVE_POINTS = 40
 _rehearsed: set[tuple[Any, ...]] = set()
 
 
 def benchmark(
-    problems: Any = None,
-    solvers: Any = None,
+    problems: Mapping[str, TripletProblem | Builder] | Iterable[Given] | Given | None = None,
+    solvers: Mapping[str, str | Solver] | Iterable[str | Solver] | str | Solver | None = None,
     tol: float = 1e-4,
     *,
     seeds: int | Iterable[int] = 1,
@@ -46,7 +47,8 @@ def benchmark(
         Names mapped to problems, or to functions that build one from a seed; or the starts of
         names in the built-in `suite`. By default the whole suite.
     solvers : iterable or mapping, optional
-        Names or solver objects, or labels mapped to them. By default all that are built in.
+        Names or solver objects, or labels mapped to them. By default all that are built in and
+        installed.
     tol : float, default 1e-4
         A run is solved if it certifies this relative gap within `max_time`.
     seeds : int or iterable of int, default 1
@@ -60,21 +62,23 @@ def benchmark(
     scheduler : str, optional
         The address of a Dask scheduler, in place of local processes.
     progress : bool, default True
+        Whether to show a progress bar on standard error.
 
     Returns
     -------
     Race
+        Every run, with the tables and figures that compare the solvers.
     """
     limits = {
         "tol": _checks.number(tol, "tol"),
         "max_time": _checks.number(max_time, "max_time", positive=True),
     }
-    problems, solvers, seeds = _problems(problems), _solvers(solvers), _seeds(seeds)
+    tasks, entries, seeds = _problems(problems), _solvers(solvers), _seeds(seeds)
     cells = [
         Cell(race_once, limits | {"seed": seed}, {"given": given, "entry": entry}, labels, seed)
-        for name, given in problems.items()
+        for name, given in tasks.items()
         for seed in seeds
-        for label, entry in solvers.items()
+        for label, entry in entries.items()
         for labels in [{"problem": name, "solver": label}]
     ]
     with tempfile.TemporaryDirectory() if folder is None else nullcontext(folder) as place:
@@ -111,9 +115,15 @@ def _problems(given: Any) -> dict[str, Any]:
     return _by_text(given)
 
 
+def usual_solvers() -> list[str]:
+    """The built-in solvers, without a back end that is not installed."""
+    absent = set(backends.BACKENDS) - set(backends.installed())
+    return [name for name in SOLVERS if name not in absent]
+
+
 def _solvers(given: Any) -> dict[str, Any]:
     labelled = labelled_entries(
-        list(SOLVERS) if given is None else [given] if is_solver(given) else given
+        usual_solvers() if given is None else [given] if is_solver(given) else given
     )
     for label, entry in labelled.items():
         if not is_solver(entry):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import ParameterGrid, StratifiedKFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
@@ -44,12 +44,24 @@ class InnerFolds:
 class Method:
     """A scikit-learn classifier, or a transformer, which is then followed by nearest neighbours.
 
-    `grid` is a parameter grid as for `GridSearchCV`. It is searched inside each training fold, and
-    ties go to the earlier candidate. One copy of the estimator runs through the candidates in
-    order, so with `warm_start=True` each fit starts from the one before.
+    The grid is searched inside each training fold, and ties go to the earlier candidate. One copy
+    of the estimator runs through the candidates in order, so with `warm_start=True` each fit starts
+    from the one before.
+
+    Parameters
+    ----------
+    estimator : BaseEstimator
+        An unfitted classifier or transformer.
+    grid : mapping or sequence of mappings, optional
+        A parameter grid, as for `GridSearchCV`. By default nothing is searched.
+
+    Attributes
+    ----------
+    candidates : list of dict
+        The grid's combinations, in the order in which they are tried.
     """
 
-    estimator: Any
+    estimator: BaseEstimator
     grid: Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]] = field(
         default_factory=dict
     )
@@ -67,10 +79,26 @@ class Method:
 
     @property
     def candidates(self) -> list[dict[str, Any]]:
+        """The grid's combinations, in the order in which they are tried."""
         return list(ParameterGrid(self.grid))
 
     def classifier(self, n_neighbors: int, seed: int, /, **options: Any) -> Pipeline:
-        """A fresh classifier whose first step is the estimator, seeded unless it has a seed."""
+        """A fresh classifier whose first step is the estimator, seeded unless it has a seed.
+
+        Parameters
+        ----------
+        n_neighbors : int
+            How many rows vote after a transformer.
+        seed : int
+            For each `random_state` that is None.
+        **options : object
+            Parameters of the estimator.
+
+        Returns
+        -------
+        Pipeline
+            The classifier, unfitted.
+        """
         own = clone(self.estimator).set_params(**options)
         unseeded = [
             name
@@ -85,7 +113,26 @@ class Method:
     def choose(
         self, X: Matrix, y: Array, inner: InnerFolds, n_neighbors: int, seed: int
     ) -> dict[str, Any]:
-        """The candidate that classifies the most validation rows correctly."""
+        """The candidate that classifies the most validation rows correctly.
+
+        Parameters
+        ----------
+        X : ndarray or sparse matrix
+            The rows of a training fold.
+        y : ndarray
+            Their classes.
+        inner : InnerFolds
+            The validation splits.
+        n_neighbors : int
+            How many rows vote after a transformer.
+        seed : int
+            For each `random_state` that is None.
+
+        Returns
+        -------
+        dict
+            One of `candidates`.
+        """
         candidates = self.candidates
         if len(candidates) == 1:
             return candidates[0]

@@ -12,6 +12,7 @@ from workbench.experiments.reproduce.summaries import summarise
 from workbench.experiments.reproduce.tables import Table, write_tables
 
 PUBLISHED = Path(__file__).parent.parent / "results"
+"""The folder of the results that ship with the package."""
 EXPERIMENTS = ("leml", "sclm", "solvers")
 # Read as text even if they look like numbers or like "NA".
 _TEXT = ("dataset", "method", "label", "chosen", "status", "error")
@@ -19,12 +20,23 @@ _TEXT = ("dataset", "method", "label", "chosen", "status", "error")
 
 @dataclass(frozen=True, repr=False)
 class Run:
-    """What `reproduce` returns.
+    """What `reproduce` returns. Each parameter is also an attribute.
+
+    Parameters
+    ----------
+    folder : Path
+        Where the run is kept.
+    results : dict of str to DataFrame
+        One tidy table per study. `status` is "ok", "failed" or "missing", with an `error`.
+    settings : dict
+        The grid, the protocols, every estimator's parameters, and library versions.
 
     Attributes
     ----------
-    results : one tidy table per study. `status` is "ok", "failed" or "missing", with an `error`.
-    settings : the grid, the protocols, every estimator's parameters, and library versions.
+    tables : dict of str to Table
+        The summaries, each with `markdown()` and `latex()`.
+    problems : list of str
+        One line for each distinct failure or missing data set.
     """
 
     folder: Path
@@ -57,7 +69,18 @@ class Run:
         write_tables(self.tables, self.folder / "tables")
 
     def publish(self, folder: str | os.PathLike[str] = PUBLISHED) -> list[Path]:
-        """Make these the results from which `workbench figures` draws."""
+        """Make these the results from which `workbench figures` draws.
+
+        Parameters
+        ----------
+        folder : str or path-like, optional
+            By default `PUBLISHED`.
+
+        Returns
+        -------
+        list of Path
+            The files written.
+        """
         if self.settings["grid"] == "quick" or not self.settings["standard"]:
             raise ValueError(
                 "Only the stated or the full grid, on the experiment's own data sets and methods, "
@@ -89,7 +112,18 @@ class Run:
 
 
 def read_results(folder: str | os.PathLike[str] = PUBLISHED) -> dict[str, pd.DataFrame]:
-    """The tidy tables in a run's folder, by default the published ones."""
+    """The tidy tables in a run's folder, by default the published ones.
+
+    Parameters
+    ----------
+    folder : str or path-like, optional
+        A folder that `reproduce` wrote to. By default `PUBLISHED`.
+
+    Returns
+    -------
+    dict of str to DataFrame
+        One table per study.
+    """
     folder = Path(folder)
     studies = [study for experiment in EXPERIMENTS for study in _studies(folder, experiment)]
     if not studies:

@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from workbench import _checks
+from workbench._typing import Array, Matrix
 from workbench.data import DataError, Dataset, list_datasets, load_dataset
 from workbench.experiments.grid import Cell, FailedCellsWarning, library_versions, run_grid
 from workbench.experiments.reproduce import leml, sclm, solvers
@@ -35,28 +37,49 @@ def reproduce(
     grid: str = "stated",
     datasets: Iterable[str] | None = None,
     methods: Iterable[str] | None = None,
-    add_datasets: Mapping[str, Any] | None = None,
-    add_methods: Mapping[str, Any] | None = None,
+    add_datasets: Mapping[str, Dataset | tuple[Matrix, Array]] | None = None,
+    add_methods: Mapping[str, Method | BaseEstimator] | None = None,
     seed: int = 0,
     n_jobs: int = 1,
     scheduler: str | None = None,
     download: bool = True,
     progress: bool = True,
 ) -> Run:
-    """Run "leml", "sclm" or "solvers", or resume it, and write its tables.
+    """Run an experiment, or resume it, and write its tables.
+
+    A failed cell or a missing data set becomes a row of the results and a line of `problems`.
 
     Parameters
     ----------
-    out : the run's folder; by default runs/EXPERIMENT, with -quick or -full for those grids.
-    grid : "quick", "stated", or "full" for the papers' own grids.
-    datasets, methods : names to keep, from the catalogue and from the experiment. None keeps the
-        experiment's own.
-    add_datasets : your own, by name: each a `Dataset` or a pair (X, y).
-    add_methods : your own, by name: each a scikit-learn estimator, or a `Method` with a grid.
-    n_jobs, scheduler : local processes, or the address of a Dask scheduler.
-    download : whether a data set that is not on this machine is fetched.
+    experiment : {"leml", "sclm", "solvers"}
+        One paper's experiments, or the studies of the solvers.
+    out : str or path-like, optional
+        The run's folder. By default `runs/EXPERIMENT`, with `-quick` or `-full` for those grids.
+    grid : {"quick", "stated", "full"}, default "stated"
+        How much to run. "full" has the papers' own grids.
+    datasets : iterable of str, optional
+        Names from the catalogue. By default the experiment's own.
+    methods : iterable of str, optional
+        The experiment's methods to keep. By default all.
+    add_datasets : mapping, optional
+        Your own, by name: each a `Dataset` or a pair (X, y).
+    add_methods : mapping, optional
+        Your own, by name: each a scikit-learn estimator, or a `Method` with a grid.
+    seed : int, default 0
+        The seed of the outer folds and of the methods.
+    n_jobs : int, default 1
+        Local worker processes; -1 is one per core, -2 one fewer.
+    scheduler : str, optional
+        The address of a Dask scheduler, to use instead of local processes.
+    download : bool, default True
+        Whether a data set that is not on this machine is fetched.
+    progress : bool, default True
+        Whether to show a progress bar on standard error.
 
-    A failed cell or a missing data set becomes a row of the results and a line of `problems`.
+    Returns
+    -------
+    Run
+        The results, which are also in its folder.
     """
     module = MODULES[_checks.choice(experiment, "experiment", MODULES)]
     _checks.choice(grid, "grid", GRIDS)

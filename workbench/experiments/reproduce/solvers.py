@@ -16,7 +16,7 @@ from workbench.experiments.grid import Cell
 from workbench.experiments.reproduce.preparation import unit_rows
 from workbench.formulations import formulate
 from workbench.problems import LEMLProblem, SCLMProblem, neighbor_triplets, random_triplets
-from workbench.solvers import solve
+from workbench.solvers import backends, solve
 
 DATASETS = QUICK_DATASETS = ("cnae9",)
 CONIC = ("ecos", "scs", "clarabel")
@@ -41,6 +41,8 @@ def cells(grid: str, seed: int) -> Iterator[Cell]:
     quick = grid == "quick"
     for problem, names in SOLVERS.items():
         for solver in names:
+            if solver in CONIC and solver not in backends.installed():
+                continue
             settings = {"problem": problem, "solver": solver, "max_time": 0.2 if quick else 3.0}
             yield Cell(gap_history, settings, labels={"study": "solvers-gaps"})
     for label, (constraints, order, sizes) in FORMULATIONS.items():
@@ -70,7 +72,7 @@ def gap_history(problem: str, solver: str, max_time: float) -> dict[str, Any]:
     task: Any = LEMLProblem(X, triplets, order=2, **LEML_OPTIONS)
     if problem == "SCLM":
         task = SCLMProblem(X, triplets, X[:, 0] > 0, lambda_global=1.0, lambda_local=0.5)
-    limits = {} if solver in (*CONIC, "highs") else {"max_time": max_time}
+    limits: dict[str, Any] = {} if solver in (*CONIC, "highs") else {"max_time": max_time}
     solve(task, solver, **limits)  # loads libraries and compiled code
     solution = solve(task, solver, **limits)
     history = solution.history

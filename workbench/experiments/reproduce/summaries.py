@@ -19,7 +19,18 @@ FOLDS = {
 
 
 def summarise(results: Mapping[str, pd.DataFrame]) -> dict[str, Table]:
-    """Every table that these results allow, by file name."""
+    """Every table that these results allow, by file name.
+
+    Parameters
+    ----------
+    results : mapping of str to DataFrame
+        Tidy tables, from `Run.results` or `read_results`.
+
+    Returns
+    -------
+    dict of str to Table
+        Scores, times, gaps, ranks and tests.
+    """
     tables: dict[str, Table] = {}
     if "leml-scores" in results:
         tables |= dict(_leml(results["leml-scores"]))

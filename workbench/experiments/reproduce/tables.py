@@ -29,7 +29,19 @@ class Best(str):
 
 @dataclass(frozen=True)
 class Table:
-    """The first `n_labels` columns hold names, and the others numbers."""
+    """A table of text, which can be written as Markdown or LaTeX.
+
+    Parameters
+    ----------
+    caption : str
+        What the table shows.
+    header : sequence of str
+        The columns' names.
+    rows : sequence of sequences of str
+        The cells, row by row.
+    n_labels : int, default 1
+        How many leading columns hold names. The others hold numbers, and are set on the right.
+    """
 
     caption: str
     header: Sequence[str]
@@ -37,13 +49,26 @@ class Table:
     n_labels: int = 1
 
     def markdown(self) -> str:
+        """The table in Markdown.
+
+        Returns
+        -------
+        str
+            The caption, and then the table.
+        """
         header, *rows = self._cells(_markdown, "**{}**")
         rule = ["---"] * self.n_labels + ["---:"] * (len(header) - self.n_labels)
         lines = [f"| {' | '.join(row)} |" for row in (header, rule, *rows)]
         return "\n".join([_markdown(self.caption), "", *lines, ""])
 
     def latex(self) -> str:
-        """A table that needs the booktabs package."""
+        """A table that needs the booktabs package.
+
+        Returns
+        -------
+        str
+            A `table*` environment.
+        """
         header, *rows = (" & ".join(row) + r" \\" for row in self._cells(_latex, r"\textbf{{{}}}"))
         columns = "l" * self.n_labels + "r" * (len(self.header) - self.n_labels)
         opening = [r"\begin{table*}", r"\centering\scriptsize\setlength{\tabcolsep}{3pt}"]
