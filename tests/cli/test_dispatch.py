@@ -7,7 +7,7 @@ import pytest
 from workbench.cli import COMMANDS, datasets
 from workbench.cli.console import Report
 from workbench.cli.dispatch import build_parser
-from workbench.cli.flags import in_flags
+from workbench.cli.flags import with_flags
 
 
 def test_help_imports_nothing_heavy():
@@ -60,23 +60,16 @@ def test_debug_lets_the_error_through(cli):
 
 
 @pytest.mark.parametrize(
-    ("message", "expected"),
+    ("message", "hint"),
     [
-        ("Pass header=True or header=False.", "Pass --header or --no-header."),
-        (
-            "Use skip_rows=[2], or name the delimiter=.",
-            "Use --skip-rows 2, or name the --delimiter.",
-        ),
-        ("Name it: decimal='.' or decimal=','.", "Name it: --decimal . or --decimal ,."),
-        (
-            "The file's 'a text=1' is odd: drop=['a b'].",
-            "The file's 'a text=1' is odd: --drop 'a b'.",
-        ),
-        ("Use reg=0 with order=2.", "Use --set reg=0 with --order 2."),
-        ("Raise max_iter in solver_options.", "Raise --max-iter."),
-        ("data/label=1/x.csv has a label.", "data/label=1/x.csv has a label."),
+        ("Pass header=True or header=False.", "--header or --no-header"),
+        ("Use skip_rows=[2], or delimiter=.", "--skip-rows 2; --delimiter"),
+        ("Use reg=0 with n_regions=2.", "--set reg=0; --regions 2"),
+        ("Raise tol, or max_iter in solver_options.", "--tol; --max-iter"),
+        ("Pass drop=['a b', 'c'] or decimal=','.", "--drop 'a b' c; --decimal ','"),
+        ("data/label=1/x.csv has a label and 'text=1'.", None),
     ],
 )
-def test_keywords_become_flags(message, expected):
+def test_the_flag_of_each_keyword_is_named(message, hint):
     parser = build_parser(["fit"]).parse_args(["fit", "a", "--out", "b"]).parser
-    assert in_flags(message, parser) == expected
+    assert with_flags(message, parser) == (f"{message} (As flags: {hint})" if hint else message)

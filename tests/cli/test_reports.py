@@ -33,7 +33,7 @@ def test_datasets(cli, monkeypatch):
 
 
 def test_compare_solves_the_problem_that_fit_starts_with(cli, flowers):
-    result = cli("compare flowers.csv --solvers ecos corrective-fw --plot gaps.svg --json").json
+    result = cli("compare flowers.csv --solvers clarabel corrective-fw --plot gaps.svg --json").json
     model = wb.LEML(n_rounds=1, tol=1e-7).fit(flowers.drop(columns="class"), flowers["class"])
     objectives = [row["objective"] for row in result["solvers"]]
     assert objectives == pytest.approx([model.solution_.objective] * 2, abs=1e-2)

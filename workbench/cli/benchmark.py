@@ -43,13 +43,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Report:
     from workbench.experiments.race import suite
-    from workbench.solvers import SOLVERS
+    from workbench.experiments.race.running import usual_solvers
 
     problems: dict[str, Any] = {} if args.problems == [] else suite(*args.problems or ())
     if args.list:
         return Report("\n".join(problems), list(problems))
     own = [(Path(path).stem, saved.load_problem(path)) for path in args.problem]
-    named = [(name, name) for name in (SOLVERS if args.solvers is None else args.solvers)]
+    named = [(name, name) for name in (usual_solvers() if args.solvers is None else args.solvers)]
     added = [imported(text, "--solver", "mine=my_module:solver") for text in args.solver]
     folder = Path(args.out).expanduser()
     passed = {name: vars(args)[name] for name in ("seeds", "max_time", "n_jobs", "scheduler")}

@@ -1,7 +1,7 @@
 """Solve one problem from a file with several solvers, and show how they agree.
 
   workbench compare wheat.csv --label variety --plot gaps.png
-  workbench compare seeds --method sclm --solvers ecos clarabel pairwise-fw
+  workbench compare seeds --method sclm --solvers scs clarabel pairwise-fw
 
 The problem is the first one that 'workbench fit' would solve, on a sample of the
 rows. The exit status is 1 if no solver succeeds or their intervals do not overlap.
@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import workbench as wb
 from workbench.cli import inputs, results, training
 from workbench.cli.console import Report, progress
-from workbench.cli.flags import in_flags
+from workbench.cli.flags import with_flags
 from workbench.cli.outputs import checked_output
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def run(args: argparse.Namespace) -> Report:
     problem = training.build_model(args, data).first_problem(X, data.y)
     solvers = {name: _Announced(name, problem, args) for name in args.solvers or _usual(problem)}
     comparison = wb.compare(problem, solvers, args.tol)
-    errors = {name: in_flags(text, args.parser) for name, text in comparison.errors.items()}
+    errors = {name: with_flags(text, args.parser) for name, text in comparison.errors.items()}
     comparison = dataclasses.replace(comparison, errors=errors)
 
     if plot and comparison.solutions:

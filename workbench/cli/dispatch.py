@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 import workbench
 from workbench.cli import console
-from workbench.cli.flags import in_flags
+from workbench.cli.flags import with_flags
 
 FAILED, MISUSED, INTERRUPTED, BROKEN_PIPE = 1, 2, 130, 141
 
@@ -54,8 +54,11 @@ def build_parser(commands: Sequence[str]) -> Parser:
 
 
 def run(commands: Sequence[str], argv: Sequence[str] | None) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # Windows gives a file or a pipe its legacy code page, which cannot hold every label.
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     parser = build_parser(commands)
     try:
         args = parser.parse_args(argv)
@@ -75,7 +78,7 @@ def run(commands: Sequence[str], argv: Sequence[str] | None) -> int:
     except Exception as error:
         if args.debug:
             raise
-        console.say(f"error: {in_flags(_describe(error), args.parser)}")
+        console.say(f"error: {with_flags(_describe(error), args.parser)}")
         return FAILED
 
 
@@ -83,7 +86,7 @@ def _execute(args: argparse.Namespace) -> int:
     seen = set()
 
     def show_warning(message: Any, *place: Any, **more: Any) -> None:
-        if (text := in_flags(str(message), args.parser)) not in seen:
+        if (text := with_flags(str(message), args.parser)) not in seen:
             seen.add(text)
             console.say(f"warning: {text}")
 
@@ -95,7 +98,7 @@ def _execute(args: argparse.Namespace) -> int:
     if text := console.to_json(report.data) if args.json else report.text:
         print(text, flush=True)
     if report.failure:
-        console.say(f"error: {in_flags(report.failure, args.parser)}")
+        console.say(f"error: {with_flags(report.failure, args.parser)}")
     return FAILED if report.failure else 0
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import workbench as wb
+from workbench.cli.flags import flags_for
 
 if TYPE_CHECKING:
     from workbench.data import Dataset, DatasetInfo
@@ -76,7 +77,8 @@ def read(args: argparse.Namespace, **changes: Any) -> "Dataset":
     """FILE under its flags and these further options of `read_dataset`."""
     if entry := catalogue_entry(args):
         if fixed := [name for name, value in _given(args).items() if value is not None]:
-            raise ValueError(f"{entry.name} is a catalogued data set, so {fixed[0]}= cannot apply.")
+            flag = flags_for(fixed[0], args.parser)
+            raise ValueError(f"{entry.name} is a catalogued data set, so {flag} cannot apply.")
         return wb.load_dataset(entry.name)
     if not Path(args.file).expanduser().exists():
         raise FileNotFoundError(

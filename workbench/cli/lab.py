@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 import workbench
 from workbench.cli.console import Report, progress
 
-PATTERN = "[0-9]-*.ipynb"
+PATTERN = "[0-9]*-*.ipynb"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -61,9 +61,14 @@ def packaged_notebooks() -> list[Path]:
     """The notebooks in order. A wheel has them in the package, and a checkout beside it."""
     package = Path(workbench.__file__).parent
     for folder in (package / "notebooks", package.parent / "notebooks"):
-        if found := sorted(folder.glob(PATTERN)):
+        if found := sorted(folder.glob(PATTERN), key=_place):
             return found
     raise RuntimeError(f"The installation in {package} has no notebooks. Install it again.")
+
+
+def _place(path: Path) -> tuple[int, str]:
+    """By name, but with 10 after 9."""
+    return path.name.index("-"), path.name
 
 
 def _copy_if_absent(source: Path, target: Path) -> bool:

@@ -5,6 +5,7 @@ import ast
 from typing import TYPE_CHECKING, Any
 
 import workbench as wb
+from workbench.cli.flags import flags_for
 
 if TYPE_CHECKING:
     from workbench.data import Dataset
@@ -105,7 +106,8 @@ def build_model(args: argparse.Namespace, data: "Dataset", folds: int | None = N
     known = classes[0]().get_params()
     unknown = next(name for name in changes if name not in known)
     if unknown in PARAMETERS:
-        raise ValueError(f"{unknown}= does not apply to {classes[0].__name__}.")
+        flag = flags_for(unknown, args.parser)
+        raise ValueError(f"{flag} does not apply to {classes[0].__name__}.")
     listed = ", ".join(map(repr, known))
     raise ValueError(f"{classes[0].__name__} has no parameter {unknown!r}. It has {listed}.")
 
