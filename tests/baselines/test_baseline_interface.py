@@ -99,11 +99,12 @@ def test_one_class_is_refused(learner):
         (LSML(n_constraints=2.5), "n_constraints"),
         (LFDA(n_components=5), "n_components"),
         (GMML(t="half"), "t"),
+        (GMML(t=1.5), "t"),
         (GBLMNN(learning_rate=np.nan), "learning_rate"),
     ],
 )
 def test_a_bad_parameter_is_named(learner, name):
-    with pytest.raises(ValueError, match=f"needs {name} to be"):
+    with pytest.raises(ValueError, match=f"^{name} must be"):
         learner.fit(*blobs())
 
 

@@ -3,12 +3,12 @@
 import copy
 import warnings
 from collections.abc import Callable
-from numbers import Integral, Real
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -24,22 +24,50 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     """A map learned from class labels, after which distances are Euclidean."""
 
     def transform(self, X: Array) -> Array:
-        """Map the rows to where Euclidean distances are the learned ones."""
+        """Map the rows to where Euclidean distances are the learned ones.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+            The rows to map.
+
+        Returns
+        -------
+        ndarray of shape (rows, components)
+            Their images.
+        """
         check_is_fitted(self)
         return self._map(validate_data(self, X, dtype=np.float64, reset=False))
 
-    def pair_distance(self, pairs: Any) -> Array:
-        """The distance within each pair of an array of shape (pairs, 2, features)."""
+    def pair_distance(self, pairs: ArrayLike) -> Array:
+        """The learned distance within each pair of rows.
+
+        Parameters
+        ----------
+        pairs : array-like of shape (pairs, 2, features)
+            The two rows of each pair.
+
+        Returns
+        -------
+        ndarray of shape (pairs,)
+            The distances, not squared.
+        """
         check_is_fitted(self)
         gaps = self._gaps(*_checks.sides(pairs, self.n_features_in_))
         return np.linalg.norm(gaps, axis=1)
 
     def get_metric(self) -> Callable[..., float]:
-        """A function of two vectors that gives their distance. Refitting does not change it."""
+        """A function of two vectors that gives their distance. Refitting does not change it.
+
+        Returns
+        -------
+        callable
+            `distance(u, v, squared=False)`.
+        """
         check_is_fitted(self)
         return copy.copy(self)._distance
 
-    def _distance(self, u: Any, v: Any, squared: bool = False) -> float:
+    def _distance(self, u: ArrayLike, v: ArrayLike, squared: bool = False) -> float:
         return float(self.pair_distance([[np.ravel(u), np.ravel(v)]])[0]) ** (2 if squared else 1)
 
     def _map(self, X: Array) -> Array:
@@ -52,7 +80,7 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         """The floats that a fit holds at its peak, by the way to make them fewer."""
         raise NotImplementedError
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
@@ -89,29 +117,10 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
                 stacklevel=3,
             )
 
-    def _require_count(self, *names: str, optional: bool = False) -> None:
-        for name in names:
-            value = getattr(self, name)
-            if optional and value is None:
-                continue
-            if not isinstance(value, Integral) or int(value) < 1:
-                self._reject(name, "a positive integer" + (" or None" if optional else ""))
 
-    def _require_positive(self, *names: str) -> None:
-        for name in names:
-            value = getattr(self, name)
-            if not isinstance(value, Real) or not 0 < float(value) < np.inf:
-                self._reject(name, "a positive number")
-
-    def _require_fraction(self, name: str) -> None:
-        value = getattr(self, name)
-        if not isinstance(value, Real) or not 0 <= float(value) <= 1:
-            self._reject(name, "a number from 0 to 1")
-
-    def _reject(self, name: str, expected: str) -> None:
-        raise ValueError(
-            f"{type(self).__name__} needs {name} to be {expected}, not {getattr(self, name)!r}."
-        )
+def check_fraction(value: float, name: str) -> None:
+    if _checks.number(value, name) > 1:
+        raise ValueError(f"{name} must be a number from 0 to 1; got {value!r}.")
 
 
 class LinearMetricLearner(MetricLearner):
@@ -126,7 +135,13 @@ class LinearMetricLearner(MetricLearner):
         return self._map(A - B)  # subtracting first keeps the digits of rows far from the origin
 
     def get_mahalanobis_matrix(self) -> Array:
-        """Return the positive semidefinite matrix M."""
+        """The matrix M of d²(x, y) = (x − y)ᵀM(x − y).
+
+        Returns
+        -------
+        ndarray of shape (features, features)
+            M, which is positive semidefinite.
+        """
         check_is_fitted(self)
         return self.components_.T @ self.components_
 

@@ -1,13 +1,14 @@
 """Gradient-boosted large-margin nearest neighbours."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils import check_random_state
 
+from workbench import _checks
 from workbench._typing import Array
-from workbench.baselines.base import MetricLearner
+from workbench.baselines.base import MetricLearner, check_fraction
 from workbench.baselines.large_margin import LargeMarginLoss
 from workbench.baselines.linalg import feature_scales
 from workbench.baselines.lmnn import LMNN
@@ -28,17 +29,33 @@ class GBLMNN(MetricLearner):
 
     Parameters
     ----------
-    n_neighbors, push_weight : as in `LMNN`.
-    n_estimators : most trees.
-    max_depth : depth of a tree.
-    learning_rate : the largest step α_t.
-    random_state : breaks ties between equally good splits.
+    n_neighbors : int, default 3
+        Target neighbours per row. A smaller class uses all its other rows.
+    push_weight : float, default 0.5
+        μ, from 0 to 1: the weight of pushing impostors out, against pulling neighbours in.
+    n_estimators : int, default 100
+        The most trees.
+    max_depth : int, default 4
+        The depth of a tree.
+    learning_rate : float, default 0.01
+        The largest step α_t.
+    random_state : int or RandomState, optional
+        Breaks ties between equally good splits.
 
     Attributes
     ----------
-    linear_ : the fitted `LMNN`.
-    trees_, steps_ : the h_t and the α_t.
-    losses_ : the training loss before the first tree and after each one.
+    linear_ : LMNN
+        The fitted linear part.
+    trees_ : list of DecisionTreeRegressor
+        The trees h_t.
+    steps_ : list of float
+        The steps α_t.
+    losses_ : list of float
+        The training loss before the first tree and after each one.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of str
+        Their names, if `X` had any.
     """
 
     def __init__(
@@ -48,7 +65,7 @@ class GBLMNN(MetricLearner):
         n_estimators: int = 100,
         max_depth: int = 4,
         learning_rate: float = 0.01,
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.push_weight = push_weight
@@ -58,10 +75,25 @@ class GBLMNN(MetricLearner):
         self.random_state = random_state
 
     def fit(self, X: Array, y: Array) -> Self:
-        """Learn the map from rows X and class labels y."""
-        self._require_count("n_neighbors", "n_estimators", "max_depth")
-        self._require_fraction("push_weight")
-        self._require_positive("learning_rate")
+        """Learn the map from labelled rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+            The training rows.
+        y : array-like of shape (rows,)
+            Their classes.
+
+        Returns
+        -------
+        Self
+            This estimator, fitted.
+        """
+        _checks.count(self.n_neighbors, "n_neighbors")
+        _checks.count(self.n_estimators, "n_estimators")
+        _checks.count(self.max_depth, "max_depth")
+        check_fraction(self.push_weight, "push_weight")
+        _checks.number(self.learning_rate, "learning_rate", positive=True)
         centred, labels = self._training_data(X, y)
         rng = check_random_state(self.random_state)
         self._offset = np.asarray(X, dtype=np.float64)[0] - centred[0]

@@ -1,12 +1,18 @@
 """Geometric mean metric learning."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn.utils import check_random_state
 
+from workbench import _checks
 from workbench._typing import Array
-from workbench.baselines.base import FEWER_CONSTRAINTS, FEWER_FEATURES, LinearMetricLearner
+from workbench.baselines.base import (
+    FEWER_CONSTRAINTS,
+    FEWER_FEATURES,
+    LinearMetricLearner,
+    check_fraction,
+)
 from workbench.baselines.linalg import DECOMPOSITION_MATRICES
 from workbench.baselines.pairs import differences, dissimilar_pairs, similar_pairs
 
@@ -57,15 +63,24 @@ class GMML(LinearMetricLearner):
 
     Parameters
     ----------
-    t : position on the geodesic, from 0 (similar pairs alone) to 1 (dissimilar pairs alone).
-    reg : weight of the pull towards the identity.
-    n_constraints : random pairs, half of each kind. None uses all pairs, at a cost linear in
-        the number of rows.
-    random_state : seeds the pairs, when they are sampled.
+    t : float, default 0.5
+        The position on the geodesic, from 0 (similar pairs alone) to 1 (dissimilar pairs alone).
+    reg : float, default 0.1
+        The weight of the pull towards the identity.
+    n_constraints : int, optional
+        Random pairs, half of each kind. By default all pairs, at a cost linear in the number of
+        rows.
+    random_state : int or RandomState, optional
+        Seeds the pairs, when they are sampled.
 
     Attributes
     ----------
-    components_ : L, with M = LᵀL.
+    components_ : ndarray of shape (features, features)
+        The map L, with M = LᵀL.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of str
+        Their names, if `X` had any.
     """
 
     def __init__(
@@ -73,7 +88,7 @@ class GMML(LinearMetricLearner):
         t: float = 0.5,
         reg: float = 0.1,
         n_constraints: int | None = None,
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.t = t
         self.reg = reg
@@ -81,10 +96,24 @@ class GMML(LinearMetricLearner):
         self.random_state = random_state
 
     def fit(self, X: Array, y: Array) -> Self:
-        """Learn the metric from rows X and class labels y."""
-        self._require_fraction("t")
-        self._require_positive("reg")
-        self._require_count("n_constraints", optional=True)
+        """Learn the metric from labelled rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+            The training rows.
+        y : array-like of shape (rows,)
+            Their classes.
+
+        Returns
+        -------
+        Self
+            This estimator, fitted.
+        """
+        check_fraction(self.t, "t")
+        _checks.number(self.reg, "reg", positive=True)
+        if self.n_constraints is not None:
+            _checks.count(self.n_constraints, "n_constraints")
         X, labels = self._training_data(X, y)
         if self.n_constraints is None:
             S, D = pair_scatters(X, labels)

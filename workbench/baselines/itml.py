@@ -1,13 +1,14 @@
 """Information-theoretic metric learning."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numba import njit
 from scipy.spatial.distance import pdist
 from sklearn.utils import check_random_state
 
+from workbench import _checks
 from workbench._typing import Array
 from workbench.baselines.base import FEWER_CONSTRAINTS, FEWER_FEATURES, LinearMetricLearner
 from workbench.baselines.linalg import DECOMPOSITION_MATRICES, psd_power, squared_norms
@@ -97,17 +98,29 @@ class ITML(LinearMetricLearner):
 
     Parameters
     ----------
-    gamma : γ, the price of moving a bound.
-    n_constraints : random pairs, half of each kind. None means 20c² for c classes.
-    max_iter : most sweeps over the constraints.
-    tol : stop when a sweep changes the multipliers by less than this fraction.
-    random_state : seeds the pairs.
+    gamma : float, default 1
+        γ, the price of moving a bound.
+    n_constraints : int, optional
+        Random pairs, half of each kind. By default 20c² for c classes.
+    max_iter : int, default 1000
+        The most sweeps over the constraints.
+    tol : float, default 1e-3
+        Stop when a sweep changes the multipliers by less than this fraction.
+    random_state : int or RandomState, optional
+        Seeds the pairs.
 
     Attributes
     ----------
-    components_ : the square root of M.
-    bounds_ : the two percentiles.
-    n_iter_ : sweeps run.
+    components_ : ndarray of shape (features, features)
+        The square root of M.
+    bounds_ : ndarray of shape (2,)
+        The two percentiles.
+    n_iter_ : int
+        Sweeps run.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of str
+        Their names, if `X` had any.
     """
 
     def __init__(
@@ -116,7 +129,7 @@ class ITML(LinearMetricLearner):
         n_constraints: int | None = None,
         max_iter: int = 1000,
         tol: float = 1e-3,
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.gamma = gamma
         self.n_constraints = n_constraints
@@ -125,10 +138,25 @@ class ITML(LinearMetricLearner):
         self.random_state = random_state
 
     def fit(self, X: Array, y: Array) -> Self:
-        """Learn the metric from rows X and class labels y."""
-        self._require_count("max_iter")
-        self._require_count("n_constraints", optional=True)
-        self._require_positive("gamma", "tol")
+        """Learn the metric from labelled rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+            The training rows.
+        y : array-like of shape (rows,)
+            Their classes.
+
+        Returns
+        -------
+        Self
+            This estimator, fitted.
+        """
+        _checks.count(self.max_iter, "max_iter")
+        if self.n_constraints is not None:
+            _checks.count(self.n_constraints, "n_constraints")
+        _checks.number(self.gamma, "gamma", positive=True)
+        _checks.number(self.tol, "tol", positive=True)
         X, labels = self._training_data(X, y)
         rng = check_random_state(self.random_state)
 

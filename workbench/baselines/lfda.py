@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import eigh
 from scipy.spatial.distance import cdist
 
+from workbench import _checks
 from workbench._threads import blocks
 from workbench._typing import Array
 from workbench.baselines.base import FEWER_FEATURES, LinearMetricLearner
@@ -57,8 +58,8 @@ class LFDA(LinearMetricLearner):
         maximise tr((L·W·Lᵀ)⁻¹·L·B·Lᵀ)
 
     W and B are ½·Σ_ij w_ij·(x_i − x_j)(x_i − x_j)ᵀ. For two rows of a class of size n_c, w_ij is
-    A_ij/n_c in W and A_ij·(1/n − 1/n_c) in B, with A the affinity of `affinity_scatter`. For rows
-    of different classes it is 0 in W and 1/n in B. The rows of L are √λ·φ for the leading
+    A_ij/n_c in W and A_ij·(1/n − 1/n_c) in B, with A_ij = exp(−‖x_i − x_j‖²/(σ_i·σ_j)). For
+    rows of different classes it is 0 in W and 1/n in B. The rows of L are √λ·φ for the leading
     solutions of Bφ = λWφ with φᵀWφ = 1.
 
     Sugiyama, "Dimensionality Reduction of Multimodal Labeled Data by Local Fisher Discriminant
@@ -66,14 +67,24 @@ class LFDA(LinearMetricLearner):
 
     Parameters
     ----------
-    n_components : output dimension. None keeps the input's.
-    n_neighbors : which neighbour within its class sets a row's scale σ.
-    reg : fraction of each feature's total scatter added to W's diagonal, to make W invertible.
+    n_components : int, optional
+        The output's dimension. By default the input's.
+    n_neighbors : int, default 7
+        Which neighbour within its class sets a row's scale σ.
+    reg : float, default 1e-6
+        The fraction of each feature's total scatter that is added to W's diagonal, to make W
+        invertible.
 
     Attributes
     ----------
-    components_ : L.
-    eigenvalues_ : the λ, in decreasing order.
+    components_ : ndarray of shape (n_components, features)
+        The map L, with M = LᵀL.
+    eigenvalues_ : ndarray of shape (n_components,)
+        The λ, in decreasing order.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of str
+        Their names, if `X` had any.
     """
 
     def __init__(
@@ -84,14 +95,31 @@ class LFDA(LinearMetricLearner):
         self.reg = reg
 
     def fit(self, X: Array, y: Array) -> Self:
-        """Learn the metric from rows X and class labels y."""
-        self._require_count("n_neighbors")
-        self._require_count("n_components", optional=True)
-        self._require_positive("reg")
+        """Learn the metric from labelled rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+            The training rows.
+        y : array-like of shape (rows,)
+            Their classes.
+
+        Returns
+        -------
+        Self
+            This estimator, fitted.
+        """
+        _checks.count(self.n_neighbors, "n_neighbors")
+        if self.n_components is not None:
+            _checks.count(self.n_components, "n_components")
+        _checks.number(self.reg, "reg", positive=True)
         X, labels = self._training_data(X, y)
         n, m = X.shape
         if (self.n_components or m) > m:
-            self._reject("n_components", f"at most the number of features, {m}")
+            raise ValueError(
+                f"n_components must be at most the number of features, {m}; "
+                f"got {self.n_components}."
+            )
 
         between, within = local_scatters(X, labels, self.n_neighbors)
         scales = feature_scales(X)

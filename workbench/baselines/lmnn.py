@@ -5,8 +5,9 @@ from typing import Self
 
 import numpy as np
 
+from workbench import _checks
 from workbench._typing import Array
-from workbench.baselines.base import FEWER_FEATURES, LinearMetricLearner
+from workbench.baselines.base import FEWER_FEATURES, LinearMetricLearner, check_fraction
 from workbench.baselines.large_margin import LargeMarginLoss
 from workbench.baselines.linalg import DESCENT_MATRICES, feature_scales, minimize_over_maps
 
@@ -31,16 +32,27 @@ class LMNN(LinearMetricLearner):
 
     Parameters
     ----------
-    n_neighbors : target neighbours per row. A smaller class uses all its other rows.
-    push_weight : μ.
-    max_iter : most L-BFGS iterations.
-    tol : stop when an iteration lowers the objective by less than this fraction.
+    n_neighbors : int, default 3
+        Target neighbours per row. A smaller class uses all its other rows.
+    push_weight : float, default 0.5
+        μ, from 0 to 1: the weight of pushing impostors out, against pulling neighbours in.
+    max_iter : int, default 200
+        The most L-BFGS iterations.
+    tol : float, default 1e-5
+        Stop when an iteration lowers the objective by less than this fraction.
 
     Attributes
     ----------
-    components_ : L.
-    objective_ : the objective at L.
-    n_iter_ : iterations run.
+    components_ : ndarray of shape (features, features)
+        The map L, with M = LᵀL.
+    objective_ : float
+        The objective at L.
+    n_iter_ : int
+        Iterations run.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of str
+        Their names, if `X` had any.
     """
 
     def __init__(
@@ -52,10 +64,24 @@ class LMNN(LinearMetricLearner):
         self.tol = tol
 
     def fit(self, X: Array, y: Array) -> Self:
-        """Learn the metric from rows X and class labels y."""
-        self._require_count("n_neighbors", "max_iter")
-        self._require_fraction("push_weight")
-        self._require_positive("tol")
+        """Learn the metric from labelled rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+            The training rows.
+        y : array-like of shape (rows,)
+            Their classes.
+
+        Returns
+        -------
+        Self
+            This estimator, fitted.
+        """
+        _checks.count(self.n_neighbors, "n_neighbors")
+        _checks.count(self.max_iter, "max_iter")
+        check_fraction(self.push_weight, "push_weight")
+        _checks.number(self.tol, "tol", positive=True)
         X, labels = self._training_data(X, y)
         loss = LargeMarginLoss(X, labels, self.n_neighbors, self.push_weight)
 

@@ -1,11 +1,12 @@
 """Least-squares metric learning from relative comparisons."""
 
 from functools import partial
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn.utils import check_random_state
 
+from workbench import _checks
 from workbench._typing import Array
 from workbench.baselines.base import FEWER_CONSTRAINTS, FEWER_FEATURES, LinearMetricLearner
 from workbench.baselines.linalg import DESCENT_MATRICES, minimize_over_maps, squared_norms
@@ -47,17 +48,29 @@ class LSML(LinearMetricLearner):
 
     Parameters
     ----------
-    reg : weight of the divergence from the identity.
-    n_constraints : comparisons. None means 20c² for c classes, as in `ITML`, and at least 100.
-    max_iter : most L-BFGS iterations.
-    tol : stop when an iteration lowers the objective by less than this fraction.
-    random_state : seeds the comparisons.
+    reg : float, default 1
+        The weight of the divergence from the identity.
+    n_constraints : int, optional
+        Comparisons. By default 20c² for c classes, as in `ITML`, and at least 100.
+    max_iter : int, default 500
+        The most L-BFGS iterations.
+    tol : float, default 1e-8
+        Stop when an iteration lowers the objective by less than this fraction.
+    random_state : int or RandomState, optional
+        Seeds the comparisons.
 
     Attributes
     ----------
-    components_ : L.
-    objective_ : the objective at L.
-    n_iter_ : iterations run.
+    components_ : ndarray of shape (features, features)
+        The map L, with M = LᵀL.
+    objective_ : float
+        The objective at L.
+    n_iter_ : int
+        Iterations run.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of str
+        Their names, if `X` had any.
     """
 
     def __init__(
@@ -66,7 +79,7 @@ class LSML(LinearMetricLearner):
         n_constraints: int | None = None,
         max_iter: int = 500,
         tol: float = 1e-8,
-        random_state: Any = None,
+        random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.reg = reg
         self.n_constraints = n_constraints
@@ -75,10 +88,25 @@ class LSML(LinearMetricLearner):
         self.random_state = random_state
 
     def fit(self, X: Array, y: Array) -> Self:
-        """Learn the metric from rows X and class labels y."""
-        self._require_count("max_iter")
-        self._require_count("n_constraints", optional=True)
-        self._require_positive("reg", "tol")
+        """Learn the metric from labelled rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+            The training rows.
+        y : array-like of shape (rows,)
+            Their classes.
+
+        Returns
+        -------
+        Self
+            This estimator, fitted.
+        """
+        _checks.count(self.max_iter, "max_iter")
+        if self.n_constraints is not None:
+            _checks.count(self.n_constraints, "n_constraints")
+        _checks.number(self.reg, "reg", positive=True)
+        _checks.number(self.tol, "tol", positive=True)
         X, labels = self._training_data(X, y)
         rng = check_random_state(self.random_state)
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -19,7 +19,7 @@ from workbench.baselines.hdsl.problem import HDSLProblem
 from workbench.domains.oracles.base import lowest
 from workbench.metrics.neighbours import BLOCK_ENTRIES
 from workbench.problems import neighbor_triplets, random_triplets
-from workbench.solvers import Status, solve
+from workbench.solvers import Solver, Status, solve
 
 # Past both, one oracle call takes tens of seconds.
 MAX_ROW_LENGTH, MAX_PRODUCTS = 5000, 5e10
@@ -34,19 +34,49 @@ class HDSL(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    scale : λ. "auto" is the number of features in use over the rows' mean squared length.
-    n_friends, n_impostors : each row anchors its nearest friends × its nearest impostors.
-    n_random : how many random triplets to add per row.
-    tol : the certified relative gap at which to stop.
-    max_iter, max_time : limits on the solver's iterations and seconds.
-    warm_start : whether `fit` starts from the last fit's M, rescaled to the new λ.
-    solver : a Frank-Wolfe variant, by name or as an object.
+    n_neighbors : int, default 3
+        How many rows vote.
+    scale : float or "auto", default "auto"
+        λ. "auto" is the number of features in use over the rows' mean squared length.
+    n_friends : int, default 3
+        The nearest rows of its own class that each row is compared with.
+    n_impostors : int, default 5
+        The nearest rows of other classes, each of which makes a triplet with each friend.
+    n_random : int, default 15
+        How many random triplets to add per row.
+    tol : float, default 1e-3
+        The certified relative gap at which to stop.
+    max_iter : int, optional
+        A limit on the solver's iterations.
+    max_time : float, optional
+        A limit on the solver's seconds.
+    warm_start : bool, default False
+        Whether `fit` starts from the last fit's M, rescaled to the new λ.
+    solver : str or Solver, default "corrective-fw"
+        A Frank-Wolfe variant, by name or as an object.
+    random_state : int or RandomState, optional
+        Seeds the random triplets.
 
     Attributes
     ----------
-    solution_ : the certified `Solution`, whose `metric` is a `BilinearSimilarity`.
-    dual_gap_ : how far its objective can be above the optimum.
-    scale_ : the λ that was used.
+    solution_ : Solution
+        The certified solution, whose `metric` is a `BilinearSimilarity`.
+    dual_gap_ : float
+        How far its objective can be above the optimum.
+    scale_ : float
+        The λ that was used.
+    n_iter_ : int
+        The length of the solver's history.
+    classes_ : ndarray of shape (classes,)
+        The sorted labels.
+    y_ : ndarray of shape (rows,)
+        Each training row's position in `classes_`.
+    embedding_ : ndarray or sparse matrix of shape (rows, atoms)
+        The training rows, mapped to where dot products are similarities.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of str
+        Their names, if `X` had any.
     """
 
     n_neighbors: int = 3
@@ -59,10 +89,24 @@ class HDSL(ClassifierMixin, BaseEstimator):
     max_iter: int | None = None
     max_time: float | None = None
     warm_start: bool = False
-    solver: Any = "corrective-fw"
-    random_state: Any = None
+    solver: str | Solver = "corrective-fw"
+    random_state: int | np.random.RandomState | None = None
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Matrix, y: Array) -> Self:
+        """Learn the similarity from labelled rows.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (rows, features)
+            The training rows.
+        y : array-like of shape (rows,)
+            Their classes.
+
+        Returns
+        -------
+        Self
+            This estimator, fitted.
+        """
         _checks.count(self.n_neighbors, "n_neighbors")
         X, y = validate_data(self, X, y, accept_sparse="csr", ensure_min_samples=2)
         check_classification_targets(y)
@@ -98,8 +142,19 @@ class HDSL(ClassifierMixin, BaseEstimator):
         seed = check_random_state(self.random_state).randint(2**31 - 1)
         return np.vstack([near, random_triplets(y, self.n_random * len(y), seed)])
 
-    def most_similar(self, X: Any) -> Array:
-        """Each row's `n_neighbors` training rows, most similar first; ties by lower index."""
+    def most_similar(self, X: Matrix) -> Array:
+        """Each row's `n_neighbors` training rows, most similar first; ties by lower index.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (rows, features)
+            The queries.
+
+        Returns
+        -------
+        ndarray of shape (rows, n_neighbors)
+            Positions among the training rows.
+        """
         check_is_fitted(self)
         if (k := self.n_neighbors) > len(self.y_):
             raise ValueError(f"n_neighbors={k}, but there are only {len(self.y_)} training rows.")
@@ -110,14 +165,25 @@ class HDSL(ClassifierMixin, BaseEstimator):
             found[part] = [lowest(-row, k) for row in _checks.dense(queries[part] @ points)]
         return found
 
-    def predict(self, X: Any) -> Array:
-        """The class with the most votes. A tie goes to the class of the more similar row."""
+    def predict(self, X: Matrix) -> Array:
+        """The class with the most votes. A tie goes to the class of the more similar row.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (rows, features)
+            The queries.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            Labels from `classes_`.
+        """
         nearest = self.most_similar(X)
         classes = self.y_[nearest]
         votes = np.column_stack([(classes == own[:, None]).sum(axis=1) for own in classes.T])
         return self.classes_[classes[np.arange(len(classes)), votes.argmax(axis=1)]]
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
