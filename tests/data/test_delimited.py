@@ -102,6 +102,8 @@ def test_ambiguity_is_named_and_an_option_settles_it(write, content, message, op
     ("content", "message"),
     [
         ("", "empty"),
+        ("\ufeff", "empty"),
+        ("".encode("utf-16"), "empty"),
         ("\n\n", "no rows"),
         ("a,b,kind\n", "no data below"),
         (CLEAN + "1,Kama\n", "row 6 has 2 cells"),

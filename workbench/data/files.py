@@ -1,7 +1,9 @@
 """Bytes and text of a file, gzipped or not."""
 
+import codecs
 import gzip
 import io
+import logging
 import zipfile
 from pathlib import Path
 
@@ -9,6 +11,9 @@ from bs4.dammit import UnicodeDammit
 
 from workbench.data.errors import DataError, parsing, warn
 from workbench.data.limits import check_bytes
+
+# It would print that it replaced some characters, in text that is then refused.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
 def plain_path(path: Path) -> Path:
@@ -27,7 +32,7 @@ def read_bytes(path: Path) -> bytes:
             while stream.read(1 << 20):  # measure first, keeping nothing
                 check_bytes(stream.tell())
             content = gzip.decompress(content)
-    if not content:
+    if content in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
         raise DataError("the file is empty. Export it again.")
     return content
 

@@ -1,7 +1,6 @@
 """The container: a zip archive of one JSON manifest and numbered .npy arrays."""
 
 import json
-import math
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -117,8 +116,8 @@ def _member(archive: zipfile.ZipFile, name: str) -> IO[bytes]:
 
 def _array(archive: zipfile.ZipFile, name: str) -> Array:
     with _member(archive, name) as member:
-        shape, dtype = declared(member)
-        if member.tell() + math.prod(shape) * dtype.itemsize != archive.getinfo(name).file_size:
+        if declared(member)[1] != archive.getinfo(name).file_size:
             raise ValueError(f"{name} does not hold the array that it declares")
         member.seek(0)
-        return np.lib.format.read_array(member).astype(dtype.newbyteorder("="), copy=False)
+        array = np.lib.format.read_array(member, allow_pickle=False)
+    return array.astype(array.dtype.newbyteorder("="), copy=False)
