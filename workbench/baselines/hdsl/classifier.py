@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from workbench import _checks
 from workbench._threads import blocks
-from workbench._typing import Array, Matrix
+from workbench._typing import Array, Matrix, Rows
 from workbench.baselines.hdsl.problem import HDSLProblem
 from workbench.domains.oracles.base import lowest
 from workbench.metrics.neighbours import BLOCK_ENTRIES
@@ -92,7 +92,7 @@ class HDSL(ClassifierMixin, BaseEstimator):
     solver: str | Solver = "corrective-fw"
     random_state: int | np.random.RandomState | None = None
 
-    def fit(self, X: Matrix, y: Array) -> Self:
+    def fit(self, X: Rows, y: Array) -> Self:
         """Learn the similarity from labelled rows.
 
         Parameters
@@ -108,13 +108,13 @@ class HDSL(ClassifierMixin, BaseEstimator):
             This estimator, fitted.
         """
         _checks.count(self.n_neighbors, "n_neighbors")
-        X, y = validate_data(self, X, y, accept_sparse="csr", ensure_min_samples=2)
+        rows, y = validate_data(self, X, y, accept_sparse="csr", ensure_min_samples=2)
         check_classification_targets(y)
-        X = _checks.as_matrix(X)
-        _check_size(X)
-        classes, codes = _checks.encode(y, X.shape[0], "y")
-        scale: Any = _natural_scale(X) if self.scale == "auto" else self.scale
-        problem = HDSLProblem(X, self._triplets(X, codes), scale)
+        rows = _checks.as_matrix(rows)
+        _check_size(rows)
+        classes, codes = _checks.encode(y, rows.shape[0], "y")
+        scale: Any = _natural_scale(rows) if self.scale == "auto" else self.scale
+        problem = HDSLProblem(rows, self._triplets(rows, codes), scale)
 
         start = getattr(self, "solution_", None) if self.warm_start else None
         if start is not None and start.metric.n_features != problem.n_features:
@@ -123,7 +123,7 @@ class HDSL(ClassifierMixin, BaseEstimator):
         options = {name: limit for name, limit in limits.items() if limit is not None}
         solution = solve(problem, self.solver, self.tol, warm_start=start, **options)
 
-        self.classes_, self.y_, self.embedding_ = classes, codes, solution.metric.embed(X)
+        self.classes_, self.y_, self.embedding_ = classes, codes, solution.metric.embed(rows)
         self.solution_, self.dual_gap_, self.scale_ = solution, solution.gap, problem.scale
         self.n_iter_ = len(solution.history)
         if solution.status != Status.OPTIMAL:
@@ -142,7 +142,7 @@ class HDSL(ClassifierMixin, BaseEstimator):
         seed = check_random_state(self.random_state).randint(2**31 - 1)
         return np.vstack([near, random_triplets(y, self.n_random * len(y), seed)])
 
-    def most_similar(self, X: Matrix) -> Array:
+    def most_similar(self, X: Rows) -> Array:
         """Each row's `n_neighbors` training rows, most similar first; ties by lower index.
 
         Parameters
@@ -158,14 +158,14 @@ class HDSL(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         if (k := self.n_neighbors) > len(self.y_):
             raise ValueError(f"n_neighbors={k}, but there are only {len(self.y_)} training rows.")
-        X = validate_data(self, X, accept_sparse="csr", reset=False)
-        queries, points = self.solution_.metric.embed(X), self.embedding_.T
-        found = np.empty((X.shape[0], k), np.int64)
-        for part in blocks(X.shape[0], BLOCK_ENTRIES // len(self.y_)):
+        rows = validate_data(self, X, accept_sparse="csr", reset=False)
+        queries, points = self.solution_.metric.embed(rows), self.embedding_.T
+        found = np.empty((rows.shape[0], k), np.int64)
+        for part in blocks(rows.shape[0], BLOCK_ENTRIES // len(self.y_)):
             found[part] = [lowest(-row, k) for row in _checks.dense(queries[part] @ points)]
         return found
 
-    def predict(self, X: Matrix) -> Array:
+    def predict(self, X: Rows) -> Array:
         """The class with the most votes. A tie goes to the class of the more similar row.
 
         Parameters
