@@ -172,6 +172,14 @@ def test_a_lovasz_ball_of_any_aspect_is_true(power, thin, joint):
     np.testing.assert_allclose(metric.norm(along(outline)), 1, rtol=2e-4)
 
 
+def test_an_endless_spike_takes_few_points_and_is_true_in_view():
+    metric = lovasz([0, 0.01, 0.3, 0], power=10)
+    ax = plots.plot_unit_ball(metric)
+    drawn = along(outline := ax.lines[0].get_xydata())
+    assert len(outline) <= 20_000
+    np.testing.assert_allclose(metric.norm(drawn[abs(drawn).max(1) < ax.get_xlim()[1]]), 1, 1e-3)
+
+
 def test_only_true_corners_are_sharp():
     angles, points = turns(Section(lovasz([0, 0.5, 0.7, 0.8]), [0, 1]).outline(100))
     np.testing.assert_allclose(np.abs(points[angles > 5]), np.full((4, 2), 0.8**-0.5))

@@ -35,6 +35,7 @@ SAG = 1e-4  # of a chord from the boundary, as a share of the radius
 BEND = np.radians(1.5)  # between the halves of a chord; at a thin ball's tip, more looks pointed
 SPECK = 1e-5  # of the radius: so short a chord shows no bend
 MAX_SPLITS = 60  # of a chord. Only a jump in a hybrid ball's radius uses them up.
+MAX_POINTS = 20_000  # of an outline; far along a spike, rounding would split chords for ever
 QUARTERINGS = 4  # of each of the 48 triangles that make a 3-D ball
 NEEDLE = 100  # the ratio of widths past which a baseline's features are taken to differ in units
 
@@ -128,7 +129,7 @@ class Section:
         unsure = np.arange(len(rays))  # each chord goes by the position of its start
         for _ in range(MAX_SPLITS):
             middles, is_coarse = self._halved(points[unsure], points[unsure + 1], limit)
-            if not is_coarse.any():
+            if not is_coarse.any() or len(points) + is_coarse.sum() > MAX_POINTS:
                 break
             points = np.insert(points, unsure[is_coarse] + 1, middles[is_coarse], axis=0)
             firsts = unsure[is_coarse] + np.arange(is_coarse.sum())

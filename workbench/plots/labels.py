@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from math import ceil
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cbook import is_math_text
 from matplotlib.mathtext import MathTextParser
@@ -79,21 +80,27 @@ class _Cells(Locator):
     """A tick for each cell, in type that fits it. Under the smallest type, some are left out.
 
     The room is known only at the drawing, after the layout, which is when a locator is asked.
+    The type never grows again in a figure of the same size, or it would outgrow that layout.
     """
 
     axis: Any
 
     def __init__(self, count: int) -> None:
         self._count, self._wanted, self._given = count, 0.0, 0.0
+        self._page: tuple[float, ...] = ()
 
     def __call__(self) -> list[float]:
         ax, name = self.axis.axes, self.axis.axis_name
         low, high = self.axis.get_view_interval()
         pixels = ax.bbox.width if name == "x" else ax.bbox.height
         room = max(72 * pixels / ax.figure.dpi / abs(high - low) / LEADING, 1e-3)
-        if (current := self.axis.majorTicks[0].label1.get_size()) != self._given:
-            self._wanted = current  # the style's size, or one that the caller has set since
-        self._given = min(self._wanted, max(int(2 * room) / 2, SMALLEST_POINTS))
+        current = self.axis.majorTicks[0].label1.get_size()
+        page = ax.figure.bbox.size / ax.figure.dpi
+        if current != self._given:  # the style's size, or one that the caller has set since
+            self._wanted = self._given = current
+        if not self._page or not np.allclose(page, self._page):
+            self._page, self._given = tuple(page), self._wanted
+        self._given = min(self._given, max(int(2 * room) / 2, SMALLEST_POINTS))
         if self._given != current:
             for sharer in getattr(ax, f"get_shared_{name}_axes")().get_siblings(ax):
                 sharer.tick_params(axis=name, labelsize=self._given)

@@ -90,6 +90,7 @@ def feasible_sets(rows: pd.DataFrame) -> Figure:
     rows = rows.assign(x=rows["m11"] - rows["m22"], y=2 * rows["m12"], z=rows["m11"] + rows["m22"])
     rims = {key: own[["x", "y", "z"]].to_numpy() for key, own in rows.groupby(["cone", "norm"])}
     figure, axes = panels(len(rims), 4, 1.9, subplot_kw={"projection": "3d"})
+    figure.set_layout_engine("constrained", rect=(0, 0, 0.98, 1))  # it overlooks a z label
     color = style.look("SCLM").color
     for ax, key in zip(axes, [key for key in SETS if key in rims], strict=True):
         rim = rims[key]
