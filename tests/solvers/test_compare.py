@@ -12,21 +12,21 @@ PROBLEM = instances.sclm(cone="psd")
 
 @pytest.fixture(scope="module")
 def comparison():
-    return wb.compare(PROBLEM, ["clarabel", "ecos", wb.FrankWolfe("vanilla", max_iter=2), "scs"])
+    return wb.compare(PROBLEM, ["clarabel", "highs", wb.FrankWolfe("vanilla", max_iter=2), "scs"])
 
 
 def test_a_failing_solver_does_not_lose_the_other_rows(comparison):
     table = comparison.to_frame()
     assert table.status.to_dict() == {
         "clarabel": "optimal",
-        "ecos": "failed",
+        "highs": "failed",
         "fw": "iteration_limit",
         "scs": "optimal",
     }
-    assert list(table.index) == ["clarabel", "ecos", "fw", "scs"]
-    assert "no PSD cone" in table.error["ecos"]
-    with pytest.raises(KeyError, match="ecos failed"):
-        comparison["ecos"]
+    assert list(table.index) == ["clarabel", "highs", "fw", "scs"]
+    assert "no PSD cone" in table.error["highs"]
+    with pytest.raises(KeyError, match="highs failed"):
+        comparison["highs"]
 
 
 def test_the_columns_hold_what_they_say(comparison):
@@ -59,9 +59,9 @@ def test_the_verdict_on_the_intervals(comparison):
 
 def test_it_prints_as_text_and_as_html(comparison):
     for shown in (repr(comparison), comparison._repr_html_()):
-        assert all(part in shown for part in ("claimed", "ecos failed", "intervals overlap"))
+        assert all(part in shown for part in ("claimed", "highs failed", "intervals overlap"))
         assert "nan" not in shown.lower()
-    labelled = wb.compare(PROBLEM, {"<b>": "ecos"})
+    labelled = wb.compare(PROBLEM, {"<b>": "highs"})
     assert "<b>" not in labelled._repr_html_()
 
 
@@ -72,7 +72,7 @@ def test_each_back_end_reports_its_own_gap(solver):
 
 
 def test_when_every_solver_fails():
-    failed = wb.compare(PROBLEM, ["ecos", "highs"])
+    failed = wb.compare(PROBLEM, ["highs", "missing"])
     assert "No solver succeeded" in repr(failed)
     assert not failed.intervals_overlap
     for name in ("best", "interval"):
@@ -80,6 +80,7 @@ def test_when_every_solver_fails():
             getattr(failed, name)
 
 
+@pytest.mark.ecos  # the one back end without a time limit
 def test_options_go_to_the_solvers_that_have_them():
     problem = instances.leml(order=2, reg=0.01)
     result = wb.compare(problem, ["ecos", "ecos", "auto"], constraints="full", max_time=600)
