@@ -5,8 +5,9 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11
-  - charset-normalizer>=3.3
+  - beautifulsoup4>=4.12
   - clarabel>=0.10
+  - cloudpickle>=3.0
   - cvxpy>=1.7
   - ecos>=2.0.14
   - highspy>=1.12

@@ -3,6 +3,7 @@
 Compiling and loading libraries happen once in a process, so the clock stands still for them.
 """
 
+import os
 import threading
 import time
 from collections import deque
@@ -30,6 +31,9 @@ class _Pauses(event.Listener):
     """The latest spans of time that do not count. They may nest, and come from any thread."""
 
     def __init__(self) -> None:
+        self.clear()
+
+    def clear(self) -> None:
         self._lock, self._depth = threading.Lock(), 0
         self._spans: deque[list[float]] = deque(maxlen=1000)
 
@@ -56,6 +60,8 @@ class _Pauses(event.Listener):
 
 
 _pauses = _Pauses()
+if hasattr(os, "register_at_fork"):  # a pause of another thread would never end in the child
+    os.register_at_fork(after_in_child=_pauses.clear)
 event.register("numba:compiler_lock", _pauses)  # held to compile a kernel, and to load one
 
 

@@ -6,10 +6,11 @@ import pickle
 import signal
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import wait
+from functools import cache
 from importlib import import_module
+from multiprocessing.util import Finalize
 from types import SimpleNamespace
 from typing import Any
 
@@ -18,7 +19,13 @@ from joblib.externals.loky import ProcessPoolExecutor
 IDLE_SECONDS = 300  # after which a worker gives its memory back
 POLL_SECONDS = 0.1
 
-_idle: dict[int, list[ProcessPoolExecutor]] = defaultdict(list)  # by the process that owns them
+
+@cache
+def _idle_pools(owner: int) -> list[ProcessPoolExecutor]:
+    """Those of one process. They are shut before it waits for its children, as a child does."""
+    pools: list[ProcessPoolExecutor] = []
+    Finalize(None, lambda: [pool.shutdown(kill_workers=True) for pool in pools], exitpriority=20)
+    return pools
 
 
 def new_pool(**options: Any) -> ProcessPoolExecutor:
@@ -52,7 +59,7 @@ def _load(module: str) -> None:
 
 def call(function: Callable[..., Any], *args: Any, is_overdue: Callable[[], bool] = bool) -> Any:
     """The function's result. Ctrl-C kills the call, and so does a delay, as a `TimeoutError`."""
-    idle = _idle[os.getpid()]
+    idle = _idle_pools(os.getpid())
     try:
         pool = idle.pop()
     except IndexError:

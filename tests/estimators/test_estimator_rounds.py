@@ -51,7 +51,7 @@ def test_a_rough_round_that_wins_is_solved_to_tol(monkeypatch):
         return wb.solve(problem, solver, tol, **options)
 
     monkeypatch.setattr(learner, "solve", solve)
-    monkeypatch.setattr(wb.LEML, "_leave_one_out", lambda self, found: next(scores))
+    monkeypatch.setattr(wb.LEML, "_leave_one_out", lambda *args: next(scores))
     model = wb.LEML(n_rounds=3).fit(X, y)
     assert [tol for tol, _ in tols] == [learner.ROUGH_TOL, learner.ROUGH_TOL, 1e-4, 1e-4]
     assert tols[3][1] == tols[1][1] == len(model.triplets_)
@@ -65,13 +65,13 @@ def test_a_term_matrix_is_fitted_alike_however_it_is_stored():
     assert isinstance(dense.problem_.X, np.ndarray)
 
 
-def pressing_ctrl_c(in_solve):
+def pressing_ctrl_c(in_solve, iteration=1):
     """Solver options that interrupt so many solves on."""
     solves = []
 
     def callback(state):
         solves.extend([None] * (state.record.iteration == 0))
-        if len(solves) == in_solve:
+        if len(solves) == in_solve and state.record.iteration == iteration:
             raise KeyboardInterrupt
 
     return {"callback": callback}
@@ -94,6 +94,19 @@ def test_ctrl_c_in_the_first_solve_keeps_its_point(kind):
     with pytest.raises(wb.FitInterrupted):
         model.fit(X, y)
     assert model.problem_.objective(model.solution_.metric) <= model.solution_.objective
+
+
+def test_ctrl_c_before_the_first_step_leaves_the_model_unfitted():
+    model = wb.SCLM(solver_options=pressing_ctrl_c(1, iteration=0))
+    with pytest.raises(KeyboardInterrupt) as caught:
+        model.fit(X, y)
+    assert not hasattr(caught.value, "model") and not hasattr(model, "solution_")
+
+
+def test_a_row_of_a_tiny_region_is_scored_among_all_rows():
+    model = wb.SCLM(search="region").fit(X, y, regions=np.minimum(np.arange(150) // 2, 8))
+    votes = [np.bincount(labels).argmax() for labels in y[model.kneighbors()[1]]]
+    assert model.round_scores_.max() == pytest.approx(np.mean(votes == y))
 
 
 def test_ctrl_c_between_solves_keeps_the_round_before(monkeypatch):

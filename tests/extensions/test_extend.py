@@ -389,3 +389,15 @@ def test_a_saved_model_does_not_pass_its_certificate_off_as_another_problems(tmp
         _ = loaded.set_params(additions=NO_CROSS).problem_
     problem = loaded.set_params(additions=KINKED["bounds"]).problem_
     assert wb.verify(problem, loaded.solution_, loaded.tol).status == "optimal"
+
+
+@pytest.mark.parametrize(("size", "p"), [(100, 100), (1e4, 50), (0.01, 1.01)])
+def test_a_norm_of_small_entries_does_not_underflow(size, p):
+    rows, unit = size * np.array([[0, 0], [0, 1], [1, 0]]), size**-2.0
+    base = wb.SCLMProblem(rows, [[0, 1, 2]], lambda_global=10 * unit, lambda_local=0, loss="hinge")
+    # A weight of one unit on the first feature meets the margin, for a penalty of 1/2.
+    variant = wb.extend(base, lambda model: model.add_penalty(cp.norm(model.shared, p) / unit / 2))
+    witness = wb.certificates.AdditionsWitness([0, 0], [], [1 / unit, 0])
+    claim = wb.Certificate([1.0], witness)
+    checked = wb.verify(variant, ([unit, 0], []), certificate=claim, solver=None)
+    assert checked.lower_bound <= 0.5 <= checked.objective < 0.5 + 1e-9

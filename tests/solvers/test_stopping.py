@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import sys
 import threading
 import time
@@ -14,6 +15,7 @@ from problems import instances, literal
 import workbench as wb
 from workbench import _clock, _progress, _worker
 from workbench.solvers import backends, monitor
+from workbench.solvers.frank_wolfe.corrective import Corrective
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.CollapsedMetricWarning")
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
@@ -80,7 +82,7 @@ def test_a_back_end_gives_the_same_in_a_process_of_its_own(name, request):
     here = wb.solve(problem, name)
     request.getfixturevalue("apart")
     there = wb.solve(problem, name)
-    assert _worker._idle[os.getpid()]
+    assert _worker._idle_pools(os.getpid())
     for field in ("status", "objective", "lower_bound", "iterations", "claimed_gap"):
         assert getattr(there, field) == pytest.approx(getattr(here, field), nan_ok=True)
 
@@ -115,3 +117,42 @@ def test_a_conic_solve_shows_that_it_is_running(monkeypatch, capsys):
     monkeypatch.setattr(_progress, "QUIET_SECONDS", 0)
     wb.solve(instances.sclm(), "clarabel", progress=True)
     assert "clarabel [00:00, solving]" in capsys.readouterr().err
+
+
+CHILD = """
+import multiprocessing, os
+from workbench import _worker
+
+child = multiprocessing.get_context("fork").Process(target=_worker.call, args=(os.getpid,))
+child.start()
+child.join(_worker.IDLE_SECONDS / 2)
+print(child.exitcode)
+child.kill()
+"""
+
+
+@posix
+def test_a_child_process_does_not_wait_for_its_idle_worker():
+    done = subprocess.run([sys.executable, "-c", CHILD], capture_output=True, text=True)
+    assert done.stdout == "0\n"
+
+
+def interrupt(*args, **options):
+    raise KeyboardInterrupt
+
+
+def test_an_interrupted_formulation_says_what_its_metric_breaks(monkeypatch):
+    model = wb.formulate(instances.sclm(lambda_global=10))
+    model.add_constraint(model.shared[0] >= 5)
+    monkeypatch.setattr(backends, "call", interrupt)
+    solution = wb.solve(model)
+    assert solution.status == "interrupted" and solution.violation == pytest.approx(5)
+
+
+def test_ctrl_c_ends_what_only_uses_a_solve(monkeypatch):
+    monkeypatch.setattr(Corrective, "update", interrupt)
+    X = instances.data()[0]
+    with pytest.raises(KeyboardInterrupt):
+        wb.hard_margin(instances.sclm())
+    with pytest.raises(KeyboardInterrupt):
+        wb.baselines.HDSL().fit(X, np.arange(len(X)) % 2)

@@ -99,11 +99,10 @@ class MetricClassifier(ClassifierMixin, BaseEstimator):
         return min(k, available) if sizes is None else neighbours.reach(sizes, k, available)
 
     def _shares(self, distances: Array, found: Array, k: int) -> Array:
-        """The vote of these neighbours among the rows that count. One numbered −1 has no say."""
+        """The vote of these neighbours among the rows that count."""
         y, sizes = self._counted(self.y_), self._counted(self.sample_weight_)
-        says = neighbours.first_share((found >= 0) * (1.0 if sizes is None else sizes[found]), k)
-        with np.errstate(invalid="ignore"):
-            return neighbours.vote(distances, y[found], len(self.classes_), self.weights, says)
+        says = 1.0 if sizes is None else neighbours.first_share(sizes[found], k)
+        return neighbours.vote(distances, y[found], len(self.classes_), self.weights, says)
 
     def _counted(self, rows: Any) -> Any:
         """Of one item per training row, those whose rows have some weight."""

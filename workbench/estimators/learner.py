@@ -4,6 +4,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -122,7 +123,8 @@ class MetricLearner(TripletMiner, ABC):
     problem_options_ : dict
         The problem's options, with "auto" resolved.
     round_scores_ : ndarray
-        Each round's leave-one-out accuracy; NaN if only one round was asked for.
+        Each round's leave-one-out accuracy, before any rough round is refined; NaN if only one
+        round was asked for.
     anchors_ : ndarray or None
         The sample of rows that anchors the triplets, or None if there is none.
     sample_weight_ : ndarray or None
@@ -302,7 +304,8 @@ class MetricLearner(TripletMiner, ABC):
             self._choose_anchors(seed)
         self.feature_scale_, self.scale_ = self._feature_scale(), 1.0
         self._prepare(scaling.divide(self.X_, self.feature_scale_), regions, seed)
-        rows = sparse.csr_array(self.X_) if self._is_mostly_zero() else self.X_
+        is_free = self.additions is None  # they would see how the rows are stored
+        rows = sparse.csr_array(self.X_) if is_free and self._is_mostly_zero() else self.X_
         X = scaling.divide(rows, self.feature_scale_)
         self.problem_options_ = self._options(is_given)
         if term_weights is not None:
@@ -400,7 +403,7 @@ class MetricLearner(TripletMiner, ABC):
                 return
             metric, regions = self._scaled_metric(), self._regions_of(None, None)
             found = self._survey(X, metric, regions, self._pools(), mines=left > 0)
-            yield self._leave_one_out(found)
+            yield self._leave_one_out(found, partial(self._survey, X, metric, regions, mines=False))
             if not left:
                 return
             self._move_regions(X)
@@ -472,8 +475,10 @@ class MetricLearner(TripletMiner, ABC):
             solver = FrankWolfe.paper(random_state=seed)
         problem = self._current_problem(X)
         tol = max(_checks.number(self.tol, "tol"), least_tol)
-        self.solution_ = solve(problem, solver, tol, **options)
-        if self.solution_.status == Status.INTERRUPTED:
+        solution = solve(problem, solver, tol, **options)
+        if solution.status != Status.INTERRUPTED or solution.iterations:  # else nothing was learnt
+            self.solution_ = solution
+        if solution.status == Status.INTERRUPTED:
             raise KeyboardInterrupt
 
     def _warn_if_uncertified(self) -> None:

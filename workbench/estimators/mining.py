@@ -1,5 +1,6 @@
 """How a model finds its triplets. One search of the neighbours serves both to mine and to score."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from workbench import _checks
 from workbench._typing import Array, Matrix
 from workbench.estimators.embedding import MetricTransformer
+from workbench.metrics.neighbours import Nearest
 from workbench.problems import random_triplets
 from workbench.problems.triplets import Survey, survey
 
@@ -52,11 +54,12 @@ class TripletMiner(MetricTransformer):
             triplets = self._survey(X, metric, regions).triplets(self.n_friends, self.n_impostors)
         return triplets if len(rows) == X.shape[0] else rows[triplets]
 
-    def _leave_one_out(self, found: Survey) -> float:
-        """The accuracy of the vote on the anchors."""
+    def _leave_one_out(self, found: Survey, among_all: Callable[[], Survey] | None = None) -> float:
+        """The accuracy of the vote on the anchors. One in too small a region looks `among_all`."""
         y, sizes = self._counted(self.y_), self._counted(self.sample_weight_)
         k = min(self.n_neighbors, len(y) - 1)
-        shares = self._shares(*found.nearest(self._reach(k, len(y) - 1)), k)
-        is_right = shares[np.arange(len(shares)), y[found.anchors]] > 0
-        is_right &= shares.argmax(axis=1) == y[found.anchors]
+        nearest = found.nearest(reach := self._reach(k, len(y) - 1))
+        if among_all and (is_short := nearest.indices[:, -1] < 0).any():
+            nearest.put(is_short, Nearest(*(one[is_short] for one in among_all().nearest(reach))))
+        is_right = self._shares(*nearest, k).argmax(axis=1) == y[found.anchors]
         return float(np.average(is_right, weights=None if sizes is None else sizes[found.anchors]))

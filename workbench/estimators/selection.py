@@ -100,7 +100,8 @@ class PathSearch(MetricLearner):
         if not certified.all():
             warnings.warn(
                 f"{np.sum(~certified)} of the {certified.size} fits in the folds are not "
-                "certified; see cv_results_. Raise the limits in solver_options, or raise tol.",
+                "certified; see cv_results_. Raise max_iter or max_time in solver_options, or "
+                "raise tol.",
                 ConvergenceWarning,
                 stacklevel=3,
             )

@@ -34,7 +34,9 @@ def hard_margin(problem: TripletProblem) -> ExtendedProblem:
     hinge = problem.replace(loss="hinge")
     free = getattr(hinge, "base", hinge)  # an added penalty is no missed margin
     free = free.replace(**dict.fromkeys({"reg", "pull"} & set(problem.option_names), 0.0))
-    if (found := solve_automatically(free, TOLERANCE)).lower_bound > 0:
+    if (found := solve_automatically(free, TOLERANCE)).status == "interrupted":
+        raise KeyboardInterrupt
+    if found.lower_bound > 0:
         shares = free.terms.weights * found.multipliers
         worst = np.argsort(-shares, kind="stable")[: min(np.count_nonzero(shares), 5)].tolist()
         raise InfeasibleError(

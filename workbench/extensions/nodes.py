@@ -148,7 +148,7 @@ class Norm(Grouped):
         self.p, self.dual = p, np.inf if p == 1 else 1.0 if p == np.inf else p / (p - 1)
 
     def value(self, z: Array) -> Array:
-        return np.linalg.norm(z[self.groups], self.p, axis=1)
+        return _norms(z[self.groups], self.p)
 
     def gradient(self, weights: Array, z: Array) -> Array:
         groups, norms = z[self.groups], self.value(z)[:, None]
@@ -159,7 +159,7 @@ class Norm(Grouped):
     def _into_ball(self, weights: Array, slopes: Array) -> Array:
         if self.p == 1:
             return self._scattered(np.clip(slopes, -weights[:, None], weights[:, None]))
-        norms = np.linalg.norm(slopes, self.dual, axis=1)
+        norms = _norms(slopes, self.dual)
         shrink = np.divide(weights, norms, out=np.ones(self.size), where=norms > weights)
         return self._scattered(slopes * shrink[:, None])
 
@@ -173,6 +173,12 @@ class Norm(Grouped):
             else self._into_ball(weights, hint[self.groups])
         )
         return Minorant(slopes, np.abs(slopes))
+
+
+def _norms(rows: Array, p: float) -> Array:
+    """Each row's p-norm. Rows are scaled first, since a high power of a small entry underflows."""
+    sizes = np.abs(rows).max(axis=1)
+    return sizes * np.linalg.norm(rows / np.where(sizes > 0, sizes, 1.0)[:, None], p, axis=1)
 
 
 class Largest(Node):

@@ -129,7 +129,7 @@ class Conic(ProposingSolver):
         verifier = Verifier(model.problem)
         self.require(model.problem)
         outcome = self._best_attempt(lambda: model, verifier, tol, started)
-        if model.is_extended and outcome.veto is None:
+        if model.is_extended:
             self._account_for_additions(model, verifier, outcome, tol)
         return conclude(verifier, outcome, self.name, tol, started)
 
@@ -144,7 +144,7 @@ class Conic(ProposingSolver):
             outcome.stopped_by = Status.EXTENDED
             # These duals belong to another problem, so they prove little about the original.
             other = FrankWolfe() if problem.has_atoms else self
-            other.propose(verifier, tol / 2, None, time.perf_counter())
+            outcome.veto = other.propose(verifier, tol / 2, None, time.perf_counter()).veto
 
     def _best_attempt(
         self, build: Callable[[], "Formulation"], verifier: Verifier, tol: float, started: float
@@ -182,11 +182,11 @@ class Conic(ProposingSolver):
             try:
                 yield self._run(model, settings, started)
             except SolverError as error:
-                if model.is_extended:
-                    raise SolverError(f"{error} Check the added constraints.") from error
                 failure = error
                 if self._limit_met(None, 0, started):
                     break
+                if model.is_extended:
+                    raise SolverError(f"{error} Check the added constraints.") from error
         if failure is not None:
             raise _Defeated(failure)
 

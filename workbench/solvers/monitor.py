@@ -103,6 +103,11 @@ class Monitor:
     def elapsed(self) -> float:
         return _clock.since(self.started)
 
+    @property
+    def is_late(self) -> bool:
+        """Whether a third of the time allowed is gone."""
+        return self.elapsed > self._max_time / 3
+
     def should_stop(self) -> bool:
         if self.stopped_by is None and self._max_time < inf and self.elapsed > self._max_time:
             self.stopped_by = Status.TIME_LIMIT
@@ -128,9 +133,7 @@ class Monitor:
                 f"The gap had stopped falling by iteration {self.history[-1].iteration:,}."
             )
         if not self.history:
-            details["notes"] = (
-                "It ended before its first step, so this is the point of its start.",
-            )
+            details["notes"] = ("It ended before its first step, so nothing was optimised.",)
         return Outcome(
             metric,
             stopped_by=self.stopped_by or Status.INACCURATE,

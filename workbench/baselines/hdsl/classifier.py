@@ -17,6 +17,7 @@ from workbench._threads import blocks
 from workbench._typing import Array, Matrix, Rows
 from workbench.baselines.hdsl.problem import HDSLProblem
 from workbench.domains.oracles.base import lowest
+from workbench.estimators import FitInterrupted
 from workbench.metrics.neighbours import BLOCK_ENTRIES
 from workbench.problems import neighbor_triplets, random_triplets
 from workbench.solvers import Solver, Status, solve
@@ -126,6 +127,8 @@ class HDSL(ClassifierMixin, BaseEstimator):
         self.classes_, self.y_, self.embedding_ = classes, codes, solution.metric.embed(rows)
         self.solution_, self.dual_gap_, self.scale_ = solution, solution.gap, problem.scale
         self.n_iter_ = len(solution.history)
+        if solution.status == Status.INTERRUPTED:
+            raise FitInterrupted("The fit was interrupted, and keeps its best point.", self)
         if solution.status != Status.OPTIMAL:
             warnings.warn(
                 f"HDSL is not certified: it ended ({solution.status}) with a relative gap of "

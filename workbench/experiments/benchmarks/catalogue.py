@@ -278,7 +278,18 @@ BENCHMARKS = {
 
 
 def select(wanted: Sequence[str]) -> list[str]:
-    """The benchmarks with these names or in these groups. By default all but the limits."""
+    """The benchmarks with these names or in these groups. By default all but the limits.
+
+    Parameters
+    ----------
+    wanted : sequence of str
+        Names of benchmarks or of groups.
+
+    Returns
+    -------
+    list of str
+        The benchmarks' names.
+    """
     groups = dict.fromkeys(benchmark.group for benchmark in BENCHMARKS.values())
     for name in wanted:
         _checks.choice(name, "A benchmark", [*groups, *BENCHMARKS])

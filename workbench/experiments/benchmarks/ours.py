@@ -88,7 +88,7 @@ def lovasz_search(n_points: int = 20_000, n_features: int = 10) -> Work:
     return work
 
 
-def path(build: Callable[[], TripletProblem], warm: bool, **values: list[Any]) -> Work:
+def path(build: Callable[[], TripletProblem], warm: bool, **values: Any) -> Work:
     problem = build()
     steps = [dict(zip(values, row, strict=True)) for row in zip(*values.values(), strict=True)]
     if warm:

@@ -39,6 +39,7 @@ VARIANTS: dict[str, type[Variant]] = {
 }
 SHARPENING = 3  # the factor by which a smoothing shrinks once it costs more than the oracle's gap
 REFRESH_EVERY = 100
+UNCHECKED = "There was no time for a last exact oracle call. verify may find a higher bound."
 QUICK_SHARE = 0.02  # of the certified gap, below which quick oracles give way to the exact ones
 # A variant need not close its gap below these shares of the target and of the present gap.
 TARGET_SHARE, GAP_SHARE = 0.3, 0.03
@@ -55,7 +56,7 @@ class FrankWolfe(ProposingSolver):
     step : {"exact", "adaptive", "2/(k+2)"} or callable of a Line, default "exact"
     oracle : callable, optional
         Replaces the exact oracle of LEML's atoms or of SCLM's local atoms. It only proposes
-        directions; the bound still comes from an exact call, made at least once at the end.
+        directions; the bound still comes from an exact call, made at the end if time allows.
     certify_every : int, optional
         With such an oracle, or with lazy calls, make an exact call every so many iterations.
     start : {"zero", "atom"}, default "zero"
@@ -152,10 +153,12 @@ class FrankWolfe(ProposingSolver):
                 loop.iterate()
             if not monitor.history:
                 return monitor.outcome(problem.least_metric() if warm_start is None else warm_start)
+            notes: tuple[str, ...] = (UNCHECKED,)
             with monitor:
                 loop.check_best()
+                notes = ()
             claimed = monitor.history[-1].claimed_gap
-            return monitor.outcome(run.point.metric(loop.best[1]), claimed_gap=claimed)
+            return monitor.outcome(run.point.metric(loop.best[1]), claimed_gap=claimed, notes=notes)
 
 
 class _Loop:
@@ -239,6 +242,8 @@ class _Loop:
     def _finds_enough_quickly(self, counts: list[int], lowest: float) -> bool:
         """Whether the blocks' quick oracles find so much that an exact call can wait."""
         run = self.run
+        if self.monitor.is_late:  # a bound is better than one more step
+            return False
         for active, wanted in zip(run.sets, counts, strict=True):
             self.variant.receive(run, active, run.find(active, wanted, quickly=True))
         run.oracle_gap = run.gap
