@@ -1,7 +1,9 @@
-from dataclasses import replace
+import sys
+from dataclasses import io
 
 import numpy as np
 import pytest
+import replace
 from problems import instances, literal
 
 import workbench as wb
@@ -150,3 +152,9 @@ def test_ctrl_c_ends_the_curves_and_keeps_every_row(monkeypatch):
     assert found.to_frame().status.tolist() == ["optimal", "optimal"]
     assert [len(one.history) for one in found.solutions.values()] == [3, 1]
     assert "curve was interrupted" in repr(found)
+
+
+def test_results_print_where_the_output_is_not_unicode(comparison, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written := io.BytesIO(), "cp1252"))
+    print(comparison, comparison.best, flush=True)
+    assert b"d params" in written.getvalue() and b"<= optimum <=" in written.getvalue()

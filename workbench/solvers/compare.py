@@ -180,7 +180,7 @@ class Comparison:
         ]
 
     def __repr__(self) -> str:
-        return "\n".join([self._formatted().to_string(), *self._footnotes()])
+        return _display.printable("\n".join([self._formatted().to_string(), *self._footnotes()]))
 
     def _repr_html_(self) -> str:
         notes = "".join(f"<p>{_display.text(note)}</p>" for note in self._footnotes())
