@@ -13,7 +13,7 @@ test: $(VENV)/.dev
 	$(PYTEST)
 
 quick: $(VENV)/.dev
-	$(PYTEST) -m quick
+	$(PYTEST) $(shell grep ^tests tests/quick.txt)
 
 docs: $(VENV)/.dev
 	$(BIN)/mkdocs build

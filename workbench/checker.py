@@ -44,8 +44,17 @@ DOUBT = Fraction(1, 10**60)  # far above the relative error of any decimal resul
 STEEPEST = {"hinge": 1, "smooth_hinge": 1, "squared_hinge": math.inf, "logistic": 1}
 
 Proven = namedtuple("Proven", "lower upper exact_lower exact_upper problem")
-Proven.__doc__ = """The claims as floats, rounded outwards; the bounds that were recomputed, as
-fractions; and the problem in words."""
+Proven.__doc__ = """What a proof file shows.
+
+Attributes
+----------
+lower, upper : float
+    Its claims, rounded outwards.
+exact_lower, exact_upper : Fraction
+    The bounds that were recomputed.
+problem : str
+    The problem, in words.
+"""
 
 
 class ProofError(ValueError):

@@ -80,8 +80,8 @@ def test_pair_oracle(layout, p, norm):
 def test_pair_oracle_skips_rows_that_cannot_win():
     problem = one_region(400, "uneven")
     gradient = gradient_of(problem, multipliers(problem, 0))
-    asked, rows = [], gradient.rows
-    gradient.rows = lambda *where: asked.extend(where[0]) or rows(*where)
+    asked, columns_at = [], gradient.columns_at
+    gradient.columns_at = lambda rows: asked.extend(rows) or columns_at(rows)
     oracles.PairOracle().minimise(gradient, 1)
     assert 0 < len(asked) < 200
 

@@ -31,7 +31,9 @@ class Differences(ABC):
 
     def __init__(self, X: Matrix, first: Array, second: Array) -> None:
         self.X, self.first, self.second = X, first, second
-        self.doubt = _rounding.gamma(len(first) + 2 * X.shape[0] + 8)
+        # An entry of L @ X adds up one term for each pair, or two for each other row.
+        per_image = max(len(first), 2 * min(len(first), X.shape[0]))
+        self.doubt = _rounding.gamma(per_image + X.shape[0] + 8)
 
     def sizes(self, weights: Array) -> Array:
         """At least Σ_q |weights[q]|·(|x_first| + |x_second|)², for each feature."""

@@ -94,14 +94,14 @@ def sparse_squared_distances(
     (a_starts, a_index, a_data), (b_starts, b_index, b_data) = A, B
     result = np.empty(rows.size)
     for t in range(rows.size):
-        a, a_end = a_starts[rows[t]], a_starts[rows[t] + 1]
-        b, b_end = b_starts[columns[t]], b_starts[columns[t] + 1]
+        a, a_end = np.uint64(a_starts[rows[t]]), np.uint64(a_starts[rows[t] + 1])
+        b, b_end = np.uint64(b_starts[columns[t]]), np.uint64(b_starts[columns[t] + 1])
         total = 0.0
         while a < a_end and b < b_end:
             take_a, take_b = a_index[a] <= b_index[b], b_index[b] <= a_index[a]
             total += (a_data[a] * take_a - b_data[b] * take_b) ** 2
-            a += take_a
-            b += take_b
+            a += np.uint64(take_a)
+            b += np.uint64(take_b)
         for rest in range(a, a_end):
             total += a_data[rest] ** 2
         for rest in range(b, b_end):

@@ -44,28 +44,45 @@ def of_dense(
 
 
 @kernel
+def subtract(X: CSR, first: int, second: int, columns: Array, values: Array) -> int:
+    """Write the non-zero entries of X[first] − X[second] in order, and count them.
+
+    Both arrays need room for one more. The merge has no branch that depends on the data.
+    """
+    starts, index, data = X
+    a, a_end = np.uint64(starts[first]), np.uint64(starts[first + 1])
+    b, b_end = np.uint64(starts[second]), np.uint64(starts[second + 1])
+    n = np.uint64(0)
+    while a < a_end and b < b_end:
+        take_a, take_b = index[a] <= index[b], index[b] <= index[a]
+        columns[n], values[n] = min(index[a], index[b]), data[a] * take_a - data[b] * take_b
+        n += np.uint64(values[n] != 0)
+        a += np.uint64(take_a)
+        b += np.uint64(take_b)
+    for start, stop, sign in ((a, a_end, 1.0), (b, b_end, -1.0)):
+        for k in range(start, stop):
+            columns[n], values[n] = index[k], sign * data[k]
+            n += np.uint64(values[n] != 0)
+    return int(n)
+
+
+@kernel
 def of_sparse(
     X: CSR, first: Array, second: Array, diagonal: Array, Vt: CSR, weights: Array, doubt: float
 ) -> tuple[Array, Array]:
     """Vt holds the atoms' vectors as columns."""
-    (starts, index, data), (v_starts, v_index, v_data) = X, Vt
+    v_starts, v_index, v_data = Vt
     values, errors = np.empty(first.size), np.zeros(first.size)
     s, size = np.zeros(weights.size), np.zeros(weights.size)
     touched = np.empty(v_data.size + 1, np.int64)
+    merged, deltas = np.empty(diagonal.size + 1, np.uint32), np.empty(diagonal.size + 1)
     for q in range(first.size):
-        a, a_end = starts[first[q]], starts[first[q] + 1]
-        b, b_end = starts[second[q]], starts[second[q] + 1]
         value, error, n_touched = 0.0, 0.0, 0
-        while a < a_end or b < b_end:
-            i = index[a] if a < a_end else diagonal.size
-            j = index[b] if b < b_end else diagonal.size
-            delta = (data[a] if i <= j else 0.0) - (data[b] if j <= i else 0.0)
-            a += i <= j
-            b += j <= i
-            feature = min(i, j)
+        for at in range(subtract(X, first[q], second[q], merged, deltas)):
+            feature, delta = merged[at], deltas[at]
             value += diagonal[feature] * (delta * delta)
-            for k in range(v_starts[feature], v_starts[feature + 1]):
-                atom, product = v_index[k], v_data[k] * delta
+            for k in range(np.uint64(v_starts[feature]), np.uint64(v_starts[feature + 1])):
+                atom, product = np.uint32(v_index[k]), v_data[k] * delta
                 touched[n_touched] = atom
                 n_touched += size[atom] == 0
                 s[atom] += product

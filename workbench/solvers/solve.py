@@ -52,29 +52,28 @@ def solve(
 ) -> Solution:
     """Solve a problem, or a formulation of one, and certify the result.
 
-        Parameters
-        ----------
-        problem : TripletProblem or Formulation
-        solver : str or Solver, default "auto"
-            "auto", a name in `SOLVERS`, any installed cvxpy solver, or a solver object.
-        tol : float, default 1e-6
-            The certified relative gap that counts as optimal.
-        warm_start : Solution or metric, optional
-            A point to start from. It need not be feasible.
-        **options
-            Fields of the solver, such as `max_iter`, `max_time`, `callback` or `constraints`.
+    Parameters
+    ----------
+    problem : TripletProblem or Formulation
+    solver : str or Solver, default "auto"
+        "auto", a name in `SOLVERS`, any installed cvxpy solver, or a solver object.
+    tol : float, default 1e-6
+        The certified relative gap that counts as optimal.
+    warm_start : Solution or metric, optional
+        A point to start from. It need not be feasible.
+    **options
+        Fields of the solver, such as `max_iter`, `max_time`, `callback` or `constraints`.
 
-        Returns
-        -------
-        Solution
+    Returns
+    -------
+    Solution
 
-        Examples
-        --------
-        >>> from workbench.metrics import Metric
-    from workbench.problems import SCLMProblem
-        >>> problem = SCLMProblem([[0, 0], [0, 1], [1, 0]], [[0, 1, 2]])
-        >>> solve(problem).status
-        'optimal'
+    Examples
+    --------
+    >>> from workbench.problems import SCLMProblem
+    >>> problem = SCLMProblem([[0, 0], [0, 1], [1, 0]], [[0, 1, 2]])
+    >>> solve(problem).status
+    'optimal'
     """
     tol = _checks.number(tol, "tol")
     if isinstance(problem, TripletProblem):

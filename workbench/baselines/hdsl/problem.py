@@ -15,7 +15,13 @@ from workbench.problems import TripletProblem
 
 @dataclass(frozen=True, eq=False, repr=False)
 class BilinearSimilarity:
-    """S(x, y) = xᵀMy, with M kept as its `atoms`."""
+    """S(x, y) = xᵀMy, with M kept as its `atoms`.
+
+    Parameters
+    ----------
+    atoms : LocalAtoms
+        M.
+    """
 
     atoms: LocalAtoms
 
@@ -53,6 +59,16 @@ class HDSLProblem(TripletProblem):
 
     M lies in the convex hull of the atoms λ(e_a ± e_b)(e_a ± e_b)ᵀ with a ≠ b, where λ is `scale`.
     So M is diagonally dominant with trace 2λ. The paper divides the sum by the number of triplets.
+
+    Parameters
+    ----------
+    X : array or sparse matrix of shape (n, p)
+    triplets : array of shape (T, 3)
+        Row indices: anchor, friend, impostor.
+    scale : float, default 1
+        λ.
+    margin : float or array of shape (T,), default 1
+    loss : str, default "smooth_hinge"
     """
 
     option_names = ("scale", "margin", "loss")

@@ -11,7 +11,6 @@ import pandas as pd
 
 from workbench import _checks, _display
 from workbench._atomic import replacing
-from workbench._display import printable
 from workbench.experiments.reproduce.tables import Best, Table
 
 if TYPE_CHECKING:
@@ -225,7 +224,7 @@ class Race:
     def __repr__(self) -> str:
         table = self.table()
         frame = pd.DataFrame(table.rows, columns=table.header)
-        return printable(f"{frame.to_string(index=False)}\n{table.caption}")
+        return _display.printable(f"{frame.to_string(index=False)}\n{table.caption}")
 
     def _repr_html_(self) -> str:
         table = self.table()

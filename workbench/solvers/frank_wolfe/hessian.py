@@ -10,6 +10,7 @@ from scipy import sparse
 from workbench._threads import blocks, kernel, map_blocks, vector_kernel
 from workbench._typing import Array, Matrix
 from workbench.metrics.neighbours import csr_parts
+from workbench.metrics.quadratic_forms import subtract
 from workbench.solvers.frank_wolfe.bend import curve_hessian
 from workbench.solvers.frank_wolfe.iterate import Iterate
 
@@ -196,20 +197,9 @@ def add_sparse_gram(
     A: tuple[Array, Array, Array], first: Array, second: Array, factors: Array, result: Array
 ) -> None:
     """Add Σ_t factors[t]·a_t a_tᵀ to an upper triangle, with a_t = A[first[t]] − A[second[t]]."""
-    (starts, index, data), size = A, len(result)
-    where, value = np.empty(size, np.uint32), np.empty(size)
+    where, value = np.empty(len(result) + 1, np.uint32), np.empty(len(result) + 1)
     for t in range(first.size):
-        a, a_end = starts[first[t]], starts[first[t] + 1]
-        b, b_end = starts[second[t]], starts[second[t] + 1]
-        n = 0
-        while a < a_end or b < b_end:
-            i = index[a] if a < a_end else size
-            j = index[b] if b < b_end else size
-            where[n] = min(i, j)
-            value[n] = (data[a] if i <= j else 0.0) - (data[b] if j <= i else 0.0)
-            n += value[n] != 0
-            a += i <= j
-            b += j <= i
+        n = subtract(A, first[t], second[t], where, value)
         for r in range(n):
             line, factor = result[where[r]], factors[t] * value[r]
             for c in range(np.uint64(r), np.uint64(n)):
