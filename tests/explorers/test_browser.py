@@ -1,7 +1,8 @@
-"""An explorer and a problem's mathematics, in a real JupyterLab under headless Chromium."""
+"""Explorers, progress bars and mathematics, in a real JupyterLab under headless Chromium."""
 
 import json
 import os
+import re
 import secrets
 import shutil
 import subprocess
@@ -25,9 +26,20 @@ pytestmark = pytest.mark.skipif(
 )
 
 PATIENCE = 120  # seconds, which only a failure uses up
+PANEL = "window.jupyterapp?.shell.currentWidget"
+KERNEL = f"{PANEL}.sessionContext.session.kernel"
 CELLS = [
     "import workbench as wb\nwb.LEMLProblem([[0, 0], [0, 1], [1, 0]], [[0, 1, 2]])",
-    "from workbench.explorers import SetFunctionExplorer\nSetFunctionExplorer()",
+    "from workbench.explorers import *\nSetFunctionExplorer()",
+    "FrankWolfeExplorer(solver='fw', max_iter=300)",
+    "LearningExplorer()",
+    # This solve lasts until the test has seen its bar.
+    """import os, time
+def wait(state):
+    while not os.path.exists("bar-seen"):
+        time.sleep(0.05)
+problem = wb.SCLMProblem([[0, 0], [0, 1], [1, 0]], [[0, 1, 2]])
+print("ended", wb.solve(problem, "pairwise-fw", callback=wait).status)""",
 ]
 SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
@@ -57,7 +69,7 @@ def notebook_url(tmp_path):
     notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
     nbformat.write(notebook, tmp_path / "explore.ipynb")
     environment = isolated_environment(tmp_path)
-    command = [
+    arguments = [
         *(
             sys.executable,
             "-m",
@@ -73,7 +85,7 @@ def notebook_url(tmp_path):
     log = tmp_path / "server.log"
     with log.open("w") as output:
         server = subprocess.Popen(
-            command, cwd=tmp_path, env=environment, stdout=output, stderr=output
+            arguments, cwd=tmp_path, env=environment, stdout=output, stderr=output
         )
     try:
         deadline = time.monotonic() + PATIENCE
@@ -105,32 +117,110 @@ def page():
                 "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
             ],
         )
-        page = browser.new_page(viewport={"width": 1400, "height": 1300})
+        page = browser.new_page(viewport={"width": 1400, "height": 2600})
         page.set_default_timeout(PATIENCE * 1000)
+        sync_api.expect.set_options(timeout=PATIENCE * 1000)
         yield page
         browser.close()
 
 
-def run_all_cells(page, url):
+def command(page, name):
+    page.evaluate("name => void window.jupyterapp.commands.execute(name)", name)
+
+
+def open_notebook(page, url):
     page.goto(url)
-    page.wait_for_function(
-        "window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus === 'idle'"
-    )
-    page.evaluate("void window.jupyterapp.commands.execute('notebook:run-all-cells')")
+    page.wait_for_function(f"{PANEL}?.sessionContext?.kernelDisplayStatus === 'idle'")
 
 
-def test_a_slider_changes_the_output_and_mathematics_renders_offline(notebook_url, page):
-    run_all_cells(page, notebook_url)
-    picture = page.locator("img.widget-image[src]")
+def output_of(page, cell):
+    return page.locator(".jp-CodeCell").nth(cell).locator(".jp-OutputArea")
+
+
+def visible_text(output):
+    return " ".join(output.inner_text().split())
+
+
+def run_all_past_the_bar(page, folder):
+    command(page, "notebook:run-all-cells")
+    output = output_of(page, 4)
+    output.get_by_text("pairwise-fw [00:").wait_for()
+    (folder / "bar-seen").touch()
+    output.get_by_text("ended").wait_for()
+    assert visible_text(output) == "ended optimal"
+
+
+def move_a_slider(output):
+    picture = output.locator("img.widget-image[src]")
     before = picture.screenshot()
-    report = page.locator(".widget-html-content")
-    assert "no:" not in report.inner_text()
-
-    slider = page.locator(".widget-slider", has_text="f({0, 1})")
+    assert "no:" not in visible_text(output)
+    slider = output.locator(".widget-slider", has_text="f({0, 1})")
     track = slider.locator(".noUi-base")
     slider.locator(".noUi-handle").drag_to(track, target_position={"x": 15, "y": 1}, force=True)
-    report.get_by_text("not monotone").wait_for()
+    output.locator(".widget-html-content").get_by_text("not monotone").wait_for()
     assert picture.screenshot() != before
 
+
+def step_and_play(output):
+    number, track = output.locator("input[type=number]"), output.locator(".noUi-base")
+    assert track.bounding_box()["width"] > 500
+    output.locator(".noUi-handle").press("ArrowRight")
+    sync_api.expect(number).to_have_value("1")
+    button = output.locator(".widget-play button").first
+    button.click()
+    sync_api.expect(number).not_to_have_value(re.compile("^[0-3]$"))
+    button.click()
+
+
+def what_is_shown(output):
+    """The one picture in view, and the rows of its report."""
+    (picture,) = output.locator("img:visible").all()
+    png = picture.evaluate("async img => [...await (await fetch(img.src)).bytes()]")
+    return bytes(png), output.locator("tr:visible").all_inner_texts()
+
+
+def settle(page):
+    """Wait for the kernel to answer all that the widgets have sent, and what they held back."""
+    for _ in range(3):
+        page.evaluate(f"{KERNEL}.requestExecute({{code: '', silent: true}}).done.then(() => 0)")
+
+
+def assert_only_stills(page, live):
+    for cell, (picture, rows) in live.items():
+        output = output_of(page, cell)
+        output.locator("img:visible").wait_for()
+        saved_picture, (*saved_rows, controls) = what_is_shown(output)
+        assert saved_picture == picture and saved_rows == rows
+        assert "Run the cell" in controls
+    assert "widget" not in visible_text(page.locator(".jp-Notebook"))
+    assert visible_text(output_of(page, 4)) == "ended optimal"
+
+
+def test_explorers_move_and_survive_saving_restarting_and_reopening(notebook_url, page, tmp_path):
+    open_notebook(page, notebook_url)
+    run_all_past_the_bar(page, tmp_path)
     page.locator(".jp-OutputArea mjx-container").wait_for()
     assert page.locator("mjx-merror").count() == 0
+    move_a_slider(output_of(page, 1))
+    step_and_play(output_of(page, 2))
+    settle(page)
+    live = {cell: what_is_shown(output_of(page, cell)) for cell in (1, 2, 3)}
+    assert "≤ optimum ≤" in live[2][1][0] and "≤ optimum ≤" in live[3][1][1]
+    page.screenshot(path=tmp_path / "live.png")
+
+    page.evaluate(f"{PANEL}.context.save()")
+    page.evaluate(f"{KERNEL}.restart()")
+    open_notebook(page, notebook_url)
+    # By now JupyterLab has given the widgets up, and its message is there but out of view.
+    sync_api.expect(page.get_by_text("model not found")).to_have_count(len(live))
+    assert_only_stills(page, live)
+    page.screenshot(path=tmp_path / "reopened.png")
+
+    # A colleague's copy is not trusted, so it loses its styles and its widgets.
+    notebook = nbformat.read(tmp_path / "explore.ipynb", 4)
+    notebook.metadata.title = "This change voids the signature."
+    nbformat.write(notebook, tmp_path / "explore.ipynb")
+    open_notebook(page, notebook_url)
+    page.get_by_text("SetFunctionExplorer(controls:").wait_for()
+    assert_only_stills(page, live)
+    page.screenshot(path=tmp_path / "untrusted.png")

@@ -1,4 +1,6 @@
+import base64
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -100,6 +102,60 @@ def test_the_scrubber_shows_the_iterate_of_each_record():
     assert list(explorer.axes[2].lines[-1].get_xdata()) == [6]
 
 
+def test_the_slider_reaches_the_first_iterations_of_a_long_run_and_the_box_any():
+    explorer = FrankWolfeExplorer(wb.SCLMProblem(X, TRIPLETS), "fw", tol=1e-12, max_iter=300)
+    player = explorer.player
+    assert player.stops[:41] == list(range(41)) and len(player.stops) < 100
+    player.slider.value = 1
+    assert explorer["iteration"] == 1
+    player.slider.value = player.slider.max
+    assert list(explorer.axes[2].lines[-1].get_xdata()) == [300]
+    between = player.stops[-3] + 1
+    explorer.set(iteration=between)
+    assert explorer["iteration"] == between and between not in player.stops
+    assert player.slider.value == player.button.value == len(player.stops) - 3
+
+
+def test_a_run_of_no_iterations_has_one_stop():
+    assert FrankWolfeExplorer(max_iter=0).player.stops == [0]
+
+
+def test_one_feature_on_both_axes_removes_the_ball_and_the_other_panels_follow():
+    explorer = FrankWolfeExplorer(max_iter=6)
+    explorer.set(iteration=6)
+    atoms, report = explorer.atoms, explorer.report
+    explorer.set(iteration=1)
+    explorer.set(iteration=6, up=0)
+    assert not explorer.axes[0].lines and not explorer.axes[0].axison
+    assert [bar.get_width() for bar in explorer.axes[1].patches] == [*atoms.values()][:8]
+    assert list(explorer.axes[2].lines[-1].get_xdata()) == [6]
+    assert explorer.report == report | {"error": "Choose two different features for across and up."}
+    explorer.set(up=1)
+    assert explorer.axes[0].axison and explorer.report == report
+    assert_shows_ball(explorer, explorer.run.metrics[6])
+
+
+def test_the_still_follows_each_redraw_and_keeps_names_as_text(monkeypatch):
+    explorer = SetFunctionExplorer(
+        wb.SetFunction.from_coverage({(0, 1, 2): 1}), feature_names=["<b>", "b", "c"]
+    )
+    shown = []
+
+    def display(bundle, **options):
+        shown.append(bundle)
+        return SimpleNamespace(update=display)
+
+    monkeypatch.setattr("IPython.display.display", display)
+    explorer._ipython_display_()
+    explorer.set(f01=0.5)
+    live, first, last = shown
+    assert "application/vnd.jupyter.widget-view+json" in live
+    assert "no: f(" in last["text/html"] and "no: f(" not in first["text/html"]
+    assert base64.b64decode(last["image/png"]) == bytes(explorer.picture.value)
+    assert "f01 = 0.5" in last["text/plain"]
+    assert "across = &lt;b&gt;" in last["text/html"]
+
+
 @pytest.mark.parametrize("order", [2, None])
 def test_the_scrubber_takes_leml(order):
     problem = wb.LEMLProblem(X, TRIPLETS, order, normalized=True, reg=0, loss="smooth_hinge")
@@ -132,8 +188,8 @@ def test_bad_input_names_its_cause():
         LearningExplorer(X)
     with pytest.raises(ValueError, match="too few rows"):
         LearningExplorer(X[:4], [0, 0, 1, 1])
-    with pytest.raises(ValueError, match="ecos is another solver"):
-        FrankWolfeExplorer(solver="ecos")
+    with pytest.raises(ValueError, match="scs is another solver"):
+        FrankWolfeExplorer(solver="scs")
 
 
 def test_a_missing_ipywidgets_names_the_extra(monkeypatch):

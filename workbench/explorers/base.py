@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
 from matplotlib.image import imsave
 
 from workbench import _display
+from workbench.explorers.still import LIVE_CLASS, Still
 from workbench.plots import plot_unit_ball, style
 from workbench.plots._inputs import positions_of
 from workbench.plots.geometry import Section
@@ -17,6 +19,7 @@ from workbench.plots.geometry import Section
 Box = tuple[float, float, float, float]  # left, bottom, width and height, as shares of the figure
 Rows = list[tuple[str, str]]
 DPI = 120
+WIDTH = round(DPI * style.PAGE_WIDTH)
 MAX_LISTED_FEATURES = 500
 
 
@@ -25,10 +28,18 @@ class Explorer(ABC):
 
     Attributes
     ----------
-    controls : the input widgets by name. `set` changes them from code.
-    report : the rows of text under the picture, by heading.
-    figure : the matplotlib figure as last drawn, which `save_figure` can write.
+    controls : dict of str to ipywidgets.Widget
+        The input widgets by name. `set` moves them from code.
+    report : dict of str to str
+        The rows of text under the picture, by heading.
+    figure : matplotlib.figure.Figure
+        The figure as last drawn, which `save_figure` can write.
+    widget : ipywidgets.VBox
+        The controls, picture and report, for a layout of your own. A saved notebook keeps a
+        picture only where the explorer itself was displayed.
     """
+
+    figure: Figure
 
     def __init__(self, names: list[str], features: Sequence[Any], boxes: Sequence[Box]) -> None:
         try:
@@ -44,6 +55,7 @@ class Explorer(ABC):
         self.report: dict[str, str] = {}
         self._plane = positions_of(features, names, 2)
         self._paused, self._extent = False, 0.0
+        self._still = Still(WIDTH)
         # Fixed boxes: a layout engine would double the time of a redraw and make the axes jump.
         self.figure, self.axes = style.subplots(
             1, len(boxes), width=style.PAGE_WIDTH, height=2.9, pyplot=False
@@ -61,8 +73,8 @@ class Explorer(ABC):
     def _add(self, name: str, kind: str, description: str, **options: Any) -> None:
         self.controls[name] = getattr(self._widgets, kind)(description=description, **options)
 
-    def _start(self) -> None:
-        """Lay the controls out and draw for the first time."""
+    def _start(self, **bars: Any) -> None:
+        """Lay the controls out and draw. Each of `bars` is a row with the control so named."""
         widgets, m = self._widgets, len(self.feature_names)
         if m > 2:
             listed = sorted({*range(min(m, MAX_LISTED_FEATURES)), *self._plane})
@@ -70,9 +82,14 @@ class Explorer(ABC):
             for name, value in zip(("across", "up"), self._plane, strict=True):
                 self._add(name, "Dropdown", name, options=options, value=value)
         self._text = widgets.HTML()
-        self.picture = widgets.Image(format="png", layout={"max_width": "100%", "width": "864px"})
-        panel = widgets.HBox(list(self.controls.values()), layout={"flex_flow": "row wrap"})
-        self.widget = widgets.VBox([panel, self.picture, self._text])
+        self.picture = widgets.Image(
+            format="png", layout={"max_width": "100%", "width": f"{WIDTH}px"}
+        )
+        others = [control for name, control in self.controls.items() if name not in bars]
+        panel = widgets.HBox(others, layout={"flex_flow": "row wrap"})
+        hider = widgets.HTML(self._still.hider, layout={"display": "none"})
+        self.widget = widgets.VBox([*bars.values(), panel, self.picture, self._text, hider])
+        self.widget.add_class(LIVE_CLASS)
         for control in self.controls.values():
             control.observe(self._redraw, "value")
         self._redraw()
@@ -81,7 +98,13 @@ class Explorer(ABC):
         return self.controls[name].value
 
     def set(self, **values: Any) -> None:
-        """Move several controls, and redraw once."""
+        """Move several controls, and redraw once.
+
+        Parameters
+        ----------
+        **values : float, int or str
+            The new value of each control, by its name in `controls`.
+        """
         for name, value in values.items():
             if name not in self.controls:
                 raise ValueError(
@@ -120,6 +143,16 @@ class Explorer(ABC):
         imsave(png, np.asarray(self._canvas.buffer_rgba()), pil_kwargs={"compress_level": 3})
         self.report = dict(rows)
         self.picture.value, self._text.value = png.getvalue(), _display.table(rows)
+        self._still.update(png.getvalue(), [*rows, ("controls", self._settings())])
+
+    def _settings(self) -> str:
+        """Where the controls stand, since the still has none to look at."""
+        shown = [
+            f"{name} = {control.label if hasattr(control, 'label') else f'{control.value:g}'}"
+            for name, control in self.controls.items()
+            if not control.disabled
+        ]
+        return f"{', '.join(shown)}. Run the cell to move them."
 
     @staticmethod
     def _erase(ax: Any) -> None:
@@ -130,27 +163,40 @@ class Explorer(ABC):
         ax.containers.clear()
         ax.relim()
 
-    def _draw_ball(self, metric: Any, region: Any = None, color: Any = None) -> None:
+    def _draw_ball(self, metric: Any, region: Any = None, color: Any = None) -> Rows:
+        """Draw the ball, or return why there is none, so that the other panels still follow."""
         plane = (self["across"], self["up"]) if "across" in self.controls else self._plane
+        ax = self.axes[0]
+        self._erase(ax)
         if plane[0] == plane[1]:
-            raise ValueError("Choose two different features for across and up.")
-        self._erase(self.axes[0])
+            ax.set_axis_off()
+            note = "choose two\ndifferent features"
+            ax.text(0.5, 0.5, note, ha="center", color=style.GREY, transform=ax.transAxes)
+            return [("error", "Choose two different features for across and up.")]
+        ax.set_axis_on()
         # The view holds still while the ball fits it fairly, so that the ball is seen to move.
         reach = Section(metric, plane, region).reach().max()
         if not 0.3 * self._extent < reach < 0.98 * self._extent:
             self._extent = 1.5 * reach
         plot_unit_ball(
             metric,
-            self.axes[0],
+            ax,
             features=plane,
             feature_names=self.feature_names,
             region=region,
             color=color,
             extent=self._extent,
         )
+        return []
+
+    def _ipython_display_(self) -> None:
+        from IPython.display import display
+
+        display(self.widget._repr_mimebundle_() | {"text/plain": repr(self)}, raw=True)
+        self._still.display()
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        """The live widget, and a still picture for viewers that have no kernel."""
+        """The widget and its picture in one output, for callers that cannot take two."""
         still = {"image/png": bytes(self.picture.value), "text/plain": repr(self)}
         return self.widget._repr_mimebundle_(**options) | still
 

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Literal
 
 from workbench import _checks, _display
 from workbench.explorers.base import Explorer, Rows
@@ -10,6 +10,13 @@ from workbench.explorers.sample import N_NEIGHBORS, Sample
 from workbench.plots import look, plot_importances
 from workbench.problems import LEMLProblem, SCLMProblem, TripletProblem
 from workbench.solvers import CollapsedMetricWarning, Solution, solve
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
+    from numpy.typing import ArrayLike
+    from scipy.sparse import sparray, spmatrix
+
+    from workbench.data import Dataset
 
 METHODS = ("LEML", "SCLM")
 MAX_ORDER = 3  # higher orders need a table of 2^m values, which no slider can wait for
@@ -20,13 +27,45 @@ class LearningExplorer(Explorer):
     """The ball, the certificate and the accuracy of LEML or SCLM, as their options move.
 
     The controls are `method`, `order` (LEML's ξ), `budget` (SCLM's λ, both global and local),
-    `margin` and `floor`. `problem` and `solution` are the current ones, on the scaled `sample`.
+    `margin` and `floor`.
 
     Parameters
     ----------
-    X, y : rows and labels, or a `Dataset` alone. By default, scikit-learn's wines.
-    max_rows : larger data are sampled down to this. 30% of the rows are held out.
-    max_time : the seconds after which a solve stops, with the certificate that it has by then.
+    X : array-like, sparse matrix or Dataset, optional
+        The rows. A `Dataset` brings its labels and names. By default, scikit-learn's wines.
+    y : array-like of shape (n,), optional
+        One class label per row.
+    method : {"LEML", "SCLM"}, default "LEML"
+        The method to start with.
+    feature_names : sequence of str, optional
+        One name per feature. By default those that `X` has.
+    features : pair of int or str, default (0, 1)
+        The plane of the ball, by number or name. With more than two features, the controls
+        `across` and `up` change it.
+    max_rows : int, default 400
+        Larger data are sampled down to this. 30% of the rows are held out.
+    max_time : float, default 2.0
+        The seconds after which a solve stops, with the certificate that it has by then.
+    random_state : int, numpy.random.Generator or None, default 0
+        Seeds the choice of rows.
+
+    Attributes
+    ----------
+    problem : LEMLProblem or SCLMProblem
+        The problem that the controls describe, on the scaled sample.
+    solution : Solution
+        Its solution.
+    sample : Sample
+        The scaled rows `X` and `X_test`, their labels `y` and `y_test`, and the `triplets`.
+    controls : dict of str to ipywidgets.Widget
+        The input widgets by name. `set` moves them from code.
+    report : dict of str to str
+        The rows of text under the picture, by heading.
+    figure : matplotlib.figure.Figure
+        The figure as last drawn, which `save_figure` can write.
+    widget : ipywidgets.VBox
+        The controls, picture and report, for a layout of your own. A saved notebook keeps a
+        picture only where the explorer itself was displayed.
     """
 
     problem: TripletProblem
@@ -34,15 +73,15 @@ class LearningExplorer(Explorer):
 
     def __init__(
         self,
-        X: Any = None,
-        y: Any = None,
+        X: "ArrayLike | sparray | spmatrix | Dataset | None" = None,
+        y: "ArrayLike | None" = None,
         *,
-        method: str = "LEML",
+        method: Literal["LEML", "SCLM"] = "LEML",
         feature_names: Sequence[str] | None = None,
         features: Sequence[int | str] = (0, 1),
         max_rows: int = 400,
         max_time: float = 2.0,
-        random_state: Any = 0,
+        random_state: "int | Generator | None" = 0,
     ) -> None:
         _checks.choice(method, "method", METHODS)
         self._max_time = _checks.number(max_time, "max_time", positive=True)
@@ -84,7 +123,7 @@ class LearningExplorer(Explorer):
                 progress=False,
             )
         metric = self.solution.metric
-        self._draw_ball(metric, color=look(method).color)
+        errors = self._draw_ball(metric, color=look(method).color)
         plot_importances(metric, self.axes[1], feature_names=self.feature_names, top=10)
         self.axes[1].locator_params(axis="x", nbins=4)
         accuracy = (
@@ -93,4 +132,4 @@ class LearningExplorer(Explorer):
         )
         rows = [("status", str(self.solution.status)), *_display.certificate_rows(self.solution)]
         notes = [("note", " ".join(self.solution.notes))] if self.solution.notes else []
-        return [*rows, ("accuracy", accuracy), *notes]
+        return [*errors, *rows, ("accuracy", accuracy), *notes]

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from workbench import _checks
+from workbench.metrics import Metric
 from workbench.problems import TripletProblem
 from workbench.solvers import FrankWolfe, Solution, Solver, solve
 from workbench.solvers.monitor import State
@@ -10,10 +11,18 @@ from workbench.solvers.solve import make_solver
 
 
 class Run(NamedTuple):
-    """`metrics[k]` is the iterate that `solution.history[k]` describes."""
+    """A solve with its iterates, as `record_run` returns it.
+
+    Attributes
+    ----------
+    solution : Solution
+        The result, with its history and certificate.
+    metrics : list of Metric
+        `metrics[k]` is the iterate that `solution.history[k]` describes.
+    """
 
     solution: Solution
-    metrics: list[Any]
+    metrics: list[Metric]
 
 
 def record_run(
@@ -24,7 +33,26 @@ def record_run(
     max_iter: int = 200,
     **options: Any,
 ) -> Run:
-    """Solve with a Frank-Wolfe solver, and keep the metric of each iteration."""
+    """Solve with a Frank-Wolfe solver, and keep the metric of each iteration.
+
+    Parameters
+    ----------
+    problem : TripletProblem
+        A problem that Frank-Wolfe can solve.
+    solver : str or FrankWolfe, default "pairwise-fw"
+        A Frank-Wolfe solver, or its name.
+    tol : float, default 1e-6
+        The certified relative gap at which the run stops.
+    max_iter : int, default 200
+        The most iterations to run, and so to keep.
+    **options : dict
+        Fields of `FrankWolfe`, such as `step` or `callback`.
+
+    Returns
+    -------
+    Run
+        The solution, and one metric for each record of its history.
+    """
     _checks.count(max_iter, "max_iter", minimum=0)
     chosen = make_solver(problem, solver, **options)
     if not isinstance(chosen, FrankWolfe):

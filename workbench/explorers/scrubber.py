@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from workbench.domains import domain_of
-from workbench.explorers.base import Explorer, Rows
-from workbench.explorers.recording import record_run
+from workbench.explorers.base import WIDTH, Explorer, Rows
+from workbench.explorers.player import Player
+from workbench.explorers.recording import Run, record_run
 from workbench.explorers.sample import Sample
 from workbench.plots import look, plain, plot_gaps, style
 from workbench.plots._inputs import names_of
@@ -20,14 +21,51 @@ MAX_LABEL = 30
 class FrankWolfeExplorer(Explorer):
     """The ball, the heaviest atoms and the gap at each iteration of one recorded run.
 
-    `problem` is a LEML or SCLM problem, by default SCLM on scikit-learn's wines. `options` go to
-    `record_run`. The controls are `iteration`, and `region` if there are several. `run` holds the
-    solution and the iterates, and `atoms` the current iterate's weights by name.
+    The controls are `iteration`, and `region` if there are several. A play button and a slider
+    visit each of the first 40 iterations, and then take longer strides. The box takes any number.
+
+    Parameters
+    ----------
+    problem : LEMLProblem or SCLMProblem, optional
+        By default, SCLM on scikit-learn's wines.
+    solver : str or FrankWolfe, default "pairwise-fw"
+        A Frank-Wolfe solver, or its name.
+    feature_names : sequence of str, optional
+        One name per feature.
+    features : pair of int or str, default (0, 1)
+        The plane of the ball, by number or name. With more than two features, the controls
+        `across` and `up` change it.
+    **options : dict
+        Passed to `record_run`, such as `tol` or `max_iter`.
+
+    Attributes
+    ----------
+    problem : LEMLProblem or SCLMProblem
+        The problem that was solved.
+    run : Run
+        The solution and the iterates.
+    atoms : dict of str to float
+        The weights of the current iterate's atoms by name, largest first.
+    player : Player
+        The play `button`, the `slider`, and the iterations that are their `stops`.
+    controls : dict of str to ipywidgets.Widget
+        The input widgets by name. `set` moves them from code.
+    report : dict of str to str
+        The rows of text under the picture, by heading.
+    figure : matplotlib.figure.Figure
+        The figure as last drawn, which `save_figure` can write.
+    widget : ipywidgets.VBox
+        The controls, picture and report, for a layout of your own. A saved notebook keeps a
+        picture only where the explorer itself was displayed.
     """
+
+    problem: LEMLProblem | SCLMProblem
+    run: Run
+    atoms: dict[str, float]
 
     def __init__(
         self,
-        problem: Any = None,
+        problem: LEMLProblem | SCLMProblem | None = None,
         solver: str | Solver = "pairwise-fw",
         *,
         feature_names: Sequence[str] | None = None,
@@ -51,22 +89,26 @@ class FrankWolfeExplorer(Explorer):
         self.axes[2].minorticks_off()
         (self._cursor,) = self.axes[2].plot([], [], "o", color=style.BLACK, clip_on=False)
         self.axes[1].set(xlabel="weight of each atom", yticks=[], ylim=(MAX_BARS - 0.4, -0.8))
-        self._add("iteration", "IntSlider", "iteration", min=0, max=len(self.run.metrics) - 1)
+        last = len(self.run.metrics) - 1
+        self._add("iteration", "BoundedIntText", "iteration", max=last, layout={"width": "170px"})
+        self.player = Player(self._widgets, self.controls["iteration"])
+        self.player.widget.layout.max_width = f"{WIDTH}px"
         if isinstance(problem, SCLMProblem) and problem.n_regions > 1:
             labels = [(str(label), label) for label in problem.region_labels.tolist()]
             self._add("region", "Dropdown", "region", options=labels)
-        self._start()
+        self._start(iteration=self.player.widget)
 
     def _update(self) -> Rows:
         k = self["iteration"]
         metric, record = self.run.metrics[k], self.run.solution.history[k]
         region = self["region"] if "region" in self.controls else None
         color = look(self.run.solution.solver).color
-        self._draw_ball(metric, region=region, color=color)
+        errors = self._draw_ball(metric, region=region, color=color)
         self.atoms = self._weights(metric, region)
         self._draw_atoms(color)
         self._cursor.set_data([record.iteration], [self._gaps[k]])
         return [
+            *errors,
             ("certificate", f"{record.bound:.8g} ≤ optimum ≤ {record.objective:.8g}"),
             ("relative gap", f"{self._gaps[k]:.1e} for the best point so far"),
             ("in use", f"{record.atoms:,} atoms, {record.active_triplets:,} active triplets"),

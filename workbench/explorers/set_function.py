@@ -1,7 +1,7 @@
 """Sliders for the values of a set function."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,19 +12,48 @@ from workbench.metrics.subsets import format_subset, mask_of, subsets_up_to
 from workbench.plots import plot_hasse
 from workbench.plots._inputs import function_of, metric_of, names_of
 
+if TYPE_CHECKING:
+    from workbench.estimators import LEML
+    from workbench.solvers import Solution
+
 MAX_FEATURES = 4
 
 
 class SetFunctionExplorer(Explorer):
     """One slider per subset moves the unit ball, and the lattice marks the sets at fault.
 
-    `f` is a set function, or a metric, solution or model that has one, on two to four features.
-    The controls are `power`, and `f0`, `f1`, `f01` and so on. `metric` is the current metric.
+    The controls are `power`, and `f0`, `f1`, `f01` and so on.
+
+    Parameters
+    ----------
+    f : SetFunction, LovaszMetric, Solution or fitted LEML, optional
+        The values to start from, on two to four features. By default a norm on two.
+    feature_names : sequence of str, optional
+        One name per feature.
+    features : pair of int or str, default (0, 1)
+        The plane of the ball, by number or name. With more than two features, the controls
+        `across` and `up` change it.
+
+    Attributes
+    ----------
+    metric : LovaszMetric
+        The metric that the sliders describe.
+    controls : dict of str to ipywidgets.Widget
+        The input widgets by name. `set` moves them from code.
+    report : dict of str to str
+        The rows of text under the picture, by heading.
+    figure : matplotlib.figure.Figure
+        The figure as last drawn, which `save_figure` can write.
+    widget : ipywidgets.VBox
+        The controls, picture and report, for a layout of your own. A saved notebook keeps a
+        picture only where the explorer itself was displayed.
     """
+
+    metric: LovaszMetric
 
     def __init__(
         self,
-        f: Any = None,
+        f: "SetFunction | LovaszMetric | Solution | LEML | None" = None,
         *,
         feature_names: Sequence[str] | None = None,
         features: Sequence[int | str] = (0, 1),
@@ -63,8 +92,8 @@ class SetFunctionExplorer(Explorer):
             values[mask_of(subset)] = self[name]
         f = SetFunction.from_values(values)
         self.metric = LovaszMetric(f, self["power"])
-        self._draw_ball(self.metric)
+        errors = self._draw_ball(self.metric)
         self._erase(self.axes[1])
         at_fault = [*f.is_norm().witness, *f.is_monotone().witness]
         plot_hasse(f, self.axes[1], feature_names=self._key, highlight=at_fault)
-        return _display.verdict_rows(f)
+        return [*errors, *_display.verdict_rows(f)]
