@@ -6,6 +6,7 @@ python notebooks/refresh.py [NOTEBOOK ...]
 import base64
 import io
 import os
+import re
 import sys
 import time
 from collections.abc import Mapping
@@ -20,6 +21,7 @@ from nbformat import NotebookNode
 from PIL import Image
 
 from workbench.cli.lab import packaged_notebooks
+from workbench.explorers.still import STILL_CLASS
 
 METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
@@ -48,23 +50,35 @@ def execute(path: Path, folder: Path, variables: Mapping[str, str] | None = None
 
 
 def clean(notebook: NotebookNode) -> None:
-    """Drop timings, progress bars and widget state. An explorer keeps its still picture."""
+    """Drop timings, progress bars and widgets. An explorer keeps its picture and its report."""
     notebook.metadata = nbformat.from_dict(METADATA)
     for cell in notebook.cells:
         cell.metadata = NotebookNode()
         if cell.cell_type != "code":
             continue
-        cell.outputs = [output for output in cell.outputs if not _is_progress(output)]
+        kept = [output for output in cell.outputs if not _is_passing(output)]
+        cell.outputs = [part for output in kept for part in _split_still(output)]
         for output in cell.outputs:
             data = output.get("data", {})
-            data.pop(WIDGET, None)
             if "image/png" in data:
                 data["image/png"] = _with_palette(data["image/png"])
 
 
-def _is_progress(output: NotebookNode) -> bool:
+def _is_passing(output: NotebookNode) -> bool:
+    """Whether it is a log, a widget, or the empty line that a progress bar leaves."""
     data = output.get("data", {})
-    return output.get("name") == "stderr" or (WIDGET in data and "image/png" not in data)
+    return output.get("name") == "stderr" or WIDGET in data or data == {"text/plain": ""}
+
+
+def _split_still(output: NotebookNode) -> list[NotebookNode]:
+    """An explorer's still holds its picture twice. With no widget beside it, once is enough."""
+    data = output.get("data", {})
+    if STILL_CLASS not in data.get("text/html", ""):
+        return [output]
+    (table,) = re.findall("<table.*</table>", data["text/html"], re.DOTALL)
+    picture = {"image/png": data["image/png"], "text/plain": "<Explorer>"}
+    report = {"text/html": table, "text/plain": data["text/plain"]}
+    return [nbformat.v4.new_output("display_data", part) for part in (picture, report)]
 
 
 def _with_palette(encoded: str) -> str:

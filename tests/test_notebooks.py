@@ -7,12 +7,14 @@ from pathlib import Path
 
 import pytest
 
+from workbench.cli.lab import packaged_notebooks
+
 nbformat = pytest.importorskip("nbformat")
 pytest.importorskip("nbclient")
 pytest.importorskip("ipywidgets")
 
 ROOT = Path(__file__).parents[1]
-NOTEBOOKS = sorted((ROOT / "notebooks").glob("[0-9]-*.ipynb"))
+NOTEBOOKS = packaged_notebooks()
 REFRESH = runpy.run_path(str(ROOT / "notebooks" / "refresh.py"))
 MACHINE_PATH = re.compile(r"(?<![\w.:/<])/[\w.-]+/[\w.-]+|\b[A-Z]:\\\w+\\")
 
@@ -45,6 +47,7 @@ def run(path, folder, **variables):
     # Anything that tried to download would find no file here.
     variables |= {"WORKBENCH_DATA_MIRROR": (folder / "no-mirror").as_uri()}
     notebook = REFRESH["execute"](path, folder, variables | {"IPYTHONDIR": str(folder / "ipython")})
+    REFRESH["clean"](notebook)
     assert count_pictures(notebook) == count_pictures(nbformat.read(path, 4)) > 0
     assert "do NOT overlap" not in text_of(notebook)
     assert " failed: " not in text_of(notebook)
@@ -55,8 +58,8 @@ def uses_data(path):
     return "import examples" in path.read_text(encoding="utf-8")
 
 
-def test_there_are_eight_and_the_first_and_the_manual_name_them():
-    assert [path.name[0] for path in NOTEBOOKS] == list("12345678")
+def test_they_are_numbered_and_the_first_and_the_manual_name_them():
+    assert [int(path.name.split("-")[0]) for path in NOTEBOOKS] == list(range(1, 12))
     first = NOTEBOOKS[0].read_text(encoding="utf-8")
     manual = (ROOT / "docs" / "notebooks.md").read_text(encoding="utf-8")
     assert [path.name for path in NOTEBOOKS[1:] if f"({path.name})" not in first] == []
@@ -64,8 +67,12 @@ def test_there_are_eight_and_the_first_and_the_manual_name_them():
 
 
 @pytest.mark.parametrize("name", ["SetFunction", "Learning", "FrankWolfe"])
-def test_each_explorer_is_in_a_notebook(name):
-    assert any(f"{name}Explorer(" in path.read_text(encoding="utf-8") for path in NOTEBOOKS)
+def test_each_explorer_is_in_a_notebook_with_its_picture_and_report(name):
+    cells = [cell for path in NOTEBOOKS for cell in nbformat.read(path, 4).cells]
+    (cell,) = [cell for cell in cells if f"{name}Explorer(" in cell.source]
+    picture, report = (output.data for output in cell.outputs)
+    assert "image/png" in picture
+    assert re.search("≤ optimum ≤|submodular", report["text/html"])
 
 
 @each(NOTEBOOKS)
@@ -79,6 +86,7 @@ def test_the_committed_notebook_is_executed_small_and_clean(path):
     assert notebook.metadata == REFRESH["METADATA"]
     assert not any(cell.metadata for cell in notebook.cells)
     assert b"jupyter.widget" not in path.read_bytes()
+    assert not re.search(r"\becos\b", text_of(notebook), re.IGNORECASE)  # it is optional
     assert path.stat().st_size < 200_000
 
 
