@@ -11,7 +11,9 @@ def test_the_demo(cli):
     result = cli("demo --json").json
     for comparison in result["comparisons"].values():
         assert comparison["intervals_overlap"]
-        assert [row["status"] for row in comparison["solvers"]].count("optimal") == 5
+        assert [row["status"] for row in comparison["solvers"]].count("optimal") == 4 + (
+            "ecos" in bundled()
+        )
     collapse = result["collapse"]
     assert collapse["printed_size"] < 1e-6
     assert collapse["printed_accuracy"] < 0.5 < 0.9 < collapse["default_accuracy"]

@@ -31,9 +31,7 @@ class Differences(ABC):
 
     def __init__(self, X: Matrix, first: Array, second: Array) -> None:
         self.X, self.first, self.second = X, first, second
-        # An entry of L @ X adds up one term for each pair, or two for each other row.
-        per_image = max(len(first), 2 * min(len(first), X.shape[0]))
-        self.doubt = _rounding.gamma(per_image + X.shape[0] + 8)
+        self.doubt = _rounding.gamma(len(first) + X.shape[0] + 8)
 
     def sizes(self, weights: Array) -> Array:
         """At least Σ_q |weights[q]|·(|x_first| + |x_second|)², for each feature."""
@@ -274,7 +272,7 @@ def links_of(first: Array, second: Array, weights: Array, n_rows: int) -> CSR:
 
 @kernel
 def laplacian_columns(Xt: CSR, links: CSR, features: Array) -> Array:
-    """L @ X[:, features], dense. An entry adds up at most two terms for each other row."""
+    """L @ X[:, features], dense. An entry adds two sums, each over the pairs of one row."""
     (starts, index, data), (link_starts, others, shares) = Xt, links
     result = np.zeros((link_starts.size - 1, features.size))
     lines = np.zeros((8, len(result)))  # as many as fill a line of the cache
@@ -287,10 +285,11 @@ def laplacian_columns(Xt: CSR, links: CSR, features: Array) -> Array:
                 for at in range(np.uint64(link_starts[row]), np.uint64(link_starts[row + 1])):
                     line[others[at]] -= shares[at] * value
                     total += shares[at] * value
-                line[row] += total
+                result[row, group + c] = total
         for row in range(len(result)):
             for c in range(size):
-                result[row, group + c], lines[c, row] = lines[c, row], 0.0
+                result[row, group + c] += lines[c, row]
+                lines[c, row] = 0.0
     return result
 
 

@@ -25,7 +25,7 @@ MAX_TABLE_FEATURES, MAX_CONIC_FEATURES = 7, 13  # beyond these a case would take
 class Case(NamedTuple):
     """A problem and a way of solving it. Each parameter is also an attribute.
 
-    Parameters
+    Attributes
     ----------
     problem : TripletProblem
         What is solved.

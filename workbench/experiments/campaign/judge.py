@@ -24,7 +24,7 @@ REFERENCE_SECONDS = 2
 class Finding(NamedTuple):
     """One case's result. Each parameter is also an attribute.
 
-    Parameters
+    Attributes
     ----------
     seed : int
         The case's seed.
