@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import workbench as wb
+from workbench.solvers.backends import bundled
 
 
 def test_the_demo(cli):

@@ -14,8 +14,7 @@ from workbench.exchange.program import (
     program_of,
 )
 from workbench.metrics import subsets
-from workbench.problems import LEMLProblem
-from workbench.problems import leml_matrices as matrices
+from workbench.problems import LEMLProblem, leml_matrices as matrices
 
 
 @parameters_of.register

@@ -38,6 +38,7 @@ class Result:
     met : bool or None
         Whether the work was certified within its targets, or None if that is not known.
     """
+
     name: str
     ours: Timing | None = None
     baseline: Timing | None = None
