@@ -16,7 +16,7 @@ LIVE_CLASS = "workbench-live"
 STILL_CLASS = "workbench-still"
 OUTPUT = ".jp-OutputArea-child"
 HIDE_DEAD_WIDGET = (
-    f"<style>{OUTPUT}:has(> [data-mime-type*=widget-view]):not(:has(.{LIVE_CLASS}))"
+    f"<style>{OUTPUT}:not(:has(.{LIVE_CLASS}))"
     f":has(+ {OUTPUT} > * > .{STILL_CLASS}) {{display: none}}</style>"
 )
 
