@@ -13,7 +13,7 @@ import pytest
 from packaging.requirements import Requirement
 
 ROOT = Path(__file__).parents[1]
-NOTEBOOKS = {path.name: path.read_bytes() for path in ROOT.glob("notebooks/[0-9]-*.ipynb")}
+NOTEBOOKS = {path.name: path.read_bytes() for path in ROOT.glob("notebooks/[0-9]*-*.ipynb")}
 INHERITED = ("PYTHONPATH", "WORKBENCH_DATA", "NUMBA_CACHE_DIR", "GIT_")
 
 

@@ -100,7 +100,7 @@ def test_jupyterlab_opens_the_first_notebook_with_this_python(tmp_path):
         assert f"/lab/tree/{NAMES[0]}" in get("")[0]
         assert f"/lab/tree/{NAMES[0]}?token=" in log.read_text()
         listed = json.loads(get("api/contents")[1])["content"]
-        assert sorted(item["name"] for item in listed) == NAMES
+        assert sorted(item["name"] for item in listed) == sorted(NAMES)
         kernels = json.loads(get("api/kernelspecs")[1])["kernelspecs"]
         assert kernels["python3"]["spec"]["argv"][0] == sys.executable
         server.terminate()
