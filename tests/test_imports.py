@@ -48,3 +48,8 @@ def test_released_module_paths_still_import():
     from workbench import domains
 
     assert Block is domains.Block and ExactOracle is domains.oracles.base.ExactOracle
+
+
+def test_the_models_load_without_docstrings():
+    command = [sys.executable, "-OO", "-c", "import workbench as wb; print(wb.LEML())"]
+    assert subprocess.run(command, capture_output=True, text=True).stdout == "LEML()\n"

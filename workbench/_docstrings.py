@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import sys
 from typing import TypeVar
 
 T = TypeVar("T", bound=type)
@@ -15,6 +16,8 @@ def complete(cls: T) -> T:
 
     Parameters follow the signature, from which they also get their defaults.
     """
+    if sys.flags.optimize >= 2:  # Python was told to drop docstrings
+        return cls
     summary, sections = _parsed(cls)
     known: dict[str, dict[str, tuple[str, str]]] = {"Parameters": {}, "Attributes": {}}
     for base in reversed(cls.__mro__):
@@ -23,8 +26,6 @@ def complete(cls: T) -> T:
                 _parsed(base)[1].get(title, "") if base.__module__.startswith("workbench") else ""
             )
             entries |= {name: (kind, words) for name, kind, words in ENTRY.findall(text)}
-    if not summary:  # Python was told to drop docstrings
-        return cls
     parameters = []
     for name, parameter in inspect.signature(cls).parameters.items():
         kind, words = known["Parameters"][name]

@@ -62,7 +62,8 @@ def test_debug_lets_the_error_through(cli):
 @pytest.mark.parametrize(
     ("message", "hint"),
     [
-        ("Pass header=True or header=False.", "--header or --no-header"),
+        ("Pass header=True or header=False.", "--header; --no-header"),
+        ("It needs monotone=True.", "--set monotone=True"),
         ("Use skip_rows=[2], or delimiter=.", "--skip-rows 2; --delimiter"),
         ("Use reg=0 with n_regions=2.", "--set reg=0; --regions 2"),
         ("Raise tol, or max_iter in solver_options.", "--tol; --max-iter"),

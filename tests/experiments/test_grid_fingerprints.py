@@ -195,3 +195,23 @@ def test_only_the_globals_that_code_reads_count(body):
         return fingerprint(notebook["cell"])
 
     assert digest(1, 1, 1) == digest(1, 2, 2) != digest(2, 1, 1)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "v = functools.update_wrapper(functools.partial(round, ndigits=K), round)",
+        "CFG = {'lock': threading.Lock(), 'k': K}\ndef v(): return CFG['k']",
+        "@functools.wraps(np.mean)\ndef v(x): return K * x",
+        "def v(): return v.k\nv.k = K",
+        "v = np.frompyfunc(lambda x: x * K, 1, 1)",
+        "v = pd.Series([2**60 + K, None], dtype='Int64')",
+    ],
+)
+def test_a_setting_in_an_odd_place_still_counts(code):
+    def digest(k):
+        names = {"__name__": "__main__", "np": np, "pd": pd}
+        exec("import functools, threading\n" + code.replace("K", str(k)), names)
+        return fingerprint(names["v"])
+
+    assert digest(1) != digest(2)

@@ -173,3 +173,11 @@ def test_names_on_maps_neither_overlap_nor_leave_the_figure(count, own_axes):
         boxes = [label.get_window_extent() for label in labels]
         assert not any(a.overlaps(b) for a, b in pairwise(boxes))
         assert all(figure.bbox.contains(*box.min) for box in boxes)
+
+
+def test_maps_side_by_side_share_their_units():
+    X = np.random.default_rng(0).normal(size=(40, 3))
+    model = wb.SCLM(n_rounds=1, scaling="standard").fit(X * [1, 10, 100], X[:, 0] > X[:, 1])
+    axes = plots.plot_interaction_maps({"model": model, "raw": model.get_mahalanobis_matrix()})
+    own, raw = (ax.images[0].get_array().filled(0) for ax in axes)
+    assert own.any() and raw == pytest.approx(own)

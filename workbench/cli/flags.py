@@ -3,7 +3,7 @@
 import argparse
 import re
 
-_VALUE = r"(?:'[^'\\]*'|-?\d[\d.e+-]*(?<=\d))"  # as a shell reads it too
+_VALUE = r"(?:True|False|None|'[^'\\]*'|-?\d[\d.e+-]*(?<=\d))"  # as a shell reads it too
 # A word counts if an equals sign follows it, or if it is not plain English.
 _KEYWORD = re.compile(
     r"(?<![^\s(])([a-z_]+(?==)|[a-z]+(?:_[a-z]+)+\b|to[lp]\b)"
@@ -17,7 +17,9 @@ def flags_for(keyword: str, parser: argparse.ArgumentParser, value: str = "") ->
     words = " ".join(re.sub(r"^'(\w+)'$", r"\1", word) for word in re.findall(_VALUE, value))
     if not own and keyword in (parser.get_default("settable") or ()):
         return f"--set {keyword}={words or 'VALUE'}"
-    return f"{own[0]} {words}" if own and words else " or ".join(own)
+    if words in ("True", "False") and len(own) == 2:  # --name and --no-name
+        return own[words == "False"]
+    return f"{own[0]} {words}" if own and words not in ("", "True", "False") else " or ".join(own)
 
 
 def with_flags(message: str, parser: argparse.ArgumentParser) -> str:

@@ -51,6 +51,6 @@ class Options:
     @property
     def expected_names(self) -> set[str]:
         """Column names that the caller expects, and that therefore mark a header row."""
-        keys = [self.label, *self.drop, *(self.columns or ())]
+        keys = [self.label, *self.drop, *self.categorical, *(self.columns or ())]
         keys += self.recipe.layout if self.recipe else []
         return {key.casefold() for key in keys if isinstance(key, str)}

@@ -59,6 +59,7 @@ def save_figure(
         The files that were written.
     """
     whole = getattr(np.ravel(np.array(figure, dtype=object))[0], "figure", None)
+    whole = getattr(whole, "figure", None)  # a subfigure's is the whole one
     if not isinstance(whole, Figure):
         raise TypeError("save_figure takes a matplotlib figure or its axes, and then a path.")
     path = Path(path)

@@ -23,6 +23,7 @@ from workbench.plots._inputs import (
     positions_of,
     scaled_metric_of,
     shared_names,
+    units_of,
 )
 from workbench.plots.labels import name_cells, plain
 from workbench.solvers import Comparison
@@ -93,6 +94,8 @@ def plot_interaction_maps(
 ) -> Array:
     """Heat maps side by side, on the same features and one colour scale.
 
+    If a fitted model among them scales its features, every matrix is shown in its units.
+
     Parameters
     ----------
     metrics : Comparison, mapping or metric
@@ -118,7 +121,9 @@ def plot_interaction_maps(
     """
     if isinstance(metrics, Comparison | Mapping):
         sources = labelled_metrics(metrics, "plot_interaction_maps")
-        maps = {label: _pairs(source, region) for label, source in sources.items()}
+        scales = [units_of(source) for source in sources.values()]
+        common = next((one for one in scales if (one != 1).any()), scales[0])
+        maps = {label: _in_units(one, region, common) for label, one in sources.items()}
     else:
         sources, metric = {"": metrics}, form_of(metrics)
         if isinstance(metric, CompositionalMetric) and metric.n_regions > 1 and region is None:
@@ -147,6 +152,15 @@ def plot_interaction_maps(
         meaning = ", or ".join(dict.fromkeys(pairs.meaning for pairs in maps.values()))
         _colour_bar(panels[columns - 1 if axes is None else -1], image, meaning)
     return panels[:count]
+
+
+def _in_units(source: Any, region: Hashable, common: Array) -> _Pairs:
+    """A matrix on the features of the first scaled model, so that one colour scale serves all."""
+    pairs, own = _pairs(source, region), units_of(source)
+    if isinstance(form_of(source), LovaszMetric) or own.shape != common.shape:
+        return pairs
+    change = sparse.diags_array(common / own)
+    return _Pairs(sparse.csr_array(change @ pairs.matrix @ change), pairs.meaning)
 
 
 def _pairs(source: Any, region: Hashable) -> _Pairs:

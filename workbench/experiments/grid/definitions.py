@@ -13,6 +13,10 @@ from workbench.experiments.grid.versions import module_version
 def definition(value: type | FunctionType) -> tuple[list[Any], dict[str, Any]]:
     """Return its own parts, and by name the members, variables and globals that it uses."""
     version = module_version(value.__module__ or "")
+    if isinstance(value, FunctionType) and not module_version(
+        value.__globals__.get("__name__", "")
+    ):
+        version = None  # the user's wrapper, under the name of what it wraps
     if version is not None and "<" not in value.__qualname__:
         return [value.__module__, value.__qualname__, version], {}
     # The source is not enough: a notebook's classes have none, and a file may have changed since
@@ -28,6 +32,7 @@ def definition(value: type | FunctionType) -> tuple[list[Any], dict[str, Any]]:
             if callable(member) or not name.startswith(("__", "_abc_"))
         }
     used = _globals(value) if version is None else {}
+    used |= {f"<attribute>.{name}": one for name, one in vars(value).items()}
     for name, cell in zip(value.__code__.co_freevars, value.__closure__ or (), strict=True):
         with contextlib.suppress(ValueError):  # not assigned yet
             used[f"<closure>.{name}"] = cell.cell_contents

@@ -6,9 +6,9 @@ stand-in. When in doubt two values get different digests, which costs time but i
 """
 
 import hashlib
-import inspect
 import pickle
-from functools import cached_property
+import uuid
+from functools import cache, cached_property
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
@@ -21,6 +21,7 @@ from workbench._typing import Array, Matrix
 from workbench.experiments.grid.definitions import definition
 from workbench.experiments.grid.versions import module_version
 
+_CACHED = cache(abs)
 _REDUCERS = cloudpickle.Pickler.dispatch_table  # for code, methods, properties and the like
 
 
@@ -130,17 +131,21 @@ class _Hasher:
         if kind is pd.Series or isinstance(value, pd.Index):
             labels = [value.name, value.index] if kind is pd.Series else list(value.names)
             categories = getattr(value.dtype, "categories", None)
-            return ["column", str(value.dtype), labels, categories, value.to_numpy()]
+            cells = value.to_numpy(None if isinstance(value.dtype, np.dtype) else object)
+            return ["column", str(value.dtype), labels, categories, cells]
         if isinstance(value, ModuleType):
             return ["module", value.__name__, module_version(value.__name__)]
         if isinstance(value, CodeType):
             placeless = value.replace(co_filename="", co_firstlineno=1, co_linetable=b"")
             return ["code", _REDUCERS[CodeType](placeless)]
         if isinstance(value, np.ufunc):
-            return ["ufunc", value.__name__]
+            # One from `frompyfunc` hides its code, so it never counts as seen before.
+            return ["ufunc", uuid.uuid4().hex if "vectorized" in value.__name__ else value.__name__]
         if isinstance(value, cached_property):
             return ["cached", value.func]
-        if callable(value) and hasattr(value, "__wrapped__") and not inspect.ismethod(value):
+        if kind is type(_CACHED) or (
+            kind.__module__.startswith("numba") and hasattr(value, "__wrapped__")
+        ):
             return [kind.__name__, value.__wrapped__]  # cached or compiled
         return None
 
@@ -152,10 +157,23 @@ class _Hasher:
         return self.definitions[value]
 
     def _member(self, value: Any) -> int | str:
-        """Digest something that code refers to. Of a lock or an open file, the type is enough."""
+        """Digest what code refers to. Of a lock or an open file in it, the type is enough."""
         try:
             return self.digest(value)
         except RecursionError:
             raise
         except Exception:
-            return type(value).__name__
+            pass
+        if id(value) in self.ancestors:
+            return "cycle"
+        parts = value.items() if isinstance(value, dict) else value
+        if not isinstance(value, dict | list | tuple):
+            is_own = (
+                module_version(type(value).__module__) is None or type(value) is SimpleNamespace
+            )
+            parts = getattr(value, "__dict__", {}).items() if is_own else ()
+        self.ancestors.append(id(value))
+        try:
+            return self.digest([type(value).__name__, *map(self._member, parts)])
+        finally:
+            self.ancestors.pop()
