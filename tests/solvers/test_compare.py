@@ -1,9 +1,9 @@
+import io
 import sys
-from dataclasses import io
+from dataclasses import replace
 
 import numpy as np
 import pytest
-import replace
 from problems import instances, literal
 
 import workbench as wb
