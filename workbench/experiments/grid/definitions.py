@@ -10,15 +10,15 @@ from typing import Any
 from workbench.experiments.grid.versions import module_version
 
 
-def definition(value: type | FunctionType) -> tuple[list[Any], dict[str, Any]]:
-    """Return its own parts, and by name the members, variables and globals that it uses."""
+def definition(value: type | FunctionType) -> list[Any]:
+    """Return its own parts, and the members, variables and globals that it uses."""
     version = module_version(value.__module__ or "")
     if isinstance(value, FunctionType) and not module_version(
         value.__globals__.get("__name__", "")
     ):
         version = None  # the user's wrapper, under the name of what it wraps
     if version is not None and "<" not in value.__qualname__:
-        return [value.__module__, value.__qualname__, version], {}
+        return [value.__module__, value.__qualname__, version]
     # The source is not enough: a notebook's classes have none, and a file may have changed since
     # it was imported.
     parts: list[Any] = [value.__qualname__, version]
@@ -26,17 +26,17 @@ def definition(value: type | FunctionType) -> tuple[list[Any], dict[str, Any]]:
         parts.append(inspect.getsource(value))
     if isinstance(value, type):
         # Python and its libraries cache things on a class, under names like these.
-        return [*parts, value.__bases__], {
-            name: member
-            for name, member in vars(value).items()
-            if callable(member) or not name.startswith(("__", "_abc_"))
-        }
+        members = sorted(vars(value).items())
+        kept = [
+            one for one in members if callable(one[1]) or not one[0].startswith(("__", "_abc_"))
+        ]
+        return [*parts, value.__bases__, kept]
     used = _globals(value) if version is None else {}
     used |= {f"<attribute>.{name}": one for name, one in vars(value).items()}
     for name, cell in zip(value.__code__.co_freevars, value.__closure__ or (), strict=True):
         with contextlib.suppress(ValueError):  # not assigned yet
             used[f"<closure>.{name}"] = cell.cell_contents
-    return [*parts, value.__code__, value.__defaults__, value.__kwdefaults__], used
+    return [*parts, value.__code__, value.__defaults__, value.__kwdefaults__, sorted(used.items())]
 
 
 def _globals(function: FunctionType) -> dict[str, Any]:
