@@ -15,8 +15,9 @@ from cvxpy.atoms.quad_form import QuadForm
 
 from workbench._typing import Array
 
+HUBER = type(cp.huber(0))  # cp.huber is this class, or from cvxpy 1.10 a function
 # These have a gradient everywhere. Frank-Wolfe can start them from any metric.
-SMOOTH = (QuadForm, cp.huber, cp.logistic, cp.exp, cp.log_sum_exp)
+SMOOTH = (QuadForm, HUBER, cp.logistic, cp.exp, cp.log_sum_exp)
 
 
 class Minorant(NamedTuple):
