@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.datasets import load_iris, load_wine, make_classification
+from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -144,6 +145,32 @@ def test_warps_are_drawn_in_each_features_units():
     assert (np.diff(heights) >= 0).all() and heights[-1] > 0
     with pytest.raises(ValueError, match="no warps"):
         plots.plot_warps(wb.HybridLearner(n_ramps=0).fit(X, y))
+
+
+def test_warps_take_a_lone_feature_and_need_a_fit(model):
+    (ax,) = plots.plot_warps(model, features="alcohol", feature_names=FRAME.columns)
+    assert ax.get_xlabel() == "alcohol"
+    with pytest.raises(NotFittedError):
+        plots.plot_warps(wb.HybridLearner())
+
+
+def test_a_solution_is_drawn_as_its_quadratic_part(model):
+    solution, named = model.solution_, {"feature_names": FRAME.columns}
+    bars = plots.plot_importances(solution)
+    widths = [bar.get_width() for bar in bars.patches]
+    assert np.allclose(widths, np.sort(solution.metric.matrix().diagonal())[::-1])
+    both = {"a": solution, "b": solution.metric}
+    labels = [
+        bars.get_xlabel(),
+        plots.plot_unit_ball(solution).lines[0].get_label(),
+        plots.plot_unit_balls(both, **named).lines[0].get_label(),
+        plots.plot_interaction_maps(both, **named)[-1].child_axes[0].get_ylabel(),
+    ]
+    assert all("quadratic part" in label for label in labels)
+    curves = plots.plot_ball_differences(both, **named).lines
+    assert curves[1].get_label() == "b (up to 0, quadratic part)"
+    whole = wb.HybridMetric(np.eye(2), n_fixed=3)
+    assert plots.plot_unit_ball(whole, feature_names=["a", "b"]).get_legend() is None
 
 
 def test_the_bars_are_the_tables_numbers(model):

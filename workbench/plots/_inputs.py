@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from workbench import _checks
 from workbench._typing import Array, Matrix
 from workbench.metrics import CompositionalMetric, LovaszMetric, SetFunction
-from workbench.metrics.hybrid import SumMetric
+from workbench.metrics.hybrid import HybridMetric, SumMetric
 from workbench.plots.labels import MathText
 from workbench.solvers import Solution
 
@@ -40,6 +40,12 @@ class Quadratic:
     @property
     def n_features(self) -> int:
         return self.matrix.shape[0]
+
+
+class QuadraticPart(HybridMetric):
+    """What is left of a hybrid problem's metric without its columns U. A figure says so."""
+
+    remark = "quadratic part"
 
 
 def form_of(source: Any) -> AnyMetric | Quadratic:
@@ -78,16 +84,28 @@ def labelled_metrics(metrics: Any, plot: str) -> Mapping[Any, Any]:
 
 
 def metric_of(source: Any) -> AnyMetric:
-    """The metric of a solution or a fitted model. A set function is taken at power 2."""
+    """The metric of a solution or a fitted model. A set function is taken at power 2.
+
+    A hybrid problem's is taken on its X alone, since its other columns are not features.
+    """
+    if isinstance(source, BaseEstimator) and hasattr(type(source), "metric_"):
+        check_is_fitted(source)
     metric = getattr(source, "metric_", getattr(source, "metric", source))
     if isinstance(metric, SetFunction):
         return LovaszMetric(metric)
+    if type(metric) is HybridMetric:
+        return (QuadraticPart if len(metric.weights) else HybridMetric)(metric.factor)
     if not isinstance(metric, AnyMetric):
         raise TypeError(
             "Expected a metric, a set function, a solution or a fitted workbench model; "
             f"got {type(source).__name__}."
         )
     return metric
+
+
+def remarked(meaning: str, metric: AnyMetric) -> str:
+    """An axis label, which says so if the metric is only a part of what was given."""
+    return f"{meaning} ({metric.remark})" if isinstance(metric, QuadraticPart) else meaning
 
 
 def units_of(source: Any) -> Array:

@@ -76,9 +76,9 @@ def plot_ball_differences(
             excess = radii[label] / radii[reference] - 1
             excess[np.abs(excess) < ROUNDING] = 0
             sizes.append(np.nanmax(np.abs(excess), initial=0))
-            facts = ["reference"] if label == reference else [f"up to {sizes[-1]:.2g}"]
-            if sections[label].remark:
-                facts = [*facts[: label == reference], sections[label].remark]
+            section = sections[label]
+            size = f"up to {sizes[-1]:.2g}" if section.convex and section.bounded else ""
+            facts = filter(None, ["reference" if label == reference else size, section.remark])
             text = f"{plain(label)} ({', '.join(facts)})"
             axes.plot(degrees, excess, color=own.color, linestyle=own.linestyle, label=text)
         _scale(axes, np.array(sizes))

@@ -11,7 +11,14 @@ from scipy import sparse
 from workbench._typing import Array
 from workbench.metrics import CompositionalMetric, LovaszMetric
 from workbench.plots import style
-from workbench.plots._inputs import AnyMetric, MetricLike, largest, names_of, scaled_metric_of
+from workbench.plots._inputs import (
+    AnyMetric,
+    MetricLike,
+    largest,
+    names_of,
+    remarked,
+    scaled_metric_of,
+)
 from workbench.plots.geometry import NOISE
 from workbench.plots.labels import name_cells
 
@@ -151,7 +158,8 @@ def _importances(source: Any, metric: AnyMetric) -> tuple[str, str, dict[str, Ar
         series = {f"region {r}": metric.matrix_diagonal(r) for r in metric.region_labels.tolist()}
         return "SCLM", "diagonal entry of M", series
     if not hasattr(source, "importances"):
-        return "Hybrid", "diagonal entry of M", {"": metric.quadratic.matrix_diagonal()}
+        meaning = remarked("diagonal entry of M", metric)
+        return "Hybrid", meaning, {"": metric.quadratic.matrix_diagonal()}
     table = source.importances(feature_names=range(metric.n_features))
     table = table.iloc[np.argsort(table["feature"].astype(int).to_numpy())]
     parts = ("quadratic", "warp") if table["warp"].any() else ("quadratic",)

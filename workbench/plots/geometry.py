@@ -19,6 +19,7 @@ from workbench.metrics.hybrid import SumMetric
 from workbench.metrics.subsets import subset_of
 from workbench.plots._inputs import (
     Quadratic,
+    QuadraticPart,
     form_of,
     metric_of,
     positions_of,
@@ -50,6 +51,7 @@ class Section:
     def __init__(self, source: Any, features: Sequence[int], region: Any = None) -> None:
         metric, self.units = form_of(source), units_of(source)[list(features)]
         self.power, self.dimension = metric.power, len(features)
+        self._is_part = isinstance(metric, QuadraticPart)
         self._f: SetFunction | None = None
         self._directions = np.array(
             [signs for signs in product((-1.0, 0.0, 1.0), repeat=len(features)) if any(signs)]
@@ -81,8 +83,12 @@ class Section:
 
     @property
     def remark(self) -> str:
-        """What keeps the ball from being that of a norm, or nothing."""
-        faults = {"non-convex": not self.convex, "unbounded": not self.bounded}
+        """What keeps the ball from being that of a norm, or of the whole metric, or nothing."""
+        faults = {
+            QuadraticPart.remark: self._is_part,
+            "non-convex": not self.convex,
+            "unbounded": not self.bounded,
+        }
         return ", ".join(fault for fault, found in faults.items() if found)
 
     def _powered(self, points: Array) -> Array:

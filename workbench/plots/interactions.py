@@ -21,6 +21,7 @@ from workbench.plots._inputs import (
     largest,
     names_of,
     positions_of,
+    remarked,
     scaled_metric_of,
     shared_names,
     units_of,
@@ -173,7 +174,8 @@ def _pairs(source: Any, region: Hashable) -> _Pairs:
     if isinstance(metric, SumMetric):
         at, block = metric.quadratic.heaviest_block(MAX_BLOCK)
         rows = sparse.eye_array(metric.n_features, format="csr")[at]
-        return _Pairs(sparse.csr_array(rows.T @ sparse.csr_array(block) @ rows), "entry of M")
+        matrix = sparse.csr_array(rows.T @ sparse.csr_array(block) @ rows)
+        return _Pairs(matrix, remarked("entry of M", metric))
     return _Pairs(metric.local_matrix(region if metric.n_regions > 1 else None), "entry of M")
 
 

@@ -19,7 +19,7 @@ def plot_warps(
     model: MetricLike,
     axes: Sequence[Axes] | Array | None = None,
     *,
-    features: Sequence[int | str] | None = None,
+    features: Sequence[int | str] | int | str | None = None,
     feature_names: Sequence[str] | None = None,
     top: int = 8,
 ) -> Array:
@@ -34,7 +34,7 @@ def plot_warps(
         A fitted model, or its `metric_`.
     axes : sequence of Axes, optional
         One per warp. By default, a new figure in the style.
-    features : sequence of int or str, optional
+    features : int, str or sequence of them, optional
         The features to show, in place of the `top` ones.
     feature_names : sequence of str, optional
         One name per feature. By default, those that a model was fitted with, or numbers.
@@ -73,6 +73,7 @@ def plot_warps(
 def _chosen(warps: Sequence[Warp], features: Any, names: list[str], top: int) -> list[Warp]:
     if features is None:
         return sorted(warps, key=lambda warp: -warp.heights[-1])[: _checks.count(top, "top")]
+    features = [features] if np.isscalar(features) else features
     by_feature = {warp.feature: warp for warp in warps}
     positions = positions_of(features, names, max(len(features), 1))
     if missing := [names[i] for i in positions if i not in by_feature]:
