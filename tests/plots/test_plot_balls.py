@@ -139,6 +139,13 @@ def test_a_fitted_models_ball_is_in_the_units_of_its_data(points, kind):
     )
 
 
+def test_balls_of_unlike_units_fill_both_axes(points):
+    model = wb.LEML(n_rounds=1).fit(points[0] * [1, 100, 1], points[1])
+    ax = plots.plot_unit_balls({"LEML": model, "matrix": np.diag([1, 1e-4, 1])})
+    widest = np.abs(np.vstack([line.get_xydata() for line in ax.lines])).max(axis=0)
+    assert [ax.get_xlim()[1], ax.get_ylim()[1]] == pytest.approx(1.12 * widest, rel=0.01)
+
+
 def along(outline):
     """Points all along the drawn chords, and not only at their ends."""
     shares = np.linspace(0, 1, 7)[:, None, None]

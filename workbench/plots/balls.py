@@ -14,7 +14,7 @@ from workbench import _checks
 from workbench._typing import Array
 from workbench.plots import style
 from workbench.plots._inputs import FormLike, labelled_metrics
-from workbench.plots.geometry import FAR, Section, named_sections
+from workbench.plots.geometry import FAR, Section, named_sections, shared_view
 from workbench.solvers import Comparison
 
 MARGIN = 1.12
@@ -176,7 +176,7 @@ def _lit(triangles: Array, color: Any) -> Array:
 
 def _extent(extent: float | None, sections: list[Section]) -> Array:
     if extent is None:
-        return MARGIN * np.max([section.reach() for section in sections], axis=0)
+        return MARGIN * shared_view(sections)
     return np.full(sections[0].dimension, _checks.number(extent, "extent", positive=True))
 
 

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from workbench._typing import Array
 from workbench.plots import style
 from workbench.plots._inputs import FormLike, labelled_metrics
-from workbench.plots.geometry import FAR, BentSection, named_sections
+from workbench.plots.geometry import FAR, BentSection, named_sections, shared_view
 from workbench.plots.labels import plain
 from workbench.solvers import Comparison
 
@@ -59,7 +59,7 @@ def plot_ball_differences(
     if reference not in sources:
         raise ValueError(f"reference must be one of {list(sources)}; got {reference!r}.")
     sections, names = named_sections(sources, features, feature_names, region, 2)
-    view = np.max([section.reach() for section in sections.values()], axis=0)
+    view = shared_view(list(sections.values()))
     end = 360 if any(isinstance(section, BentSection) for section in sections.values()) else 180
 
     # The outlines' own directions hold every corner, and crowd where a radius changes fast.

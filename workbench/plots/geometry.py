@@ -98,15 +98,19 @@ class Section:
 
     def reach(self) -> Array:
         """The half-widths of a view that shows the ball, or the waist of an unbounded one."""
+        return np.max(self._reach()) * self.units
+
+    def half_widths(self) -> Array:
+        """As `reach`, but each axis ends where a bounded ball does."""
         return self._reach() * self.units
 
-    def _reach(self) -> float:
+    def _reach(self) -> Array | float:
         powered = self._powered(self._directions)
         if self.bounded:
             directions = self._directions
             if self._f is None:  # an ellipsoid is widest along the columns of its inverse
                 directions = np.linalg.inv(self._matrix)
-            return float(np.abs(self._boundary(directions, np.inf)).max())
+            return np.abs(self._boundary(directions, np.inf)).max(axis=0)
         if powered.max() <= 0:
             return 1.0
         finite = self._directions[powered > 1e-2 * powered.max()]
@@ -184,7 +188,8 @@ class BentSection(Section):
         self._features, self._is_ellipsoid = features, False
         grid = np.array(list(product(np.linspace(-1, 1, 17), repeat=len(features))))
         self._directions = np.vstack([self._directions, grid[np.abs(grid).max(axis=1) == 1]])
-        self._sizes = np.abs(self._boundary(self._directions, 1 / NOISE**2)).max(axis=1)
+        self._rim = np.abs(self._boundary(self._directions, 1 / NOISE**2))
+        self._sizes = self._rim.max(axis=1)
         self.bounded = bool(self._sizes.max() < self._sizes.min() / np.sqrt(NOISE / 100))
         self.bounded &= bool(self._sizes.max() < 0.5 / NOISE**2)
 
@@ -192,9 +197,9 @@ class BentSection(Section):
         steps = np.moveaxis(points * self.units, -1, 0)
         return sum(map(self._metric.moved, self._features, steps), super()._powered(points))
 
-    def _reach(self) -> float:
+    def _reach(self) -> Array | float:
         if self.bounded:
-            return float(self._sizes.max())
+            return self._rim.max(axis=0)
         return 4 * float(self._sizes.min()) if self._sizes.min() < 0.5 / NOISE**2 else 1.0
 
     def _boundary(self, directions: Array, limit: float) -> Array:
@@ -222,6 +227,13 @@ def named_sections(
     positions = positions_of(features, names, count)
     sections = {label: section_of(source, positions, region) for label, source in sources.items()}
     return sections, [plain(names[i]) for i in positions]
+
+
+def shared_view(sections: Sequence[Section]) -> Array:
+    """The half-widths of a view of all the balls. It is square in their units, if those agree."""
+    shapes = np.array([section.units / section.units[0] for section in sections])
+    is_alike = np.allclose(shapes / shapes[0], 1)
+    return np.max([one.reach() if is_alike else one.half_widths() for one in sections], axis=0)
 
 
 def _own_units(matrix: Array) -> Array:
