@@ -1,5 +1,6 @@
 import csv
 import io
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -170,3 +171,21 @@ def test_a_mistake_is_named_and_changes_no_file(line, message, cli, fitted, coun
     before = {path: path.read_bytes() for path in Path().iterdir()}
     assert message in cli(line).error
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    ("during", "status"), [("_leave_one_out", "interrupted"), ("kneighbors", "optimal")]
+)
+def test_ctrl_c_saves_the_fit_and_exits_with_130(during, status, cli, flowers, monkeypatch):
+    method = getattr(wb.LEML, during)
+
+    def pressing_ctrl_c(*arguments, **keywords):
+        signal.raise_signal(signal.SIGINT)
+        return method(*arguments, **keywords)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(wb.LEML, during, pressing_ctrl_c)
+        outcome = cli("fit flowers.csv --out m.wb")
+    assert outcome.status == 130 and "saved it as m.wb" in outcome.out
+    assert wb.load("m.wb").solution_.status == status
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler

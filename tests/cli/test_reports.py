@@ -1,11 +1,13 @@
 """The commands that only report: demo, datasets, compare and explain."""
 
+import signal
 from pathlib import Path
 
 import pytest
 
 import workbench as wb
 from workbench.solvers.backends import bundled
+from workbench.solvers.monitor import Monitor
 
 
 def test_the_demo(cli):
@@ -49,6 +51,17 @@ def test_compare_samples_a_catalogued_set(cli):
     assert "SCLMProblem(30 × 4" in outcome.out
     assert "All 4 intervals overlap" in outcome.out
     assert "30 of the 625 rows" in outcome.err
+
+
+def test_compare_prints_the_rows_so_far_and_exits_with_130(cli, flowers, monkeypatch):
+    def should_stop(monitor, usual=Monitor.should_stop):
+        if monitor.stopped_by is None:
+            signal.raise_signal(signal.SIGINT)
+        return usual(monitor)
+
+    monkeypatch.setattr(Monitor, "should_stop", should_stop)
+    outcome = cli("compare flowers.csv --solvers pairwise-fw corrective-fw")
+    assert outcome.status == 130 and "corrective-fw was not started" in outcome.out
 
 
 def test_compare_fails_only_if_every_solver_does(cli, flowers):

@@ -67,7 +67,9 @@ def run(args: argparse.Namespace) -> Report:
         plots.save_figure(comparison.plot(axes), plot)
         progress(args, f"Wrote {plot}")
     failure = None if comparison.intervals_overlap else comparison.verdict
-    return Report(f"{problem}\n{comparison}", results.comparison_data(comparison), failure)
+    endings = [*errors.values(), *(solution.status for solution in comparison.solutions.values())]
+    summary = results.comparison_data(comparison)
+    return Report(f"{problem}\n{comparison}", summary, failure, "interrupted" in endings)
 
 
 def _sample(data: "Dataset", args: argparse.Namespace) -> "Dataset":

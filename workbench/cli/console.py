@@ -13,12 +13,14 @@ from typing import Any, NamedTuple
 class Report(NamedTuple):
     """A command's result as `text`, and as the `data` that `--json` prints in its place.
 
-    With a `failure`, the result is still printed, followed by that error.
+    With a `failure`, the result is still printed, followed by that error. So it is after
+    Ctrl-C, which `is_interrupted` turns into the exit status.
     """
 
     text: str
     data: Any
     failure: str | None = None
+    is_interrupted: bool = False
 
 
 class WithoutBars:

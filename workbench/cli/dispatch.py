@@ -97,6 +97,8 @@ def _execute(args: argparse.Namespace) -> int:
         report = args.run(args)
     if text := console.to_json(report.data) if args.json else report.text:
         print(text, flush=True)
+    if report.is_interrupted:
+        raise KeyboardInterrupt
     if report.failure:
         console.say(f"error: {with_flags(report.failure, args.parser)}")
     return FAILED if report.failure else 0

@@ -4,12 +4,16 @@
   workbench fit bbcsport --regions 3 --out sport.wb
 
 The saved file holds the training rows and how the columns were read. Ctrl-C
-saves the best round so far, with a warning.
+saves the best round so far, and exits with status 130.
 """
 
 import argparse
+import signal
+import threading
 import time
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import workbench as wb
@@ -57,10 +61,11 @@ def run(args: argparse.Namespace) -> Report:
         model.fit(weighting.transform(data.X) if weighting else data.X, data.y)
     except wb.FitInterrupted:
         warnings.warn(model.solution_.notes[-1], stacklevel=1)
-    seconds = time.perf_counter() - started
-    model.kneighbors(model.X_[:1])  # a model that cannot predict is not worth saving
-    _record_columns(model, data, is_first_step=not weighting)
-    wb.save(make_pipeline(weighting, model) if weighting else model, out)
+    with _ctrl_c_held_back() as pressed:
+        seconds = time.perf_counter() - started
+        model.kneighbors(model.X_[:1])  # a model that cannot predict is not worth saving
+        _record_columns(model, data, is_first_step=not weighting)
+        wb.save(make_pipeline(weighting, model) if weighting else model, out)
 
     text = f"Fitted {method} in {seconds:.1f} s, and saved it as {one_line(out)}"
     if args.cv:
@@ -78,7 +83,28 @@ def run(args: argparse.Namespace) -> Report:
         "cv_accuracy": model.best_score_ if args.cv else None,
         "certificate": results.certificate_data(model.solution_),
     }
-    return Report(f"{text}\n{results.certificate_text(model.solution_)}", summary)
+    text += f"\n{results.certificate_text(model.solution_)}"
+    is_interrupted = pressed.is_set() or model.solution_.status == "interrupted"
+    return Report(text, summary, is_interrupted=is_interrupted)
+
+
+@contextmanager
+def _ctrl_c_held_back() -> Iterator[threading.Event]:
+    """A first Ctrl-C only sets the event, so that it cannot lose a fit. A second one is raised."""
+    pressed, usual = threading.Event(), signal.getsignal(signal.SIGINT)
+
+    def hold(*details: object) -> None:
+        signal.signal(signal.SIGINT, usual)
+        pressed.set()
+
+    is_main = threading.current_thread() is threading.main_thread()
+    if is_ours := is_main and usual is signal.default_int_handler:
+        signal.signal(signal.SIGINT, hold)
+    try:
+        yield pressed
+    finally:
+        if is_ours:
+            signal.signal(signal.SIGINT, usual)
 
 
 def _with_solver(model: Any, args: argparse.Namespace) -> Any:

@@ -45,9 +45,8 @@ def run(args: argparse.Namespace) -> Report:
     data = results.certificate_data(solution)
     data |= {"feasible": solution.feasible, "violation": solution.violation}
     fault = f"not shown to be optimal within {tol:g}" if solution.feasible else "not feasible"
-    return Report(
-        "\n".join(lines), data, None if solution.status == "optimal" else f"The answer is {fault}."
-    )
+    failure = None if solution.status == "optimal" else f"The answer is {fault}."
+    return Report("\n".join(lines), data, failure, solution.status == "interrupted")
 
 
 def _read(problem: Any, path: Path) -> Any:
