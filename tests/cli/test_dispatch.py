@@ -62,12 +62,12 @@ def test_debug_lets_the_error_through(cli):
 @pytest.mark.parametrize(
     ("message", "hint"),
     [
-        ("Pass header=True or header=False.", "--header; --no-header"),
-        ("It needs monotone=True.", "--set monotone=True"),
-        ("Use skip_rows=[2], or delimiter=.", "--skip-rows 2; --delimiter"),
-        ("Use reg=0 with n_regions=2.", "--set reg=0; --regions 2"),
-        ("Raise tol, or max_iter in solver_options.", "--tol; --max-iter"),
-        ("Pass drop=['a b', 'c'] or decimal=','.", "--drop 'a b' c; --decimal ','"),
+        ("Pass header=True or header=False.", "--header or --no-header"),
+        ("It needs monotone=True.", "--set monotone=VALUE"),
+        ("Use skip_rows=[2], or delimiter=.", "--skip-rows; --delimiter"),
+        ("Use reg=0 with n_regions=2.", "--set reg=VALUE; --regions"),
+        ("It is above tol=0.0001. Raise max_iter in solver_options, or tol.", "--tol; --max-iter"),
+        ("Pass drop=['a b', 'c'] or decimal=','.", "--drop; --decimal"),
         ("data/label=1/x.csv has a label and 'text=1'.", None),
     ],
 )

@@ -61,7 +61,7 @@ def test_encoding_and_imputation_carry_over(cli, flowers):
     flowers.insert(0, "soil", ["clay", "sand"] * 25)
     flowers.loc[3, "petal"] = None
     flowers.to_csv("a.csv", index=False)
-    assert "--text encode" in cli("fit a.csv --out m.wb").error
+    assert "As flags: --text" in cli("fit a.csv --out m.wb").error
     assert "--missing impute" in cli("fit a.csv --out m.wb --text encode").error
     assert cli("fit a.csv --out m.wb --text encode --missing impute").status == 0
     flowers.iloc[[3]].to_csv("new.csv", index=False)
@@ -156,7 +156,7 @@ def test_an_uncertified_fit_warns_in_flags(cli, flowers):
         ("fit absent.csv --out m.wb", "no file 'absent.csv'"),
         ("fit flowers.csv --out m.wb --method leml --regions 2", "--regions does not apply"),
         ("fit flowers.csv --out m.wb --set colour=red", "no parameter 'colour'"),
-        ("fit flowers.csv --out m.wb --neighbors 99", "--neighbors 99"),
+        ("fit flowers.csv --out m.wb --neighbors 99", "(As flags: --neighbors)"),
         ("fit flowers.csv --out m.wb --tfidf", "is for counts"),
         ("predict m.wb flowers.csv --out m.wb", "would destroy"),
         ("predict m.wb news.mtx --out news.classes", "would destroy"),

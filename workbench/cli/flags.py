@@ -3,23 +3,16 @@
 import argparse
 import re
 
-_VALUE = r"(?:True|False|None|'[^'\\]*'|-?\d[\d.e+-]*(?<=\d))"  # as a shell reads it too
 # A word counts if an equals sign follows it, or if it is not plain English.
-_KEYWORD = re.compile(
-    r"(?<![^\s(])([a-z_]+(?==)|[a-z]+(?:_[a-z]+)+\b|to[lp]\b)"
-    rf"(?:=\[?({_VALUE}(?:, {_VALUE})*))?"
-)
+_KEYWORD = re.compile(r"(?<![^\s(])(?:[a-z]+(?==)|[a-z]+_\w+|to[lp]\b)")
 
 
-def flags_for(keyword: str, parser: argparse.ArgumentParser, value: str = "") -> str:
+def flags_for(keyword: str, parser: argparse.ArgumentParser) -> str:
     """The flags that set a keyword, or nothing if the command has none."""
-    own = [flag for one in parser._actions if one.dest == keyword for flag in one.option_strings]
-    words = " ".join(re.sub(r"^'(\w+)'$", r"\1", word) for word in re.findall(_VALUE, value))
-    if not own and keyword in (parser.get_default("settable") or ()):
-        return f"--set {keyword}={words or 'VALUE'}"
-    if words in ("True", "False") and len(own) == 2:  # --name and --no-name
-        return own[words == "False"]
-    return f"{own[0]} {words}" if own and words not in ("", "True", "False") else " or ".join(own)
+    if keyword in (parser.get_default("settable") or ()):
+        return f"--set {keyword}=VALUE"
+    own = (action for action in parser._actions if action.dest == keyword)
+    return " or ".join(flag for action in own for flag in action.option_strings)
 
 
 def with_flags(message: str, parser: argparse.ArgumentParser) -> str:
@@ -28,8 +21,8 @@ def with_flags(message: str, parser: argparse.ArgumentParser) -> str:
     >>> parser = argparse.ArgumentParser()
     >>> _ = parser.add_argument("--skip-rows")
     >>> with_flags("Pass skip_rows=[2].", parser)
-    'Pass skip_rows=[2]. (As flags: --skip-rows 2)'
+    'Pass skip_rows=[2]. (As flags: --skip-rows)'
     """
-    found = (flags_for(keyword, parser, value) for keyword, value in _KEYWORD.findall(message))
-    hints = dict.fromkeys(filter(None, found))
-    return f"{message} (As flags: {'; '.join(hints)})" if hints else message
+    found = (flags_for(keyword, parser) for keyword in dict.fromkeys(_KEYWORD.findall(message)))
+    hints = "; ".join(filter(None, found))
+    return f"{message} (As flags: {hints})" if hints else message
