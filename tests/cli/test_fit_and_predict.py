@@ -25,6 +25,8 @@ def fitted(cli, flowers):
     [
         ("--order 1 --neighbors 3", wb.LEML(3, order=1, random_state=0)),
         ("--regions 2 --seed 4 --set n_rounds=2", wb.SCLM(n_regions=2, n_rounds=2, random_state=4)),
+        ("--set n_ramps=4", wb.HybridLearner(n_ramps=4, random_state=0)),
+        ("--set alpha=2", wb.LEML(alpha=2, random_state=0)),
         ("--cv 2 --order 2", wb.LEMLCV(cv=2, order=2, random_state=0)),
     ],
 )
@@ -62,7 +64,7 @@ def test_encoding_and_imputation_carry_over(cli, flowers):
     flowers.loc[3, "petal"] = None
     flowers.to_csv("a.csv", index=False)
     assert "As flags: --text" in cli("fit a.csv --out m.wb").error
-    assert "--missing impute" in cli("fit a.csv --out m.wb --text encode").error
+    assert "As flags: --missing" in cli("fit a.csv --out m.wb --text encode").error
     assert cli("fit a.csv --out m.wb --text encode --missing impute").status == 0
     flowers.iloc[[3]].to_csv("new.csv", index=False)
     assert cli("predict m.wb new.csv --json").json["predictions"] == ["setosa"]

@@ -96,6 +96,8 @@ def build_model(args: argparse.Namespace, data: "Dataset", folds: int | None = N
         if args.paper:
             raise ValueError("--paper is for LEML and SCLM. The hybrid is in neither paper.")
         classes = [wb.HybridLearner]
+    elif args.method == "auto" and not args.paper:
+        classes.append(wb.HybridLearner)  # last, so that only a parameter of its own selects it
     if folds is not None:
         classes = [getattr(wb, f"{cls.__name__}CV") for cls in classes]
         changes["cv"] = folds
