@@ -80,7 +80,7 @@ class Progress:
         """Show what is going on, and how many of the `total` are done."""
         self._text, self._count = text, self._count if count is None else count
         if self._outer is not None:
-            self._outer.say(f"{self._name}: {text}")
+            self._outer.say(f"{self._name}: {text}" if text else self._name)
         elif self._ticker is not None:
             self._draw()
 

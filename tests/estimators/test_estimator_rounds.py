@@ -136,3 +136,10 @@ def test_one_bar_covers_a_whole_fit(kind, monkeypatch, capsys):
     monkeypatch.setattr(_progress, "bar", lambda *a, **k: bars.append(bar(*a, **k)) or bars[-1])
     kind(n_rounds=2, solver_options={"progress": True}).fit(X, y)
     assert len(bars) == 1 and kind.__name__ in capsys.readouterr().err
+
+
+def test_silent_work_within_a_bar_shows_its_name_alone(monkeypatch, capsys):
+    monkeypatch.setattr(_progress, "QUIET_SECONDS", 0)
+    with _progress.Progress("outer", True), _progress.Progress("inner", True) as inner:
+        inner.say(count=1)
+    assert ", inner]" in capsys.readouterr().err

@@ -13,7 +13,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import workbench as wb
 from workbench import plots
-from workbench.estimators import bases
+from workbench.estimators import bases, screening
 from workbench.experiments.benchmarks.inputs import generated_text
 
 FRAME, y = load_wine(return_X_y=True, as_frame=True)
@@ -209,3 +209,11 @@ def test_stored_files_still_open():
     assert np.allclose(model.pairwise(rows[:1], rows[[60, 120]]), [4.901327025, 6.075359576])
     assert wb.verify(model.problem_, model.solution_, 1e-4, solver=None).status == "optimal"
     assert wb.check_proof(fixtures / "v1-proof-hybrid.json").upper == model.solution_.objective
+
+
+def test_the_selection_keeps_to_the_time_limit(monkeypatch):
+    made = []
+    monkeypatch.setattr(screening, "SCLM", lambda **k: made.append(wb.SCLM(**k)) or made[-1])
+    limits = {"max_time": 60, "progress": False}
+    wb.HybridLearner(basis="selected", solver_options=limits | {"max_iter": 9999}).fit(X, y)
+    assert [model.solver_options for model in made] == [limits]

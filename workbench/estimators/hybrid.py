@@ -162,7 +162,7 @@ class HybridLearner(MetricLearner):
                 self.lift_ = _calibrated_on_neighbours(self.lift_, rows)
 
     def _choose(self, X: Matrix, y: Array | None, seed: int) -> Choice:
-        is_auto = self.basis == "auto"
+        is_auto, options = self.basis == "auto", self._solver_options()
         if self.basis in ("features", "components"):
             return Choice(self.basis)
         if y is None:
@@ -170,12 +170,12 @@ class HybridLearner(MetricLearner):
                 raise ValueError(f"basis={self.basis!r} needs labels. Give y, or use 'auto'.")
             return Choice("features" if self._is_table() else "components")
         if self.basis == "selected":
-            return screening.selection(X, y, seed)
+            return screening.selection(X, y, seed, options)
         if self._is_table():
-            return screening.for_table(X, y, self.n_neighbors, seed)
+            return screening.for_table(X, y, self.n_neighbors, seed, options)
         if screening.is_text(X):
             return Choice("scores")
-        return screening.for_wide_rows(X, y, self.n_neighbors, seed, is_auto)
+        return screening.for_wide_rows(X, y, self.n_neighbors, seed, options, is_auto)
 
     def _options(self, is_given: bool) -> dict[str, Any]:
         usual = {

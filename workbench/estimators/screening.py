@@ -31,11 +31,17 @@ class Choice(NamedTuple):
     emphasis: Any = None
 
 
-def selection(X: Matrix, y: Array, seed: int) -> Choice:
-    """The features' weights in a diagonal SCLM, which sets those of noise to 0."""
+def selection(X: Matrix, y: Array, seed: int, options: dict[str, Any]) -> Choice:
+    """The features' weights in a diagonal SCLM, which sets those of noise to 0.
+
+    `options` are the hybrid's `solver_options`, of which only some suit another solver.
+    """
     rows, weights = _sample(y, seed), np.zeros(X.shape[1])
     if _can_mine(y[rows]):
-        model = SCLM(scaling="none", lambda_local=0.0, tol=1e-3, random_state=seed)
+        shared = {name: one for name, one in options.items() if name in ("max_time", "progress")}
+        model = SCLM(
+            scaling="none", lambda_local=0.0, tol=1e-3, solver_options=shared, random_state=seed
+        )
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             try:
                 weights = model.fit(X[rows], y[rows]).solution_.metric.diagonal
@@ -55,19 +61,21 @@ def is_text(X: Matrix) -> bool:
     return bool(is_normalised or np.bincount(X.indices).max() < X.shape[0] / 2)
 
 
-def for_table(X: Matrix, y: Array, k: int, seed: int) -> Choice:
+def for_table(X: Matrix, y: Array, k: int, seed: int, options: dict[str, Any]) -> Choice:
     """All features, unless a selection is far better by leave-one-out."""
     rows = _sample(y, seed)
     plain = _hits(CompositionalMetric.euclidean(X.shape[1]), X, y, rows, None, k)
     if plain.mean() >= GOOD_ENOUGH:
         return Choice("features")
-    selected = selection(X, y, seed)
+    selected = selection(X, y, seed, options)
     own = _hits(CompositionalMetric(selected.emphasis), X, y, rows, None, k)
     is_better = own.sum() - plain.sum() > LEAST_EVIDENCE * np.sqrt(np.sum(own != plain))
     return selected if is_better else Choice("features")
 
 
-def for_wide_rows(X: Matrix, y: Array, k: int, seed: int, is_auto: bool) -> Choice:
+def for_wide_rows(
+    X: Matrix, y: Array, k: int, seed: int, options: dict[str, Any], is_auto: bool
+) -> Choice:
     """Class scores at their best weight, or a selection, by k-NN on rows that neither has seen.
 
     Scores that do best at their least weight are of no use, and give way to principal components.
@@ -85,9 +93,9 @@ def for_wide_rows(X: Matrix, y: Array, k: int, seed: int, is_auto: bool) -> Choi
     by_weight = {weight: hits(bases.emphasised(lift, weight).metric()) for weight in SCORE_WEIGHTS}
     best = max(by_weight, key=by_weight.__getitem__)
     if is_auto and by_weight[best] < GOOD_ENOUGH * len(test):
-        rival = CompositionalMetric(selection(X[train], y[train], seed).emphasis)
+        rival = CompositionalMetric(selection(X[train], y[train], seed, options).emphasis)
         if hits(rival) > by_weight[best]:
-            return selection(X, y, seed)
+            return selection(X, y, seed, options)
     return Choice("components" if is_auto and best == min(SCORE_WEIGHTS) else "scores", best)
 
 
