@@ -12,7 +12,7 @@ from sklearn.datasets import load_wine, make_classification
 from sklearn.decomposition import PCA
 from sklearn.impute import SimpleImputer
 from sklearn.manifold import TSNE
-from sklearn.metrics import adjusted_rand_score, recall_score
+from sklearn.metrics import adjusted_rand_score, make_scorer, recall_score
 from sklearn.model_selection import GroupKFold, KFold, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -233,3 +233,23 @@ def test_fit_and_score_read_the_weights_of_rows_alike(model):
     model.fit(X, triplets=TRIPLETS, sample_weight=weights)
     expected = model.score(X[TRIPLETS], sample_weight=weights[TRIPLETS[:, 0]])
     assert model.score(X, triplets=TRIPLETS, sample_weight=weights) == expected
+
+
+def test_fit_transform_refuses_comparisons_before_it_fits():
+    model = wb.SCLM()
+    with pytest.raises(ValueError, match="needs a table of rows"):
+        model.fit_transform(X[TRIPLETS])
+    assert not hasattr(model, "solution_")
+
+
+def test_a_missing_transform_names_the_way_out():
+    with pytest.raises(AttributeError, match="n_regions=1"):
+        wb.SCLMCV(n_components=2).fit_transform(X, y)
+    assert clone(SEARCHES[2]).set_params(n_components=2).fit_transform(X, y).shape == (178, 2)
+
+
+@pytest.mark.parametrize("scoring", [lambda model, X, y: 0.5, make_scorer(lambda y, guess: 0.5)])
+def test_a_scorer_without_weights_is_used_with_a_warning(scoring):
+    search = clone(SEARCHES[0]).set_params(scoring=scoring)
+    with pytest.warns(UserWarning, match="takes no sample_weight"):
+        assert search.fit(X, y, sample_weight=1.0 + y).best_score_ == 0.5

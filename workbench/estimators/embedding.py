@@ -1,6 +1,7 @@
 """`transform` where a metric is Euclidean after a map, and a neighbour graph where it is not."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,11 +10,11 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
 from sklearn.decomposition import PCA
 from sklearn.utils import get_tags
-from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from workbench import _checks
 from workbench._typing import Array, Matrix, Rows
+from workbench.estimators import comparisons
 from workbench.estimators.classifier import MetricClassifier
 
 USUAL_NEIGHBOURS = 100  # t-SNE needs 91 at its default perplexity
@@ -35,6 +36,11 @@ class MetricTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Metri
 
     def fit_transform(self, X: Rows, y: ArrayLike | None = None, **fit_params: Any) -> Matrix:
         """`fit`, and then `transform` the same rows."""
+        if comparisons.are_spelt_out(X):
+            raise ValueError(
+                "fit_transform needs a table of rows, and this X holds comparisons. Call fit on "
+                "them and transform on the rows, or pass the rows with triplets=."
+            )
         return self.fit(X, y, **fit_params).transform(X)
 
     def _why_not_embedded(self) -> str:
@@ -72,18 +78,25 @@ class MetricTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Metri
         return int(self._embed(self.X_[:1]).shape[1])
 
 
-def _is_embedded(model: MetricTransformer) -> bool:
-    if reason := model._why_not_embedded():
-        raise AttributeError(
-            f"This {type(model).__name__} has no Euclidean embedding: {reason}. "
-            "wb.NeighborGraph(model) gives its distances to whatever takes metric='precomputed'."
-        )
-    return True
+@dataclass
+class _IfEmbedded:
+    """As scikit-learn's `available_if`, whose error would not say why the method is missing."""
+
+    method: Callable[..., Matrix]
+
+    def __get__(self, model: MetricTransformer | None, owner: type | None = None) -> Any:
+        if model is not None and (reason := model._why_not_embedded()):
+            raise AttributeError(
+                f"This {type(model).__name__} has no Euclidean embedding: {reason}. "
+                "wb.NeighborGraph(model) gives its distances to whatever takes "
+                "metric='precomputed'."
+            )
+        return self.method.__get__(model, owner)
 
 
 # As decorators these would be lost: scikit-learn wraps both methods while it creates the class.
 for _name in ("transform", "fit_transform"):
-    setattr(MetricTransformer, _name, available_if(_is_embedded)(vars(MetricTransformer)[_name]))
+    setattr(MetricTransformer, _name, _IfEmbedded(vars(MetricTransformer)[_name]))
 
 
 @dataclass(repr=False, eq=False)

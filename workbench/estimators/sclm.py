@@ -161,7 +161,8 @@ class SCLM(MetricLearner):
             is_single = self.solution_.metric.n_regions == 1
         else:
             is_single = isinstance(self.clusterer, str) and np.array_equal(self.n_regions, 1)
-        return "" if is_single else "each region has its own, which embed(X, region) gives"
+        reason = "each region has its own, which embed(X, region) gives; n_regions=1 has just one"
+        return "" if is_single else reason
 
     def _embed(self, X: Matrix) -> Matrix:
         return self.metric_.embed(X)

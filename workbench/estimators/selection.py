@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from inspect import signature
 from itertools import product
 from typing import Any, ClassVar, NamedTuple, NoReturn, Self
 
@@ -75,6 +76,12 @@ class PathSearch(MetricLearner):
     def _search(self, X: Any, y: Any, triplets: Any, sample_weight: Any, groups: Any) -> Self:
         self._forget()
         units = self._units(X, y, triplets, sample_weight)
+        if sample_weight is not None and not self._are_scores_weighted():
+            warnings.warn(
+                f"The scoring {self.scoring!r} takes no sample_weight, so the folds are fitted "
+                "with the weights and scored without them.",
+                stacklevel=3,
+            )
         shared = {n: v for n, v in self.get_params(False).items() if n not in ("cv", "scoring")}
         shared["random_state"] = seed = int(check_random_state(self.random_state).randint(2**31))
         candidates = self._candidates()
@@ -106,6 +113,12 @@ class PathSearch(MetricLearner):
                 stacklevel=3,
             )
         return self
+
+    def _are_scores_weighted(self) -> bool:
+        if self.scoring is None:
+            return True
+        scorer = check_scoring(self, self.scoring)
+        return "sample_weight" in signature(getattr(scorer, "_score_func", scorer)).parameters
 
     def _cross_validate(
         self, models: list[MetricLearner], units: Units, folds: list[Any], progress: Progress
@@ -173,7 +186,8 @@ class PathSearch(MetricLearner):
     ) -> Iterator[tuple[float, bool]]:
         """Each model's score on one fold, and whether its fit was certified."""
         start, scorer = None, check_scoring(models[0], self.scoring)
-        extras = {n: test[n] for n in ("sample_weight", "triplets") if test[n] is not None}
+        passed = ("sample_weight", "triplets") if self._are_scores_weighted() else ("triplets",)
+        extras = {name: test[name] for name in passed if test[name] is not None}
         for model in models:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", ConvergenceWarning)
@@ -203,7 +217,8 @@ def _fit_by_search(
     """Choose the options, and fit them to all the data. See `MetricLearner.fit`.
 
     The folds split the rows, or the comparisons if there are any. `groups` has one label for each
-    of those, and no group is split. `sample_weight` also weights the folds' scores.
+    of those, and no group is split. `sample_weight` also weights the folds' scores, if the
+    scorer takes it.
     """
     return self._search(X, y, triplets, sample_weight, groups)
 
