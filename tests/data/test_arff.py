@@ -63,6 +63,11 @@ def test_other_spellings_of_the_rows(write, rows):
     assert (data.X.tolist(), data.y.tolist()) == (X, ["x", "y"])
 
 
+def test_a_category_may_start_with_a_percent_sign(write):
+    text = HEADER.replace("{x,y}", "{%a, %b} %note") + "1,2,%a %note\n3, 4, %b"
+    assert read_dataset(write(text, "t.arff")).y.tolist() == ["%a", "%b"]
+
+
 def test_quotes_protect_a_value(write):
     labels = ["'?'", "NA", "'a, {b} % c'", r'"\u03b1\"\\"', "10%", "''"]
     header = f"@relation r\n@attribute a real[0,9]\n@attribute class{{{','.join(labels)}}}\n@data\n"

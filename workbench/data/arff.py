@@ -20,9 +20,12 @@ from workbench.data.options import Options
 from workbench.data.table import Table
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-# A word may hold a `%`, as `10%` does, unless a remark follows it.
-_WORD = r"""[^\s,{}%'"](?:[^\s,{}%]|%(?!\s+[^\s,}]))*"""
-_TOKEN = re.compile(rf"{_QUOTED}|{_WORD}|%.*|\S")
+# A word may hold a `%`, as `10%` does, unless a remark follows it. It may start with one where a
+# value is due, as in `{%a, %b}`.
+_PERCENT = r"%(?!\s+[^\s,}])"
+_IS_DUE = r"(?:(?<=[{,])|(?<=[{,]\s))"
+_WORD = rf"""(?:[^\s,{{}}%'"]|{_IS_DUE}{_PERCENT})(?:[^\s,{{}}%]|{_PERCENT})*"""
+_TOKEN = re.compile(rf"({_QUOTED}|{_WORD}|[^\s%])|%.*")
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|[0-7]{1,3}|.)")
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f"}
 
@@ -110,7 +113,7 @@ def _tokens(line: str) -> list[str]:
     tokens = _TOKEN.findall(line)
     if "'" in tokens or '"' in tokens:
         raise DataError("a quotation mark is not closed. Close it, or put a backslash before it.")
-    return tokens[:-1] if tokens[-1].startswith("%") else tokens
+    return tokens if tokens[-1] else tokens[:-1]
 
 
 def _text(token: str) -> str:
