@@ -10,6 +10,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
@@ -36,9 +37,13 @@ def vector_kernel(function: Callable[..., Any]) -> Any:
 
 _lock = threading.Lock()
 _limits: list[Any] = []
+# numba's count belongs to one thread, so a pool's threads are told their caller's.
+_count: ContextVar[int | None] = ContextVar("count", default=None)
 
 
 def thread_count() -> int:
+    if (inherited := _count.get()) is not None:
+        return inherited
     try:
         numba.threading_layer()
     except ValueError:  # nobody has set a count, and asking numba for it would start its pool
@@ -67,11 +72,14 @@ def map_items(function: Callable[[Any], T], parts: Sequence[Any]) -> list[T]:
         _clock.checkpoint()
         return function(part)
 
-    threads = min(thread_count(), len(parts))
-    if threads <= 1:
+    def inherit() -> None:
+        _clock.deadline.set(deadline)
+        _count.set(count)
+
+    deadline, count = _clock.deadline.get(), thread_count()
+    if (threads := min(count, len(parts))) <= 1:
         return list(map(run, parts))
-    pool = ThreadPoolExecutor(threads, "workbench", _clock.deadline.set, (_clock.deadline.get(),))
-    with serial_blas(), pool:
+    with serial_blas(), ThreadPoolExecutor(threads, "workbench", inherit) as pool:
         return list(pool.map(run, parts))
 
 

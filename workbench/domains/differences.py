@@ -142,7 +142,7 @@ def differences_of(X: Matrix, first: Array, second: Array, largest: float = np.i
     if sparse.issparse(X) and X.nnz >= X.shape[0] * X.shape[1] / 3:
         X = X.toarray()
     kind = SparseDifferences if sparse.issparse(X) else DenseDifferences
-    differences = kind(_centred(X), first, second)
+    differences = kind(centred(X), first, second)
 
     n_pairs, per_pair = len(first), 2 * X.nnz / X.shape[0] if sparse.issparse(X) else X.shape[1]
     is_large = differences.sizes(np.ones(n_pairs)).max() > 4 * n_pairs * largest
@@ -166,7 +166,7 @@ def products_within(X: Matrix, first: Array, second: Array) -> Matrix:
     return sparse.vstack([empty, *map_blocks(multiply, len(first), 16_384)], format="csr")
 
 
-def _centred(X: Matrix) -> Matrix:
+def centred(X: Matrix) -> Matrix:
     """X less its mean, in the columns where that fills in no zeros."""
     if not sparse.issparse(X):
         return X - X.mean(axis=0)

@@ -11,7 +11,7 @@ from workbench import _checks, _rounding
 from workbench._threads import map_blocks
 from workbench._typing import Array, Matrix
 from workbench.domains.base import Block, Combination, Domain, domain_of
-from workbench.domains.differences import Differences, differences_of
+from workbench.domains.differences import Differences, centred, differences_of
 from workbench.domains.gradients import DiagonalGradient, RegionGradient
 from workbench.domains.oracles.diagonal import DiagonalOracle
 from workbench.domains.oracles.eigenvector import ALWAYS_DIRECT, EigenvectorOracle
@@ -24,6 +24,7 @@ from workbench.problems.atoms import stack, stacked_parts, unstack
 
 # Once an atom could put centred rows this many margins apart, their rounding shows in the bound.
 STORED_FROM_MARGINS = 1e4
+COMPUTED_LEEWAY = 1e4  # times that, since computed rows only steer the steps
 MAX_COMPUTED_FEATURES = 100  # each product with computed rows costs their square
 SHORTLIST_FROM_FEATURES = 5000
 NO_ORACLE = (
@@ -168,7 +169,7 @@ class SCLMDomain(Domain):
         if problem.lambda_global > 0:
             self.blocks.append(SharedBlock(problem, list(zip(spans, differences, strict=True))))
         if len(pairs) >= COMPUTED_FROM_PAIRS and not any(one.is_stored for one in differences):
-            self._economise()
+            self._economise(largest)
         self.offset = np.zeros(len(pairs))
         if problem.floor:
             self.offset = problem.floor * np.concatenate([d.squared_norms() for d in differences])
@@ -176,14 +177,16 @@ class SCLMDomain(Domain):
                 [d.norm_sizes() for d in differences]
             )
 
-    def _economise(self) -> None:
+    def _economise(self, largest: float) -> None:
         """On many pairs, compute the atoms' distances where that pays, and search shortlists."""
         X, is_dominant = self.problem.X, self.problem.cone == "dd"
         if X.shape[1] <= MAX_COMPUTED_FEATURES:
-            X = _checks.dense(X) - X.mean(axis=0)
+            X = centred(_checks.dense(X))
         elif sparse.issparse(X) and is_dominant:
-            X = X.tocsc()
+            X = centred(X).tocsc()
         else:
+            return
+        if (X**2).mean(axis=0).max() > COMPUTED_LEEWAY * largest:  # as when regions lie far apart
             return
         for block in self.blocks:
             block.rows = X

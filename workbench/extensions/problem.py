@@ -1,6 +1,5 @@
 """`extend`, and the problem that it gives."""
 
-import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Self
@@ -18,6 +17,7 @@ from workbench.extensions.sketch import Sketch, sketch_of
 from workbench.formulations import formulate
 from workbench.problems import Regulariser, TripletProblem
 from workbench.problems.base import Reading
+from workbench.solvers import SolverError, backends
 
 # An equality holds to this share of its size. So does an inequality that no metric meets strictly.
 TOLERANCE = 1e-8
@@ -267,9 +267,8 @@ class ExtendedProblem(TripletProblem):
 
 
 def _solve(program: cp.Problem) -> str:
-    with np.errstate(all="ignore"), warnings.catch_warnings(), suppress(cp.SolverError):
-        warnings.simplefilter("ignore")  # its answer is checked
-        program.solve("CLARABEL", accept_unknown=True, **INTERIOR_SETTINGS)
+    with suppress(SolverError):  # the caller has another metric to try
+        backends.call("clarabel", program, INTERIOR_SETTINGS | {"accept_unknown": True})
     return program.status
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from workbench import _checks, _display, _rounding
+from workbench import _checks, _clock, _display, _rounding
 from workbench._readonly import frozen_matrix
 from workbench._threads import blocks
 from workbench._typing import Array, Matrix, Rows
@@ -137,6 +137,7 @@ class HybridProblem(TripletProblem):
         """Each block of pairs, with x − y for its pairs."""
         X, pairs = self.X, self.pairs
         for part in blocks(len(pairs), PAIRS_PER_BLOCK):
+            _clock.checkpoint()
             yield part, X[pairs.first[part]] - X[pairs.second[part]]
 
     def weighted_distances(self, weights: Array) -> Array:
@@ -180,7 +181,10 @@ class HybridProblem(TripletProblem):
         return self.metric(factor, np.maximum(v, 0.0)), float(lost)
 
     def pair_distances(self, metric: HybridMetric) -> Array:
-        return self.enclose(metric)[0]
+        self._check_fits(metric)
+        squares = [((delta @ metric.factor.T) ** 2).sum(axis=1) for _, delta in self.differences()]
+        rest = self.weighted_distances(metric.weights)
+        return np.concatenate(squares) + rest + self.fixed_distances
 
     def enclose(self, metric: HybridMetric) -> tuple[Array, Array]:
         """The metric's d² on each pair, and how far rounding can have moved it."""

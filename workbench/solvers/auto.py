@@ -86,14 +86,16 @@ def solve_automatically(
     outcome = first.propose(verifier, tol, warm_start, started)
     found = conclude(verifier, outcome, first.name, tol, started)
     has_stalled = found.status in (Status.INACCURATE, Status.ITERATION_LIMIT)
-    if not has_stalled or second is None or not second.supports(problem):
-        return found
     try:
+        if not has_stalled or second is None or not second.supports(problem):
+            return found
         other = replace(second, max_time=first.max_time, progress=first.progress).propose(
             verifier, tol, None, started
         )
     except TooLargeError:
         return found
+    except KeyboardInterrupt:
+        return replace(found, status=Status.INTERRUPTED)
     # The verifier now holds the better of the two certificates, for either point.
     again = conclude(verifier, other, first.label or second.name, tol, started)
     outcome.veto = other.veto or outcome.veto  # an interrupt shows, whichever point is kept

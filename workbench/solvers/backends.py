@@ -14,6 +14,29 @@ from workbench.solvers.solution import SolverError
 
 # From so many matrix entries a solve can take seconds, and goes to a process that can be stopped.
 APART_FROM_ENTRIES = 5000
+GRACE_SECONDS = 1.0  # after `max_time`, when a back end is killed
+
+
+@dataclass
+class Deadline:
+    """When a back end is asked to stop, which is `early` by so many seconds, and when it must."""
+
+    started: float = 0.0
+    max_time: float | None = None
+    early: float = 0.0
+
+    def allow_for(self, lag: float) -> None:
+        """Ask early enough for a back end that takes this long to stop, from half time on."""
+        self.early = float(np.clip(lag - GRACE_SECONDS, 0.0, (self.max_time or 0.0) / 2))
+
+    @property
+    def left(self) -> float:
+        """The seconds that the back end may still take."""
+        limit = np.inf if self.max_time is None else self.max_time
+        return limit - self.early - _clock.since(self.started)
+
+    def is_overdue(self) -> bool:
+        return self.left + self.early < -GRACE_SECONDS
 
 
 @dataclass(frozen=True)
@@ -25,6 +48,7 @@ class Backend:
     tightest: float = 1e-10
     max_iter: tuple[str, ...] = ()
     max_time: str | None = None
+    lag: float = 0.0  # about how many seconds it runs past that limit, for a million matrix entries
     own_gap: Callable[[Any], float] = lambda raw: np.nan
     was_interrupted: Callable[[Any], bool] = lambda raw: False  # some catch Ctrl-C themselves
     defaults: Mapping[str, Any] = field(default_factory=dict)
@@ -70,6 +94,7 @@ BACKENDS = {
         tightest=1e-11,
         max_iter=("max_iters",),
         max_time="time_limit_secs",
+        lag=3.0,  # its clock starts after the factorisation
         own_gap=lambda raw: raw["info"]["pobj"] - raw["info"]["dobj"],
         was_interrupted=lambda raw: raw["info"]["status_val"] == -5,
     ),
@@ -78,6 +103,7 @@ BACKENDS = {
         tightest=1e-12,
         max_iter=("max_iter",),
         max_time="time_limit",
+        lag=1.5,  # up to two iterations
         own_gap=lambda raw: raw.obj_val - raw.obj_val_dual,
         shortcuts={"direct_solve_method": "qdldl", "iterative_refinement_enable": False},
     ),
@@ -158,7 +184,7 @@ def takes(name: str, program: Any) -> bool:
 
 
 def call(
-    name: str, program: Any, settings: Mapping[str, Any], is_overdue: Callable[[], bool] = bool
+    name: str, program: Any, settings: Mapping[str, Any], deadline: Deadline | None = None
 ) -> Any:
     """Solve a cvxpy problem in place, and return the back end's own result, which cvxpy drops.
 
@@ -169,11 +195,12 @@ def call(
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.filterwarnings("ignore", "Solution may be inaccurate")  # we measure that
         try:
-            compiled = program.get_problem_data(name.upper(), solver_opts={})
+            lenient = {"accept_unknown": True} if settings.get("accept_unknown") else {}
+            compiled = program.get_problem_data(name.upper(), solver_opts=lenient)
         except cp.SolverError as error:
             raise ValueError(f"{name} cannot take this problem: {error} Use 'clarabel'.") from None
         try:
-            raw = _solve(name, program, compiled, settings, is_overdue)
+            raw = _solve(name, program, compiled, settings, deadline or Deadline())
             program.unpack_results(raw, *compiled[1:])
         except (KeyboardInterrupt, SystemExit, MemoryError):
             raise
@@ -187,24 +214,23 @@ def call(
 
 
 def _solve(
-    name: str,
-    program: Any,
-    compiled: Any,
-    settings: Mapping[str, Any],
-    is_overdue: Callable[[], bool] = bool,
+    name: str, program: Any, compiled: Any, settings: Mapping[str, Any], deadline: Deadline
 ) -> Any:
     backend, (data, chain, _) = backend_named(name), compiled
-    verbose = bool(settings.get("verbose"))
-    keywords = backend.keywords({key: one for key, one in settings.items() if key != "verbose"})
-    if is_overdue():
+    if deadline.is_overdue():
         raise TimeoutError
-    is_large = sum(one.nnz for one in data.values() if sparse.issparse(one)) >= APART_FROM_ENTRIES
-    if is_large and name in BACKENDS and not verbose and _worker.is_possible():
+    verbose = bool(settings.get("verbose"))
+    entries = sum(one.nnz for one in data.values() if sparse.issparse(one))
+    deadline.allow_for(backend.lag * entries / 1e6)
+    if backend.max_time and deadline.left < np.inf:
+        settings = {backend.max_time: max(deadline.left, 1e-3), **settings}
+    keywords = backend.keywords({key: one for key, one in settings.items() if key != "verbose"})
+    if entries >= APART_FROM_ENTRIES and name in BACKENDS and not verbose and _worker.is_possible():
         with _clock.paused():
             _worker.load("cvxpy")
         numbers = {key: one for key, one in data.items() if key != "param_prob"}
         arguments: Any = numbers, False, False, keywords, {}
-        raw = _worker.call(chain.solver.solve_via_data, *arguments, is_overdue=is_overdue)
+        raw = _worker.call(chain.solver.solve_via_data, *arguments, is_overdue=deadline.is_overdue)
     else:
         raw = chain.solve_via_data(program, data, verbose=verbose, solver_opts=keywords)
     if backend.was_interrupted(raw):
@@ -220,6 +246,6 @@ def _solve_a_trifle(name: str, settings: Mapping[str, Any]) -> None:
     trifle = cp.Problem(cp.Minimize(cp.sum(x)), [x >= 1])
     compiled = trifle.get_problem_data(name.upper(), solver_opts={})
     try:
-        _solve(name, trifle, compiled, {**settings, "verbose": False})
+        _solve(name, trifle, compiled, {**settings, "verbose": False}, Deadline())
     except cp.SolverError as error:
         raise ValueError(f"{name} refused its settings: {error}") from error

@@ -1,5 +1,6 @@
 """Certifying what comes from outside: a user's solver, or bare multipliers."""
 
+from dataclasses import replace
 from typing import Any
 
 from workbench._typing import Array
@@ -7,7 +8,7 @@ from workbench.certificates import Certificate, Verifier
 from workbench.problems import TripletProblem
 from workbench.solvers.auto import solve_automatically
 from workbench.solvers.outcome import Outcome, conclude, slopes_at
-from workbench.solvers.solution import Solution
+from workbench.solvers.solution import Solution, Status
 
 WITNESS_TOL = 1e-8
 WITNESS_ROUNDS = 8
@@ -59,7 +60,10 @@ def certify(
     verifier, certificate = Verifier(problem), outcome.certificate
     if certificate is None and outcome.multipliers is not None:
         certificate = Certificate(outcome.multipliers)
-    offer(verifier, certificate or slopes_at(problem, outcome.metric))
+    try:
+        offer(verifier, certificate or slopes_at(problem, outcome.metric))
+    except KeyboardInterrupt:
+        outcome = replace(outcome, veto=Status.INTERRUPTED)
     return conclude(verifier, outcome, solver, tol, started)
 
 
@@ -92,6 +96,8 @@ def _find_witness(problem: TripletProblem, u: Array) -> Any:
     for _ in range(WITNESS_ROUNDS):
         linear = problem.with_slopes(u, margin)
         found = solve_automatically(linear, WITNESS_TOL * problem.zero_loss / linear.zero_loss)
+        if found.status == Status.INTERRUPTED:
+            raise KeyboardInterrupt
         if (least := linear.residuals(found.metric)[u > 0].min()) > margin / 100:
             break
         margin = 4 * (margin - least)

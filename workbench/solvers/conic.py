@@ -14,10 +14,9 @@ from workbench.certificates import Verifier
 from workbench.metrics import Verdict
 from workbench.problems import TripletProblem
 from workbench.solvers import backends
-from workbench.solvers.backends import BACKENDS, Backend
+from workbench.solvers.backends import BACKENDS, Backend, Deadline
 from workbench.solvers.base import SUPPORTED, Oversize, ProposingSolver
 from workbench.solvers.frank_wolfe import FrankWolfe
-from workbench.solvers.monitor import GRACE_SECONDS
 from workbench.solvers.outcome import Outcome, conclude, slopes_at
 from workbench.solvers.solution import Solution, SolverError, Status
 
@@ -150,11 +149,12 @@ class Conic(ProposingSolver):
         self, build: Callable[[], "Formulation"], verifier: Verifier, tol: float, started: float
     ) -> Outcome:
         """The best point of a few solves, each more careful than the last."""
+        deadline = Deadline(started, self.max_time)
         problem, best, lowest = verifier.problem, None, np.inf
         try:
             with Progress(self.name, self.progress) as progress:
                 progress.say("solving")
-                for outcome in self._attempts(model := build(), tol, started):
+                for outcome in self._attempts(model := build(), tol, deadline):
                     _offer_evidence(model, verifier, outcome.metric)
                     if (objective := verifier.objective(problem.repair(outcome.metric))) <= lowest:
                         best, lowest = outcome, objective
@@ -167,7 +167,7 @@ class Conic(ProposingSolver):
             return replace(best, stopped_by=Status.INTERRUPTED, veto=Status.INTERRUPTED)
         except _Defeated as failure:
             if best is None:
-                limit = self._limit_met(None, 0, started)
+                limit = self._limit_met(None, 0, deadline)
                 advice = "" if limit else " Rescale X, or try 'auto'."
                 return replace(
                     _least(problem, str(failure), advice), stopped_by=limit or Status.INACCURATE
@@ -175,15 +175,15 @@ class Conic(ProposingSolver):
         assert best is not None
         return best
 
-    def _attempts(self, model: "Formulation", tol: float, started: float) -> Iterator[Outcome]:
+    def _attempts(self, model: "Formulation", tol: float, deadline: Deadline) -> Iterator[Outcome]:
         """The outcome of each plan that gives one, and then `_Defeated` if any gave none."""
         failure = None
         for settings in self._plans(model, tol):
             try:
-                yield self._run(model, settings, started)
+                yield self._run(model, settings, deadline)
             except SolverError as error:
                 failure = error
-                if self._limit_met(None, 0, started):
+                if self._limit_met(None, 0, deadline):
                     break
                 if model.is_extended:
                     raise SolverError(f"{error} Check the added constraints.") from error
@@ -205,13 +205,13 @@ class Conic(ProposingSolver):
             plans[0] |= backend.shortcuts
         return [plan for k, plan in enumerate(plans) if plan not in plans[:k]]
 
-    def _run(self, model: "Formulation", settings: dict[str, Any], started: float) -> Outcome:
+    def _run(self, model: "Formulation", settings: dict[str, Any], deadline: Deadline) -> Outcome:
         iterations = 0
         while True:
-            solved, raw = self._call(model, self._options(model, settings, started), started)
+            solved, raw = self._call(model, self._options(model, settings), deadline)
             own_iterations = solved.solver_stats.num_iters or 0
             iterations += own_iterations
-            stopped_by = self._limit_met(solved.status, own_iterations, started)
+            stopped_by = self._limit_met(solved.status, own_iterations, deadline)
             if stopped_by or not model.add_violated_rows():
                 break
         return Outcome(
@@ -223,32 +223,26 @@ class Conic(ProposingSolver):
             notes=_notes(model, solved),
         )
 
-    def _options(
-        self, model: "Formulation", settings: dict[str, Any], started: float
-    ) -> dict[str, Any]:
+    def _options(self, model: "Formulation", settings: dict[str, Any]) -> dict[str, Any]:
         backend, options = self._backend, dict(settings)
         if backend.for_linear and model.objective.is_pwl():
             options |= backend.for_linear
         if self.max_iter is not None:
             options |= dict.fromkeys(backend.max_iter, self.max_iter)
-        if self.max_time is not None and backend.max_time:
-            options[backend.max_time] = max(self.max_time - _clock.since(started), 1e-3)
         return options | dict(self.settings)
 
     def _call(
-        self, model: "Formulation", options: dict[str, Any], started: float
+        self, model: "Formulation", options: dict[str, Any], deadline: Deadline
     ) -> tuple[Any, Any]:
-        solved, latest = model.cvxpy_problem(), np.inf if self.max_time is None else self.max_time
-        raw = backends.call(
-            self.backend, solved, options, lambda: _clock.since(started) > latest + GRACE_SECONDS
-        )
+        solved = model.cvxpy_problem()
+        raw = backends.call(self.backend, solved, options, deadline)
         for variable in solved.variables():
             if variable.value is None or not (abs(variable.value) < _checks.LARGEST_VALUE).all():
                 raise SolverError(f"{self.backend} gave no point (status {solved.status}).")
         return solved, raw
 
-    def _limit_met(self, status: str | None, iterations: int, started: float) -> Status | None:
-        if self.max_time is not None and _clock.since(started) >= self.max_time:
+    def _limit_met(self, status: str | None, iterations: int, deadline: Deadline) -> Status | None:
+        if deadline.left <= 0:
             return Status.TIME_LIMIT
         at_limit = self.max_iter is not None and iterations >= self.max_iter
         return Status.ITERATION_LIMIT if at_limit or status == "user_limit" else None

@@ -1,6 +1,7 @@
 """From what a solver proposes to a `Solution`, whose bounds are the verifier's alone."""
 
 from dataclasses import KW_ONLY, dataclass, field
+from functools import cache, partial
 from typing import Any, Self
 
 import numpy as np
@@ -71,6 +72,7 @@ class Outcome:
             solution.metric,
             stopped_by=solution.status,
             certificate=solution.certificate if fits else None,
+            veto=solution.status if solution.status == Status.INTERRUPTED else None,
             **{name: getattr(solution, name) for name in kept},
         )
 
@@ -103,11 +105,15 @@ def conclude(
     notes = outcome.notes + problem.notes
 
     history = outcome.history.within(bound, objective)
+    residuals = cache(partial(problem.residuals, metric))  # they take seconds on large problems
     if status != Status.OPTIMAL:
-        notes += (outcome.stall,) * bool(outcome.stall) + _scale_notes(problem, metric)
+        is_cut_short = status in (Status.TIME_LIMIT, Status.INTERRUPTED)
+        notes += (outcome.stall,) * bool(outcome.stall)
+        notes += () if is_cut_short else _distance_notes(problem, residuals())
+        notes += _feature_notes(problem)
     elapsed = _clock.since(started)
     if not history:
-        slopes = problem.loss_function.derivative(problem.residuals(metric))
+        slopes = problem.loss_function.derivative(residuals())
         counts = len(metric.parameters()), int(np.count_nonzero(slopes))
         numbers = elapsed, objective, bound, outcome.claimed_gap
         history.append(Record(outcome.iterations, *numbers, *counts))
@@ -131,14 +137,17 @@ def conclude(
     )
 
 
-def _scale_notes(problem: TripletProblem, metric: Any) -> tuple[str, ...]:
-    unit, notes = problem.terms.unit, []
-    if (size := abs(problem.residuals(metric)).max() / unit) > MANY_MARGINS:
-        notes.append(f"Distances reach {size:.0e} margins, which costs accuracy. Scale X down.")
+def _distance_notes(problem: TripletProblem, residuals: Array) -> tuple[str, ...]:
+    if (size := abs(residuals).max() / problem.terms.unit) <= MANY_MARGINS:
+        return ()
+    return (f"Distances reach {size:.0e} margins, which costs accuracy. Scale X down.",)
+
+
+def _feature_notes(problem: TripletProblem) -> tuple[str, ...]:
     ranges = _checks.dense(problem.X.max(axis=0) - problem.X.min(axis=0)).ravel()
-    if ranges.any() and (ratio := ranges.max() / np.median(ranges[ranges > 0])) > UNEVEN:
-        notes.append(
-            f"Feature {ranges.argmax()} varies {ratio:.0e} times as much as a typical one, which "
-            "costs accuracy. Standardise X."
-        )
-    return tuple(notes)
+    if not ranges.any() or (ratio := ranges.max() / np.median(ranges[ranges > 0])) <= UNEVEN:
+        return ()
+    return (
+        f"Feature {ranges.argmax()} varies {ratio:.0e} times as much as a typical one, which "
+        "costs accuracy. Standardise X.",
+    )

@@ -92,7 +92,7 @@ def verify(
         outcome.notes += _search_notes(found, objective, tol)
 
     if fault := _fault(problem, reading, repaired, tol):
-        outcome.veto, outcome.notes = Status.INFEASIBLE, (fault, *outcome.notes)
+        outcome.veto, outcome.notes = outcome.veto or Status.INFEASIBLE, (fault, *outcome.notes)
     return conclude(verifier, outcome, name, tol, started)
 
 

@@ -7,6 +7,7 @@ terms change their curvature between Newton steps, so only those are redone.
 import numpy as np
 from scipy import sparse
 
+from workbench import _clock
 from workbench._threads import blocks, kernel, map_blocks, vector_kernel
 from workbench._typing import Array, Matrix
 from workbench.metrics.neighbours import csr_parts
@@ -67,6 +68,7 @@ class Hessian:
                 add_sparse_gram(self._by_pair, near[part], far[part], factors[part], total)
                 return total
             for tile in blocks(part.stop - part.start, 256 if self._size < 128 else 512):
+                _clock.checkpoint()
                 A = row_differences(
                     self._by_pair, near[part][tile], far[part][tile], roots[part][tile]
                 )

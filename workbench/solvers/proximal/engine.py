@@ -67,9 +67,11 @@ class Proximal(ProposingSolver):
             self.name, problem.zero_loss, *limits, self.callback, self.progress, started
         )
         with serial_blas(), np.errstate(over="ignore", invalid="ignore"):
-            run = _Run(verifier, start, watch)
             with watch:
+                run = _Run(verifier, start, watch)
                 run.loop(HEADROOM * tol * problem.zero_loss)
+            if not watch.history:
+                return watch.outcome(problem.least_metric() if start is None else start)
             with watch:
                 run.offer()
         return watch.outcome(run.space.metric(run.best), claimed_gap=run.gap)

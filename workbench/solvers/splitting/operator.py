@@ -100,12 +100,8 @@ class SplitOperator:
 
     def aim(self, values: Array, target: float) -> None:
         """Set the surplus of any stiff features, for a solve that is near these values."""
-        if self._settles:
-            self._aimed = self._cost - self._settles.surplus(values, target)
-
-    @property
-    def _settles(self) -> Stiffness | None:
-        return self.stiffness if self.problem.is_monotone else None  # a surplus ends in a gain row
+        if self.stiffness:
+            self._aimed = self._cost - self.stiffness.surplus(values, target)
 
     def reweighted(self, values: Array, y: Array) -> tuple["SplitOperator", Point]:
         """An operator whose weights suit these values, and its point of them and of y."""
@@ -201,11 +197,11 @@ class SplitOperator:
         u = extra[self._terms] / np.where(self._steepness > 0, self._steepness, 1.0)
         gains = (self._scales * extra)[self._terms.stop : -2]
         left = np.empty(0)
-        if self._settles or not self._allowed.all():
+        if self.stiffness or not self._allowed.all():
             left = self._aimed + squares @ self._squares + self._extra_t @ extra + BOX_WEIGHT * box
         squares = self._on_squares * squares
-        if self._settles:
+        if self.stiffness:
             residual = filtered(left, self._allowed) + self._cost - self._aimed
-            settle(residual, self._settles.slight, squares, gains)
+            settle(residual, self.stiffness.slight, squares, gains)
         # At the optimum, what is left lies above the order.
         return u, TableWitness.of(self.problem, squares, gains, -left)

@@ -31,7 +31,9 @@ class Stiffness:
 
     @classmethod
     def of_data(cls, problem: LEMLProblem, z: Array) -> Self | None:
-        """A guess from the features' sizes, or None if they are even enough."""
+        """A guess from the features' sizes, or None where weights would not help."""
+        if not problem.is_monotone:  # a surplus ends in a gain row, and there are none
+            return None
         typical, total = np.median(z, axis=1), problem.regulariser.table().sum()
         # The largest f(V) that can pay for its regulariser
         top = 1.0 if problem.normalized or not total else min(1.0, 2 * problem.zero_loss / total)
