@@ -70,7 +70,7 @@ class Node:
         """N(z), which is infinite outside the atom's domain."""
         atom = self._at(z)[0]
         with np.errstate(all="ignore"):
-            is_outside = any(np.max(rule.residual) > 0 for rule in atom.domain)
+            is_outside = any(np.abs(rule.residual).max() > 0 for rule in atom.domain)
             values = self.sign * np.ravel(atom.value, order="F")
         return np.where(is_outside | np.isnan(values), np.inf, values)
 

@@ -157,7 +157,7 @@ class Formulation(Extensible, ABC):
             for constraint in self.added_constraints:
                 sides = np.broadcast_arrays(*(np.abs(side.value) for side in constraint.args[:2]))
                 size = np.where(np.min(sides, axis=0) > 0, np.max(sides, axis=0), largest)
-                excess = np.nan_to_num(constraint.residual, nan=np.inf)
+                excess = np.nan_to_num(np.abs(constraint.residual), nan=np.inf)  # it may be signed
                 if np.shape(excess) != size.shape:
                     size = np.maximum(size.max(), largest)
                 worst = max(worst, np.max(excess, where=excess > BREACH * size, initial=0.0))
