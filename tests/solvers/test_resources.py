@@ -1,5 +1,6 @@
 """No n × n or p × p array, and the same results on any number of threads."""
 
+import threading
 import tracemalloc
 
 import numba
@@ -9,7 +10,7 @@ from problems import instances
 from scipy import sparse
 
 import workbench as wb
-from workbench._threads import thread_count
+from workbench._threads import map_items, thread_count
 
 
 @pytest.fixture
@@ -20,6 +21,16 @@ def use_threads(monkeypatch):
         assert thread_count() == count
 
     return use
+
+
+def test_a_pools_threads_keep_their_callers_count(use_threads, monkeypatch):
+    use_threads(8)
+    monkeypatch.setattr(numba, "threading_layer", lambda: "any")
+    caller = threading.current_thread()
+    monkeypatch.setattr(
+        numba, "get_num_threads", lambda: 2 if threading.current_thread() is caller else 8
+    )
+    assert map_items(lambda _: thread_count(), range(4)) == [2] * 4
 
 
 def peak_bytes(work, size):

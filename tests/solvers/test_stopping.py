@@ -14,7 +14,7 @@ from problems import instances, literal
 
 import workbench as wb
 from workbench import _clock, _progress, _worker
-from workbench.solvers import backends, monitor
+from workbench.solvers import Outcome, backends, certify, monitor
 from workbench.solvers.frank_wolfe.corrective import Corrective
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.CollapsedMetricWarning")
@@ -46,6 +46,16 @@ def test_a_first_step_that_overruns_is_given_up(problem, solver, monkeypatch):
     literal.assert_honest(problem, solution)
     assert solution.status == "time_limit"
     assert _clock.deadline.get() is None
+
+
+def test_a_set_up_that_overruns_is_given_up(monkeypatch):
+    X, triplets = instances.data()
+    problem = wb.HybridProblem(X, triplets, X)
+    best = wb.solve(problem)
+    monkeypatch.setattr(monitor, "GRACE_SECONDS", 0.0)
+    solution = wb.solve(problem, "proximal", max_time=0)
+    assert (solution.status, solution.iterations) == ("time_limit", 0)
+    assert solution.lower_bound <= best.objective < solution.objective
 
 
 def test_a_later_step_that_overruns_keeps_the_best_point(monkeypatch):
@@ -113,6 +123,17 @@ def test_ctrl_c_stops_a_back_end_that_ignores_it(apart, monkeypatch):
     assert "failed" not in repr(table)
 
 
+def test_a_back_end_that_lags_is_asked_early_and_killed_at_the_usual_time(monkeypatch):
+    deadline = backends.Deadline(max_time=10)
+    monkeypatch.setattr(_clock, "since", lambda started: 4.0)
+    for lag, left in [(0.5, 6), (3, 4), (100, 1)]:
+        deadline.allow_for(lag)
+        assert deadline.left == left
+    for elapsed in (10.9, 11.1):
+        monkeypatch.setattr(_clock, "since", lambda started, elapsed=elapsed: elapsed)
+        assert deadline.is_overdue() == (elapsed > 11)
+
+
 def test_a_conic_solve_shows_that_it_is_running(monkeypatch, capsys):
     monkeypatch.setattr(_progress, "QUIET_SECONDS", 0)
     wb.solve(instances.sclm(), "clarabel", progress=True)
@@ -156,3 +177,30 @@ def test_ctrl_c_ends_what_only_uses_a_solve(monkeypatch):
         wb.hard_margin(instances.sclm())
     with pytest.raises(KeyboardInterrupt):
         wb.baselines.HDSL().fit(X, np.arange(len(X)) % 2)
+
+
+def test_ctrl_c_in_the_search_for_a_witness_is_not_lost(monkeypatch):
+    problem = instances.sclm(cone="psd", norm="l1")
+    metric, u = problem.least_metric(), np.full(len(problem.terms), 0.5)
+    monkeypatch.setattr(backends, "call", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        wb.lower_bound(problem, u)
+    assert (
+        certify(problem, Outcome(metric, u), solver="own", tol=1e-6, started=0.0).status
+        == "interrupted"
+    )
+
+
+def test_ctrl_c_in_verify_never_passes_an_infeasible_answer(monkeypatch):
+    monkeypatch.setattr(Corrective, "update", interrupt)
+    problem = instances.sclm(regions=None)
+    outside = wb.CompositionalMetric(np.full(problem.n_features, 1e6))
+    with pytest.raises(KeyboardInterrupt):
+        wb.verify(problem, outside)
+    assert wb.verify(problem, problem.repair(outside)).status == "interrupted"
+
+
+def test_one_interval_is_not_said_to_overlap(monkeypatch):
+    monkeypatch.setattr(Corrective, "update", interrupt)
+    table = wb.compare(instances.sclm(), ["corrective-fw", "clarabel"])
+    assert table.verdict.startswith("There is only one interval")

@@ -97,10 +97,10 @@ class Comparison:
         low, high = self.interval
         if not self.intervals_overlap:
             return f"The intervals do NOT overlap: a bound of {low:.10g} is above {high:.10g}."
-        return (
-            f"All {len(self.solutions)} intervals overlap: the optimum lies in "
-            f"[{low:.8g}, {high:.8g}]. Optimal metrics need not be unique."
-        )
+        where = f"the optimum lies in [{low:.8g}, {high:.8g}]."
+        if (count := len(self.solutions)) == 1:
+            return f"There is only one interval: {where}"
+        return f"All {count} intervals overlap: {where} Optimal metrics need not be unique."
 
     def to_frame(self) -> "pd.DataFrame":
         """The table, with unrounded numbers.

@@ -92,7 +92,9 @@ def verify(
         outcome.notes += _search_notes(found, objective, tol)
 
     if fault := _fault(problem, reading, repaired, tol):
-        outcome.veto, outcome.notes = outcome.veto or Status.INFEASIBLE, (fault, *outcome.notes)
+        if outcome.veto:  # one status cannot say both, and "interrupted" would pass as feasible
+            raise KeyboardInterrupt
+        outcome.veto, outcome.notes = Status.INFEASIBLE, (fault, *outcome.notes)
     return conclude(verifier, outcome, name, tol, started)
 
 
