@@ -38,11 +38,11 @@ def test_squared_distances():
     assert (kernels.sparse_squared_distances(parts, parts, ROWS, COLUMNS) == expected).all()
 
 
-def test_sparse_products():
-    out = np.ones((4, 20))
+def test_sparse_bounds_lie_just_below_the_distances():
     left, right = csr_parts(sparse.csr_array(A)), csr_parts(sparse.csr_array(A.T))
-    kernels.add_sparse_products(left, right, 1, out)
-    assert (out == 1 - 2 * A[1:5] @ A.T).all()
+    norms, exact = (A**2).sum(axis=1), ((A[1:5, None] - A) ** 2).sum(axis=2) / 7
+    bounds = kernels.sparse_bounds(left, right, 1, norms[1:5], norms, 1 / 7)
+    assert (bounds <= exact).all() and bounds == pytest.approx(exact, rel=1e-6)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -24,6 +24,8 @@ DATA = {
     "fortran": np.asfortranarray(NORMAL),
     "sparse": sparse.csr_array(NORMAL * (GRID == 0)),
     "sparse-offset": sparse.csr_array(NORMAL * (GRID == 0) + [1e8, 0, 0, 0]),
+    "sparse-tiny": sparse.csr_array(NORMAL * (GRID == 0) * 1e-40),
+    "sparse-outlier": sparse.csr_array(np.vstack([(NORMAL * (GRID == 0))[1:], np.full(4, 1e30)])),
 }
 SIZES = np.array([len(S) for S in slow_twins.all_subsets(4)])
 TERMS = SetFunction.from_coverage({(0, 1): 0.5, (1, 2, 3): 0.25, (3,): 1})

@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.datasets import load_breast_cancer, load_wine
 
 import workbench as wb
-from workbench.domains import domain_of, leml, sclm
+from workbench.domains import differences, domain_of, leml, rows, sclm
 from workbench.domains.oracles import pairs
 from workbench.solvers.frank_wolfe import corrective
 from workbench.solvers.splitting import deflated, engine
@@ -21,6 +21,9 @@ def as_if_large(monkeypatch):
     monkeypatch.setattr(sclm, "MAX_COMPUTED_FEATURES", 10)
     monkeypatch.setattr(sclm, "SHORTLIST_FROM_FEATURES", 100)
     monkeypatch.setattr(pairs, "SHORTLIST", 5)
+    monkeypatch.setattr(pairs, "SCREENED_FROM_COLUMNS", 0)
+    for module in (differences, rows):
+        monkeypatch.setattr(module, "PAIRS_PER_TASK", 100)
     monkeypatch.setattr(pairs, "COLUMNS_PER_BLOCK", 50)
     monkeypatch.setattr(corrective, "TERMS_PER_ATOM", 1)
 
@@ -29,8 +32,10 @@ def problem_of(kind):
     rng = np.random.default_rng(0)
     y, regions = np.arange(90) % 3, np.arange(90) % 2
     X = rng.normal(size=(90, 6)) + y[:, None] * [1, 0, 0, 0.5, 0, 0]
-    if kind == "text":
-        X = sparse.csr_array(rng.random((90, 300)) * (rng.random((90, 300)) < 0.05))
+    if kind in ("text", "dated-text"):
+        X = rng.random((90, 300)) * (rng.random((90, 300)) < 0.05)
+        X[:, 0] += 1e9 * (kind == "dated-text")
+        X = sparse.csr_array(X)
     triplets = wb.neighbor_triplets(X, y, 2, 4)
     if kind == "leml":
         return wb.LEMLProblem(X, triplets, order=3, reg=0.01, floor=0.1, loss="smooth_hinge")
@@ -43,18 +48,19 @@ def problem_of(kind):
 KINDS = ["leml", "table", "hinge", "psd", "scaled", "text"]
 
 
-@pytest.mark.parametrize("kind", ["leml", "table", "psd", "text"])
+@pytest.mark.parametrize("kind", ["leml", "table", "psd", "text", "dated-text"])
 def test_computed_rows_are_the_stored_ones(kind, as_if_large):
     problem, rng = problem_of(kind), np.random.default_rng(0)
     domain, u = domain_of(problem), rng.random(len(problem.terms))
     found = domain.search(u, domain.pair_weights(u), [40] * len(domain.blocks))
     for block, atoms in zip(domain.blocks, found.atoms, strict=True):
-        rows = block.computed_rows([None, *atoms])
+        computed = block.computed_rows([None, *atoms])
         stored = np.insert(slow_twins.dense(block.distances(atoms)), 0, 0.0, axis=0)
         on_atoms, on_pairs = (rng.normal(size=size) for size in stored.shape)
-        assert rows @ on_pairs == pytest.approx(stored @ on_pairs)
-        assert on_atoms @ rows == pytest.approx(on_atoms @ stored, abs=1e-9)
-        assert slow_twins.dense(rows.columns(np.array([5, 0]))) == pytest.approx(stored.T[[5, 0]])
+        assert computed @ on_pairs == pytest.approx(stored @ on_pairs)
+        assert on_atoms @ computed == pytest.approx(on_atoms @ stored, abs=1e-9)
+        chosen = slow_twins.dense(computed.columns(np.array([5, 0])))
+        assert chosen == pytest.approx(stored.T[[5, 0]])
 
 
 def test_coverage_rows_are_means_of_the_top_entries():
@@ -103,6 +109,16 @@ def unscaled(load, columns, **options):
 def test_splitting_certifies_unscaled_features(data, options):
     problem = unscaled(*data, **options)
     solution, other = wb.solve(problem, "splitting", 1e-5), wb.solve(problem, "highs")
+    assert solution.status == "optimal"
+    assert solution.lower_bound <= other.objective and other.lower_bound <= solution.objective
+
+
+def test_splitting_certifies_uneven_features_without_monotonicity():
+    y = np.arange(60) % 3
+    X = np.random.default_rng(0).normal(size=(60, 6)) + y[:, None] * [1, 0, 0.5, 0, 0, 0]
+    X[:, 2] *= 10
+    problem = wb.LEMLProblem(X, wb.random_triplets(y, 100, 0), monotone=False, reg=0)
+    solution, other = wb.solve(problem, "splitting", 1e-4), wb.solve(problem, "highs")
     assert solution.status == "optimal"
     assert solution.lower_bound <= other.objective and other.lower_bound <= solution.objective
 

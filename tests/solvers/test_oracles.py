@@ -8,7 +8,7 @@ import slow_twins
 from problems import instances, literal
 
 import workbench as wb
-from workbench.domains.oracles import linear_program
+from workbench.domains.oracles import linear_program, pairs
 from workbench.solvers import oracles
 from workbench.solvers.domains import domain_of
 
@@ -37,9 +37,9 @@ def value_of(problem, G, atom):
 
 def best_dominant_value(problem, G):
     i, j = np.triu_indices(len(G), 1)
-    pairs = np.r_[G[i, i] + G[j, j] + 2 * G[i, j], G[i, i] + G[j, j] - 2 * G[i, j]]
+    both = np.r_[G[i, i] + G[j, j] + 2 * G[i, j], G[i, i] + G[j, j] - 2 * G[i, j]]
     shares = (2, 1) if problem.norm == "trace" else (1, 1 / 4)
-    return problem.lambda_local * np.r_[shares[0] * G.diagonal(), shares[1] * pairs, 0].min()
+    return problem.lambda_local * np.r_[shares[0] * G.diagonal(), shares[1] * both, 0].min()
 
 
 def one_region(p, layout, seed=0, **options):
@@ -50,19 +50,22 @@ def one_region(p, layout, seed=0, **options):
         X = np.round(X[np.arange(40) % 30][:, np.arange(p) % max(1, p // 3)])
     elif layout == "sparse":
         X = instances.thinned(X, 0.1, seed)
+    elif layout == "sparse-uneven":
+        X = instances.thinned(X * np.random.default_rng(seed).lognormal(0, 1.5, p), 0.1, seed)
     elif layout == "sparse-offset":
         X = instances.thinned(X, 0.1, seed).tolil()
         X[:, 0] = X[:, [0]].toarray() + 1e7
     return wb.SCLMProblem(X, triplets, lambda_global=3.0, lambda_local=0.7, **options)
 
 
-LAYOUTS = ["dense", "uneven", "ties", "sparse", "sparse-offset"]
+LAYOUTS = ["dense", "uneven", "ties", "sparse", "sparse-uneven", "sparse-offset"]
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("p", [1, 2, 64, 65, 200])
 @pytest.mark.parametrize("norm", ["trace", "l1"])
-def test_pair_oracle(layout, p, norm):
+def test_pair_oracle(layout, p, norm, monkeypatch):
+    monkeypatch.setattr(pairs, "SCREENED_FROM_COLUMNS", 0)
     for seed, share in enumerate([1, 0.5, 0.05, 0]):
         problem = one_region(p, layout, seed, norm=norm)
         u = multipliers(problem, seed, share)
@@ -75,6 +78,21 @@ def test_pair_oracle(layout, p, norm):
             assert min(values[0], 0) == best
             assert len(set(answer.atoms)) == len(answer.atoms) <= count
             assert (np.diff(values) >= -1e-7).all()
+
+
+@pytest.mark.parametrize("decades", [0, 1, 6])
+def test_the_screen_bounds_every_column_and_is_tight_on_words_of_one_row(decades):
+    rng, (X, triplets) = np.random.default_rng(decades), instances.data(40, 200, 60)
+    X = instances.thinned(X * 10 ** rng.uniform(-decades, decades, 200), 0.05)
+    problem = wb.SCLMProblem(X, triplets)
+    u, rows, columns = multipliers(problem, 0), rng.permutation(200)[:37], np.arange(200)
+    band = gradient_of(problem, u).columns_at(rows)
+    largest, bounds = abs(band(columns)).max(axis=1), band.largest(columns)
+    assert (largest <= bounds).all()
+    if not band.differences.is_stored:
+        is_rare = (X != 0).sum(axis=0) == 1
+        assert is_rare.any() and bounds[is_rare] == pytest.approx(largest[is_rare], rel=1e-9)
+    assert band.differences.is_stored == (decades == 6)
 
 
 def test_pair_oracle_skips_rows_that_cannot_win():

@@ -14,13 +14,14 @@ from scipy import sparse
 
 from workbench import _rounding
 from workbench._readonly import locked
-from workbench._threads import kernel, map_blocks, vector_kernel
+from workbench._threads import kernel, map_blocks, map_items, vector_kernel
 from workbench._typing import CSR, Array, Matrix
 from workbench.metrics.neighbours import csr_parts, squared_euclidean
 from workbench.metrics.quadratic_forms import laplacian_product
 from workbench.problems.atoms import from_parts
 
 MAX_STORED_ENTRIES = 20_000_000
+PAIRS_PER_TASK = 1 << 15
 
 
 class Differences(ABC):
@@ -69,6 +70,10 @@ class Differences(ABC):
     def products(self, features: Array, V: Array) -> Array:
         """X[:, features].T @ V."""
 
+    def largest_products(self, features: Array, V: Array) -> Array:
+        """At least the largest size in each row of `products`, at a small share of their cost."""
+        return np.full(len(features), np.inf)
+
     def submatrix(self, weights: Array, rows: Array, columns: Array) -> Array:
         """G[rows][:, columns]."""
         return self.products(columns, self.images(weights)(rows)).T
@@ -106,12 +111,17 @@ class SparseDifferences(Differences):
         self._incidence = sparse.csr_array(
             (np.tile([1.0, -1.0], n_pairs), ends, starts), shape=(n_pairs, X.shape[0])
         ).T.tocsr()
-        self._products = csr_parts(products_within(X, first, second))
+        rows, width, left, right = csr_parts(X), X.shape[1], locked(first), locked(second)
+        # For each block of pairs, the elementwise product of each pair's two rows
+        self._products = map_blocks(
+            lambda part: (part, shared_products(rows, width, left[part], right[part])),
+            n_pairs,
+            PAIRS_PER_TASK,
+        )
 
     def squared_norms(self) -> Array:
-        starts, _, products = self._products
-        owners = np.repeat(np.arange(len(self.first), dtype=np.int32), np.diff(starts))
-        shared = np.bincount(owners, products, len(self.first))
+        ones = np.ones(self.X.shape[1])
+        shared = np.concatenate([from_parts(one, len(ones)) @ ones for _, one in self._products])
         return np.maximum(self.norm_sizes() / 2 - 2 * shared, 0.0)
 
     def squares(self, vectors: CSR, scales: Array) -> Matrix:
@@ -120,8 +130,9 @@ class SparseDifferences(Differences):
         return gaps
 
     def diagonal(self, weights: Array) -> Array:
-        products = weighted_rows(self._products, locked(weights), self.X.shape[1])
-        return self._squared @ self._degrees(weights) - 2 * products
+        width, weights = self.X.shape[1], locked(weights)
+        sums = map_items(lambda one: weighted_rows(one[1], weights[one[0]], width), self._products)
+        return self._squared @ self._degrees(weights) - 2 * sum(sums)
 
     def images(self, weights: Array) -> Callable[[Array], Array]:
         links = links_of(self.first, self.second, locked(weights), self.X.shape[0])
@@ -129,6 +140,9 @@ class SparseDifferences(Differences):
 
     def products(self, features: Array, V: Array) -> Array:
         return selected_product(self._columns, features, V)
+
+    def largest_products(self, features: Array, V: Array) -> Array:
+        return (1 + 4 * self.doubt) * product_bounds(self._columns, features, V)
 
 
 def differences_of(X: Matrix, first: Array, second: Array, largest: float = np.inf) -> Differences:
@@ -153,17 +167,6 @@ def differences_of(X: Matrix, first: Array, second: Array, largest: float = np.i
     differences = kind(stored, np.arange(n_pairs), np.full(n_pairs, n_pairs))
     differences.is_stored = True
     return differences
-
-
-def products_within(X: Matrix, first: Array, second: Array) -> Matrix:
-    """The elementwise product of each pair's two sparse rows."""
-    rows, width, ends = csr_parts(X), X.shape[1], (locked(first), locked(second))
-
-    def multiply(part: slice) -> Matrix:
-        return from_parts(shared_products(rows, width, *(end[part] for end in ends)), width)
-
-    empty = sparse.csr_array((0, width))
-    return sparse.vstack([empty, *map_blocks(multiply, len(first), 16_384)], format="csr")
 
 
 def centred(X: Matrix) -> Matrix:
@@ -290,6 +293,26 @@ def laplacian_columns(Xt: CSR, links: CSR, features: Array) -> Array:
             for c in range(size):
                 result[row, group + c] += lines[c, row]
                 lines[c, row] = 0.0
+    return result
+
+
+@vector_kernel
+def product_bounds(Xt: CSR, features: Array, V: Array) -> Array:
+    """|X[:, features]|.T @ the largest size in each row of V."""
+    starts, index, data = Xt
+    # Sizes are in the order of their bits, and a maximum of integers vectorises.
+    bits, tops = V.view(np.int64), np.zeros(len(V), np.int64)
+    for row in range(len(V)):
+        top = 0
+        for i in range(V.shape[1]):
+            top = max(top, bits[row, i] & 0x7FFF_FFFF_FFFF_FFFF)
+        tops[row] = top
+    sizes, result = tops.view(np.float64), np.empty(features.size)
+    for c in range(features.size):
+        total = 0.0
+        for k in range(np.uint64(starts[features[c]]), np.uint64(starts[features[c] + 1])):
+            total += abs(data[k]) * sizes[np.uint32(index[k])]
+        result[c] = total
     return result
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from workbench import _checks, _rounding
 from workbench._readonly import locked
 from workbench._typing import Array, Matrix
+from workbench.domains.differences import Differences
 from workbench.domains.oracles.base import Gradient
 from workbench.problems.regularisers import SetCost
 from workbench.problems.sclm import MAX_DENSE_FEATURES
@@ -97,14 +98,10 @@ class RegionGradient(Gradient):
         columns = np.arange(self.n_features) if columns is None else np.asarray(columns)
         return self.columns_at(np.asarray(rows))(columns).T
 
-    def columns_at(self, rows: Array) -> Callable[[Array], Array]:
+    def columns_at(self, rows: Array) -> "Band":
         """A function from columns to `G[columns][:, rows]`. Its calls share the rows' work."""
-        V, added, differences = self._images(rows), self.added, self.block.differences
-        if added is None:
-            return lambda columns: differences.products(columns, V)
-        return lambda columns: (
-            differences.products(columns, V) + added[rows][:, columns].T.toarray()
-        )
+        added = None if self.added is None else self.added[rows]
+        return Band(self.block.differences, self._images(rows), added)
 
     @cached_property
     def _images(self) -> Callable[[Array], Array]:
@@ -123,6 +120,24 @@ class RegionGradient(Gradient):
         """The factors s of the atoms s·e_i e_iᵀ and s·(e_i ± e_j)(e_i ± e_j)ᵀ."""
         radius = self.block.radius
         return radius, radius / (2 if self.problem.norm == "trace" else 4)
+
+
+class Band(NamedTuple):
+    """Some rows of a region's G, as L @ X on their features and the tilt's part."""
+
+    differences: Differences
+    images: Array
+    added: Matrix | None
+
+    def __call__(self, columns: Array) -> Array:
+        block = self.differences.products(columns, self.images)
+        return block if self.added is None else block + self.added[:, columns].T.toarray()
+
+    def largest(self, columns: Array) -> Array:
+        """At least the largest size that a call would give for each column."""
+        if self.added is not None:
+            return np.full(len(columns), np.inf)
+        return self.differences.largest_products(columns, self.images)
 
 
 class DiagonalGradient(Gradient):

@@ -186,8 +186,8 @@ class SCLMDomain(Domain):
             X = centred(X).tocsc()
         else:
             return
-        if (X**2).mean(axis=0).max() > COMPUTED_LEEWAY * largest:  # as when regions lie far apart
-            return
+        if (X**2).sum(axis=0).max() > COMPUTED_LEEWAY * largest * X.shape[0]:
+            return  # as when regions lie far apart
         for block in self.blocks:
             block.rows = X
             if isinstance(block.exact_oracle, PairOracle) and X.shape[1] >= SHORTLIST_FROM_FEATURES:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from workbench._threads import kernel, vector_kernel
-from workbench._typing import Array
+from workbench._typing import CSR, Array
 
 CHUNK = 64
 LANES = 256
@@ -111,17 +111,23 @@ def sparse_squared_distances(
 
 
 @kernel
-def add_sparse_products(
-    A: tuple[Array, Array, Array], Bt: tuple[Array, Array, Array], start: int, out: Array
-) -> None:
-    """out[r] −= 2·A[start + r] @ Bt, for CSR matrices."""
+def sparse_bounds(
+    A: CSR, Bt: CSR, start: int, a_norms: Array, b_norms: Array, scale: float
+) -> Array:
+    """scale·(a_norms[r] + b_norms − 2·A[start + r] @ Bt), rounded down to single precision."""
     (a_starts, a_index, a_data), (b_starts, b_index, b_data) = A, Bt
-    for r in range(out.shape[0]):
-        line = out[r]
+    result, line = np.empty((a_norms.size, b_norms.size), np.float32), np.empty(b_norms.size)
+    for r in range(a_norms.size):
+        for c in range(line.size):
+            line[c] = a_norms[r] + b_norms[c]
         for a in range(a_starts[start + r], a_starts[start + r + 1]):
             factor = 2.0 * a_data[a]
             for b in range(np.uint64(b_starts[a_index[a]]), np.uint64(b_starts[a_index[a] + 1])):
-                line[np.uint64(b_index[b])] -= factor * b_data[b]
+                line[np.uint32(b_index[b])] -= factor * b_data[b]
+        out = result[r]
+        for c in range(line.size):
+            out[c] = (1 - 2e-7) * scale * max(line[c], 0.0) - 1e-37
+    return result
 
 
 @vector_kernel

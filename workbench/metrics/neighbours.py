@@ -147,13 +147,12 @@ def euclidean_bounds(queries: Matrix, points: Matrix, weights: Array | None = No
 def _sparse_bounds(queries: Matrix, points: Matrix) -> Bounds:
     left, right = csr_parts(queries), csr_parts(points.T.tocsr())
     query_norms, point_norms = ((1 - 1e-10) * X.power(2).sum(axis=1) for X in (queries, points))
+    scale = 1 / max(query_norms.max(initial=1e-290), point_norms.max())
 
     def of(part: slice) -> Array:
-        block = query_norms[part, None] + point_norms
-        kernels.add_sparse_products(left, right, part.start, block)
-        return block
+        return kernels.sparse_bounds(left, right, part.start, query_norms[part], point_norms, scale)
 
-    return Bounds(of, is_tight=True)
+    return Bounds(of, scale, is_tight=True)
 
 
 def squared_euclidean(A: Matrix, B: Matrix) -> Measure:

@@ -3,7 +3,8 @@
 The best pair minimises G_ii + G_jj − 2·|G_ij|. Write G = G⁺ − G⁻ by the sign of the pair weights.
 Both parts are positive semidefinite, so with n_i = √(G⁻_ii) a pair scores at least −(n_i + n_j)².
 Features are visited in decreasing n_i, a few rows of G at a time, and the search ends where that
-bound rules out all that is left.
+bound rules out all that is left. On sparse data, a bound on |G_ij| over a whole block of rows first
+rules out most columns.
 """
 
 from functools import partial
@@ -20,6 +21,7 @@ ROWS_PER_BLOCK, COLUMNS_PER_BLOCK = 64, 512
 NEAR_MISS = 0.5  # pairs that reach this share of the limit are noted, for the shortlist
 BLOCKS_AT_ONCE = 6  # on all threads, under the same limit
 WIDE = 16_384  # features, from which many blocks are needed, and larger ones are quicker
+SCREENED_FROM_COLUMNS = 2000
 SHORTLIST = 700  # features, from each of two rankings
 
 
@@ -69,6 +71,9 @@ def _search(
             return None  # no pair from here on can beat the limit
         rows, columns = order[start : start + size], np.sort(order[start:stop])  # as in memory
         found, block_at = (scores[:p].copy(), np.arange(p), np.zeros(p)), gradient.columns_at(rows)
+        if len(columns) >= SCREENED_FROM_COLUMNS:
+            least = diagonal[rows].min() + diagonal[columns] - 2 * block_at.largest(columns)
+            columns = columns[~(least >= limit)]
         for part in blocks(len(columns), COLUMNS_PER_BLOCK):
             block = np.ascontiguousarray(block_at(columns[part]))
             offer_pairs(block, rows, columns[part], diagonal, NEAR_MISS * limit, *found)
@@ -114,8 +119,11 @@ def offer_pairs(
     own = diagonal[rows]
     for c in range(columns.size):
         j, line = columns[c], block[c]
-        for r in range(rows.size):
-            score = own[r] + diagonal[j] - 2 * abs(line[r])
+        its_own, count = diagonal[j], 0
+        for r in range(rows.size):  # this loop vectorises, and mostly spares the next
+            count += own[r] + its_own - 2 * abs(line[r]) < limit
+        for r in range(rows.size if count else 0):
+            score = own[r] + its_own - 2 * abs(line[r])
             if score < limit and rows[r] != j:
                 i = rows[r]
                 if score < scores[i]:

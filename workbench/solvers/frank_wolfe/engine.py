@@ -40,7 +40,9 @@ VARIANTS: dict[str, type[Variant]] = {
 SHARPENING = 3  # the factor by which a smoothing shrinks once it costs more than the oracle's gap
 REFRESH_EVERY = 100
 UNCHECKED = "There was no time for a last exact oracle call. verify may find a higher bound."
-QUICK_SHARE = 0.02  # of the certified gap, below which quick oracles give way to the exact ones
+# Below this share of the certified gap, quick oracles give way to the exact ones: at first, and
+# once an exact call has shown them where to look.
+QUICK_SHARES = (0.02, 0.002)
 # A variant need not close its gap below these shares of the target and of the present gap.
 TARGET_SHARE, GAP_SHARE = 0.3, 0.03
 
@@ -248,7 +250,8 @@ class _Loop:
             self.variant.receive(run, active, run.find(active, wanted, quickly=True))
         run.oracle_gap = run.gap
         certified_gap = lowest - self.verifier.bound
-        return run.oracle_gap > max(TARGET_SHARE * self.target, QUICK_SHARE * certified_gap)
+        share = QUICK_SHARES[run.oracle_calls > 0]
+        return run.oracle_gap > max(TARGET_SHARE * self.target, share * certified_gap)
 
     def _is_check_due(self, claimed: float) -> bool:
         iteration, every = self.run.iteration, self.certify_every
