@@ -6,6 +6,7 @@ import pickle
 import time
 from dataclasses import replace
 
+import cvxpy as cp
 import numpy as np
 import pytest
 from problems import instances, literal
@@ -210,6 +211,13 @@ def test_a_point_that_breaks_an_added_constraint_is_never_optimal():
             assert "breaks an added constraint" in repr(solution)
             found.add(solution.relative_gap < 0.1)
     assert True in found
+
+
+def test_leaving_an_atoms_domain_is_a_breach():
+    model, local = wb.formulate(SCLM), SCLM.least_metric().local
+    model.add_constraint(cp.inv_pos(0.1 - model.shared[0]) <= 30)
+    assert model.breach(SCLM.metric(np.array([0.05, 0, 0, 0]), local)) == 0
+    assert model.breach(SCLM.metric(np.array([0.2, 0, 0, 0]), local)) == pytest.approx(0.1)
 
 
 def test_a_breach_is_relative_to_the_constraint():

@@ -12,6 +12,7 @@ from problems import instances, literal
 from sklearn.model_selection import cross_val_score
 
 import workbench as wb
+from workbench.extensions import nodes
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.CollapsedMetricWarning")
 
@@ -82,7 +83,7 @@ def assert_brackets(variant, solution, optimum, additions):
     additions(model)
     with model.at(solution.metric):
         added = sum(float(np.sum(one.value)) for one in model.added_penalties)
-        assert all(np.max(one.residual) <= 1e-7 for one in model.added_constraints)
+        assert all(np.abs(one.residual).max() <= 1e-7 for one in model.added_constraints)
     assert solution.objective == pytest.approx(
         literal.objective(variant.base, solution.metric) + added
     )
@@ -238,6 +239,11 @@ def at_least(model):
         (constraint(lambda m: cp.SOC(m.shared[0], m.shared[1:])), ValueError, "SOC constraint"),
         (penalty(lambda m: cp.sqrt(m.shared[0])), ValueError, "not a convex scalar"),
         (lambda m: m.shared[0] >= 0.1, ValueError, "added nothing"),
+        (
+            penalty(lambda m: cp.sum(cp.huber(m.shared, cp.Parameter(nonneg=True, value=2)))),
+            ValueError,
+            "a number as its setting",
+        ),
         ("ridge", TypeError, "a function of a model"),
     ],
 )
@@ -401,3 +407,41 @@ def test_a_norm_of_small_entries_does_not_underflow(size, p):
     claim = wb.Certificate([1.0], witness)
     checked = wb.verify(variant, ([unit, 0], []), certificate=claim, solver=None)
     assert checked.lower_bound <= 0.5 <= checked.objective < 0.5 + 1e-9
+
+
+@pytest.mark.parametrize("atom", [cp.inv_pos, lambda x: cp.power(x, 3)])
+def test_an_atom_is_infinite_outside_its_domain(atom):
+    node = nodes.node_of(atom(cp.Variable(2)))
+    assert node.value(np.array([1.0, 1.0])).tolist() == [1, 1]
+    assert node.value(np.array([1.0, -1.0]))[1] == np.inf
+
+
+@pytest.mark.parametrize(
+    "additions",
+    [
+        penalty(lambda m: 10 * cp.lambda_sum_largest(m.local[0] - np.diag([1, 5, 2, 3]), 2)),
+        penalty(lambda m: -10 * cp.lambda_sum_smallest(m.local[0] - np.diag([1, 5, 2, 3]), 3)),
+        constraint(lambda m: cp.lambda_sum_largest(m.local[0], 2) <= 0.1),
+    ],
+)
+def test_a_sum_of_eigenvalues_is_not_taken_for_the_largest(additions):
+    variant = wb.extend(SCLM, additions)
+    assert_brackets(variant, wb.solve(variant), reference(SCLM, additions), additions)
+
+
+@pytest.mark.parametrize("build", [lambda A: A >> 0, lambda A: cp.lambda_max(A) <= 1])
+def test_a_stack_of_matrices_is_refused(build):
+    try:
+        build(cp.Variable((2, 2, 2)))
+    except ValueError:
+        pytest.skip("this cvxpy refuses it already")
+    stacked = constraint(lambda m: build(cp.reshape(m.local[0][:2], (2, 2, 2), order="F")))
+    with pytest.raises(ValueError, match="a stack of matrices"):
+        wb.extend(SCLM, stacked)
+
+
+@pytest.mark.parametrize("axis", [None, 0, 1])
+@pytest.mark.parametrize("atom", [cp.max, cp.min, cp.norm, cp.norm1, cp.norm_inf])
+def test_the_listed_atoms_pass_the_comparison_with_cvxpy(atom, axis):
+    x = cp.Variable(5 if axis is None else (3, 4))
+    assert nodes.node_of(atom(x, axis=axis)).is_exact

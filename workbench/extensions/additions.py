@@ -212,6 +212,8 @@ def _is_round(node: Node) -> bool:
 
 def _at_most_zero(constraint: Any) -> Any:
     if isinstance(constraint, PSD):
+        if constraint.expr.ndim > 2:
+            raise ValueError("extend cannot take a stack of matrices. Write one >> for each.")
         return cp.lambda_max(-(constraint.expr + constraint.expr.T) / 2)
     if isinstance(constraint, Inequality | Equality | Zero | NonNeg):
         return -constraint.expr if isinstance(constraint, NonNeg) else constraint.expr

@@ -18,6 +18,7 @@ from workbench._typing import Array
 HUBER = type(cp.huber(0))  # cp.huber is this class, or from cvxpy 1.10 a function
 # These have a gradient everywhere. Frank-Wolfe can start them from any metric.
 SMOOTH = (QuadForm, HUBER, cp.logistic, cp.exp, cp.log_sum_exp)
+SPECTRAL = (cp.normNuc, cp.sigma_max, cp.lambda_max)
 
 
 class Minorant(NamedTuple):
@@ -277,17 +278,32 @@ class Spectral(Node):
 
 def node_of(atom: Any) -> Node:
     """The atom's node, tried once so that what cvxpy cannot do with it shows now."""
+    name = type(atom).__name__
+    if isinstance(atom, SPECTRAL) and atom.args[0].ndim > 2:
+        raise ValueError("extend cannot take a stack of matrices. Write one addition for each.")
     try:
-        if not (node := _node_of(atom)).is_exact:
+        if not (node := _node_of(atom)).is_exact or not _agrees_with_cvxpy(node):
+            node = Node(atom)
             node.gradient(np.ones(node.size), point := np.linspace(1, 2, node.width))
             z = cp.Variable(node.width, value=point)
             cp.Problem(cp.Minimize(cp.sum(node.expression(z)))).get_problem_data("CLARABEL")
     except Exception as error:
         raise ValueError(
-            f"extend cannot take {type(atom).__name__} in this form, since cvxpy fails on it alone "
+            f"extend cannot take {name} in this form, since cvxpy fails on it alone "
             f"({type(error).__name__}). Write it with other atoms, or edit a wb.formulate model."
         ) from error
+    if node.atom.parameters():
+        raise ValueError(f"Give {name} a number as its setting: a cp.Parameter could change later.")
     return node
+
+
+def _agrees_with_cvxpy(node: Node) -> bool:
+    """A subclass or an option can make an atom another function, as `lambda_sum_largest` is."""
+    z = np.random.default_rng(0).normal(size=node.width)
+    if isinstance(node.atom, cp.lambda_max):
+        A = z.reshape(node.shapes[0])
+        z = np.ravel(A + A.T)
+    return np.allclose(node.value(z), Node.value(node, z), rtol=1e-9, atol=0)
 
 
 def _node_of(atom: Any) -> Node:
@@ -302,6 +318,6 @@ def _node_of(atom: Any) -> Node:
             return Norm(atom, p)
     if isinstance(atom, cp.maximum | cp.minimum | cp.max | cp.min):
         return Largest(atom)
-    if isinstance(atom, cp.normNuc | cp.sigma_max | cp.lambda_max):
+    if isinstance(atom, SPECTRAL):
         return Spectral(atom)
     return Node(atom)

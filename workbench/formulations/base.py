@@ -152,9 +152,10 @@ class Formulation(Extensible, ABC):
         That is relative to the constraint's sides, or to the largest parameter if one side is 0.
         """
         largest = max(map(abs, metric.parameters().values()), default=0.0)
-        worst = 0.0
+        worst, added = 0.0, self.added_constraints
+        domains = [rule for one in added for side in one.args for rule in side.domain]
         with self.at(metric):
-            for constraint in self.added_constraints:
+            for constraint in (*added, *domains):
                 sides = np.broadcast_arrays(*(np.abs(side.value) for side in constraint.args[:2]))
                 size = np.where(np.min(sides, axis=0) > 0, np.max(sides, axis=0), largest)
                 excess = np.nan_to_num(np.abs(constraint.residual), nan=np.inf)  # it may be signed

@@ -55,6 +55,11 @@ def verify(
         `feasible` and `violation` describe the answer as given, and its status is "infeasible"
         if it breaks a constraint. `metric`, `objective` and `gap` are those of its repair.
 
+    Raises
+    ------
+    KeyboardInterrupt
+        At Ctrl-C, if the answer is infeasible. A feasible one gets the status "interrupted".
+
     Examples
     --------
     >>> from workbench.problems import LEMLProblem
