@@ -1,4 +1,5 @@
 import os
+import signal
 from importlib.util import find_spec
 
 import pytest
@@ -22,3 +23,11 @@ def pytest_collection_modifyitems(items):
         is_named = any(isinstance(value, str) and value == "ecos" for value in values)
         if (is_named or item.get_closest_marker("ecos")) and not find_spec("ecos"):
             item.add_marker(pytest.mark.skip(reason="ECOS is not installed"))
+
+
+@pytest.fixture
+def terminal():
+    """SIGINT works as in a terminal. A shell ignores it for a job in the background."""
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, usual)

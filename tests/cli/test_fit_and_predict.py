@@ -178,7 +178,9 @@ def test_a_mistake_is_named_and_changes_no_file(line, message, cli, fitted, coun
 @pytest.mark.parametrize(
     ("during", "status"), [("_leave_one_out", "interrupted"), ("kneighbors", "optimal")]
 )
-def test_ctrl_c_saves_the_fit_and_exits_with_130(during, status, cli, flowers, monkeypatch):
+def test_ctrl_c_saves_the_fit_and_exits_with_130(
+    during, status, cli, flowers, terminal, monkeypatch
+):
     method = getattr(wb.LEML, during)
 
     def pressing_ctrl_c(*arguments, **keywords):

@@ -53,7 +53,7 @@ def test_compare_samples_a_catalogued_set(cli):
     assert "30 of the 625 rows" in outcome.err
 
 
-def test_compare_prints_the_rows_so_far_and_exits_with_130(cli, flowers, monkeypatch):
+def test_compare_prints_the_rows_so_far_and_exits_with_130(cli, flowers, terminal, monkeypatch):
     def should_stop(monitor, usual=Monitor.should_stop):
         if monitor.stopped_by is None:
             signal.raise_signal(signal.SIGINT)

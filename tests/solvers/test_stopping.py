@@ -70,14 +70,12 @@ def test_a_later_step_that_overruns_keeps_the_best_point(monkeypatch):
 
 
 @posix
-def test_ctrl_c_shows_even_in_a_solve_that_reached_tol():
+def test_ctrl_c_shows_even_in_a_solve_that_reached_tol(terminal):
     def press_at_the_end(state):
         if state.relative_gap < 0.99e-6:
             signal.raise_signal(signal.SIGINT)
 
-    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
     solution = wb.solve(instances.sclm(), callback=press_at_the_end)
-    signal.signal(signal.SIGINT, usual)
     assert solution.status == "interrupted" and solution.relative_gap < 1e-6
 
 
@@ -105,7 +103,7 @@ def test_an_overdue_call_is_killed():
 
 
 @posix
-def test_ctrl_c_stops_a_back_end_that_ignores_it(apart, monkeypatch):
+def test_ctrl_c_stops_a_back_end_that_ignores_it(apart, terminal, monkeypatch):
     call = _worker.call
 
     def endless(function, *args, **options):
@@ -115,9 +113,7 @@ def test_ctrl_c_stops_a_back_end_that_ignores_it(apart, monkeypatch):
         return call(time.sleep, 3600)
 
     monkeypatch.setattr(_worker, "call", endless)
-    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
     table = wb.compare(instances.sclm(), ["corrective-fw", "clarabel", "scs"])
-    signal.signal(signal.SIGINT, usual)
     assert table.to_frame().status.tolist() == ["optimal", "interrupted", "not started"]
     literal.assert_honest(table.problem, table["clarabel"])
     assert "failed" not in repr(table)
