@@ -204,6 +204,8 @@ def test_only_the_globals_that_code_reads_count(body):
         "CFG = {'lock': threading.Lock(), 'k': K}\ndef v(): return CFG['k']",
         "@functools.wraps(np.mean)\ndef v(x): return K * x",
         "def v(): return v.k\nv.k = K",
+        "class A(dict):\n def __reduce_ex__(s, p): raise TypeError\na = A(k=K)\ndef v(): return a",
+        "class A:\n __slots__ = 'k'\n __getstate__ = None\na = A()\na.k = K\ndef v(): return a",
         "class A:\n def __getstate__(s): raise TypeError\na = A()\na.k = K\ndef v(): return a.k",
         "v = np.frompyfunc(lambda x: x * K, 1, 1)",
         "v = pd.Series([2**60 + K, None], dtype='Int64')",

@@ -99,14 +99,15 @@ class _Hasher(pickle.Pickler):
         return self.definitions.index(value)
 
     def reducer_override(self, value: Any) -> Any:
-        """Of a lock or an open file that code refers to, the type and any attributes are enough."""
+        """Of a lock or an open file that code refers to, the type and any contents are enough."""
         reducer = self.dispatch_table.get(type(value))
         try:
             recipe = reducer(value) if reducer else value.__reduce_ex__(4)
         except Exception:
             if not self.is_in_code:
                 raise
-            recipe = type(value), (), getattr(value, "__dict__", None)
+            items = value.copy() if isinstance(value, dict | list | set) else None
+            recipe = type(value), (object.__getstate__(value), items)
         is_named = isinstance(recipe, str)
         return (type(value), (getattr(value, "__module__", ""), recipe)) if is_named else recipe
 
