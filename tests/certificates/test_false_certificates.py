@@ -220,6 +220,12 @@ def test_leaving_an_atoms_domain_is_a_breach():
     assert model.breach(SCLM.metric(np.array([0.2, 0, 0, 0]), local)) == pytest.approx(0.1)
 
 
+def test_a_matrix_that_is_symmetric_but_for_rounding_is_no_breach():
+    model, Q = wb.formulate(SCLM), np.linalg.qr(np.random.default_rng(0).normal(size=(4, 4)))[0]
+    model.add_constraint(cp.lambda_max(Q @ (Q.T @ model.local[0] @ Q) @ Q.T) <= 1e3)
+    assert model.breach(wb.solve(SCLM).metric) == 0
+
+
 def test_a_breach_is_relative_to_the_constraint():
     model = wb.formulate(SCLM)
     model.add_constraint(model.shared[0] >= 1e-9)

@@ -31,6 +31,7 @@ def constraint(build):
 
 SMOOTH = {
     "linear": penalty(lambda m: SIGNS @ m.shared - 2 * m.local[0][0, 1]),
+    "power-1": penalty(lambda m: cp.sum(cp.power(m.shared, 1))),
     "negative": penalty(lambda m: -100 * cp.sum(m.shared) - 50),
     "ridge": penalty(lambda m: 5 * cp.sum_squares(m.local[0] - 0.1 * EYE)),
     "coupling": penalty(lambda m: 20 * cp.norm(m.local[0] - m.local[1], "fro") ** 2),
@@ -244,6 +245,9 @@ def at_least(model):
             ValueError,
             "a number as its setting",
         ),
+        (penalty(lambda m: cp.lambda_max(np.tri(4) @ m.local[0])), ValueError, "symmetric"),
+        (penalty(lambda m: cp.matrix_frac(SIGNS, m.local[0] + np.tri(4))), ValueError, "symmetric"),
+        (penalty(lambda m: cp.transforms.indicator([m.shared <= 1])), ValueError, "cannot take"),
         ("ridge", TypeError, "a function of a model"),
     ],
 )
@@ -445,3 +449,53 @@ def test_a_stack_of_matrices_is_refused(build):
 def test_the_listed_atoms_pass_the_comparison_with_cvxpy(atom, axis):
     x = cp.Variable(5 if axis is None else (3, 4))
     assert nodes.node_of(atom(x, axis=axis)).is_exact
+
+
+@pytest.mark.parametrize(
+    "atom",
+    [
+        lambda A: cp.sum_largest(A, 1.5),
+        lambda A: cp.sum_smallest(A, 2.5).args[0],
+        lambda A: cp.dotsort(A, [3, -1, 0.5]),
+        lambda A: cp.lambda_sum_largest(A, 2),
+    ],
+)
+def test_tangents_at_ties_lie_below_the_atom(atom):
+    node, rng = nodes.node_of(atom(cp.Variable((3, 3)))), np.random.default_rng(0)
+    weights, steps = rng.random(node.size), rng.integers(-1, 2, size=(12, 3, 3))
+    points = [np.zeros(9), np.ones(9), np.eye(3).ravel(), *(np.ravel(A + A.T) / 2 for A in steps)]
+    points = np.array([*points, *-np.array(points)])
+    values = np.array([weights @ node.value(z) for z in points])
+    for z in points:
+        tangent = node.minorant(weights, z, None)
+        assert (points @ tangent.slopes + tangent.constant <= values + 1e-12).all()
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda m: cp.inv_pos(m.shared[0] + 1e-6) <= 2,
+        lambda m: cp.pos(cp.inv_pos(m.shared[0] + 1e-6)) <= 2,
+        lambda m: cp.log(m.shared[0] + 1e-9) >= np.log(0.5),
+        lambda m: cp.exp(30 * (0.7 - m.shared[0])) <= 1,
+        lambda m: cp.tr_inv(m.local[0] + 1e-6 * EYE) <= 12,
+        lambda m: cp.matrix_frac(np.ones(4), m.local[0]) <= 5,
+    ],
+)
+def test_an_atom_that_is_steep_at_zero_loosens_nothing(build):
+    additions = constraint(build)
+    variant = wb.extend(SCLM, additions)
+    assert not variant.allowances.any()
+    for solver in ("clarabel", "scs"):
+        assert_brackets(variant, wb.solve(variant, solver), reference(SCLM, additions), additions)
+    assert not wb.verify(variant, SCLM.least_metric(), solver=None).feasible
+
+
+@pytest.mark.parametrize("shift", [1e-3, 1e-6, 1e-9])
+def test_a_steep_constraint_that_nothing_meets_is_refused(shift):
+    def additions(model):
+        model.add_constraint(model.shared[0] <= 0, cp.inv_pos(model.shared[0] + shift) <= 2)
+
+    for impossible in (additions, constraint(lambda m: cp.inv_pos(m.shared[1] + shift) <= -5)):
+        with pytest.raises(ValueError, match=r"No feasible metric|could not tell"):
+            wb.extend(SCLM, impossible)

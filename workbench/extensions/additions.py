@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.atoms.atom import Atom
+from cvxpy.atoms.elementwise.power import Power
 from cvxpy.constraints import PSD, Equality, Inequality, NonNeg, Zero
 from scipy import sparse
 
@@ -23,6 +25,7 @@ from workbench.extensions.nodes import Largest, Node, Norm, Squares, node_of
 from workbench.extensions.sketch import Sketch
 
 ATOM_OPERATIONS = 256  # that cvxpy is allowed for one value or gradient, beyond its length
+NO_GRADIENT = (cp.real, cp.imag, cp.cummax)  # cvxpy has none for these, or a wrong one
 
 
 class Affine(NamedTuple):
@@ -67,14 +70,20 @@ class Additions:
         self.rows = _affine(rows, starts, self.width)
         maps = (self.penalty, self.rows, *self.arguments)
         self.doubt = _rounding.gamma(sum(ATOM_OPERATIONS + 2 * one.matrix.nnz for one in maps))
+        point = np.random.default_rng(0).random(self.width)
+        for node, argument in zip(self.nodes, self.arguments, strict=True):
+            node.require_symmetry(argument(point))
 
     def _linearised(self, expression: Any) -> Any:
         """The expression, with a new variable in place of each non-linear atom."""
         if expression.is_constant() or not expression.args:
             return expression
-        if isinstance(
-            expression, cp.maximum | cp.minimum
-        ):  # each use of an entry gets its own dual
+        if not isinstance(expression, Atom) or isinstance(expression, NO_GRADIENT):
+            raise ValueError(f"extend cannot take {type(expression).__name__}. Use other atoms.")
+        if isinstance(expression, Power) and expression.p.value == 1:  # cvxpy has no gradient
+            return self._linearised(expression.args[0])
+        # Each use of an entry gets its own dual.
+        if isinstance(expression, cp.maximum | cp.minimum):
             expression = expression.copy([a + np.zeros(expression.shape) for a in expression.args])
         inner = [self._linearised(arg) for arg in expression.args]
         if isinstance(expression, cp.upper_tri):  # cvxpy evaluates it in the wrong shape
@@ -91,11 +100,21 @@ class Additions:
     @cached_property
     def units(self) -> Array:
         """A typical size of each entry of the signal. A node's is how far its argument moves it."""
-        origin = np.nan_to_num(self.forward(np.zeros(self.n_coordinates)), posinf=0.0)
-        units = np.abs(origin)
+        return self._units_at(np.zeros(self.n_coordinates))
+
+    def row_sizes(self, point: Array) -> Array:
+        """The size of each row's terms near these coordinates. Tolerances are shares of it."""
+        sizes = np.abs(self.rows.constant) + abs(self.rows.matrix) @ self._units_at(point)
+        return np.where(sizes > 0, sizes, sizes.max(initial=0) or 1.0)
+
+    def _units_at(self, point: Array) -> Array:
+        signal = np.nan_to_num(self.forward(point), posinf=0.0)
+        units = np.abs(signal)
         units[: self.n_coordinates] = np.concatenate([[], *(one.units for one in self.quantities)])
         for node, argument, own in zip(self.nodes, self.arguments, self.outputs, strict=True):
-            units[own] += node.spread(argument(origin), abs(argument.matrix) @ units)
+            spread = node.spread(argument(signal), abs(argument.matrix) @ units)
+            # A steep atom, such as 1/x near 0, must not loosen the tolerance of its row.
+            units[own] += spread if node.is_exact else np.minimum(spread, 1.0)
         return units
 
     @cached_property

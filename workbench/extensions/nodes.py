@@ -5,11 +5,13 @@ is the tangent at a point. A norm has many tangents at 0, and only the one that 
 pick is tight. So it takes any point of its dual ball.
 """
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
 from cvxpy.atoms.elementwise.power import Power
+from cvxpy.atoms.matrix_frac import MatrixFrac
 from cvxpy.atoms.pnorm import Pnorm
 from cvxpy.atoms.quad_form import QuadForm
 
@@ -19,6 +21,9 @@ HUBER = type(cp.huber(0))  # cp.huber is this class, or from cvxpy 1.10 a functi
 # These have a gradient everywhere. Frank-Wolfe can start them from any metric.
 SMOOTH = (QuadForm, HUBER, cp.logistic, cp.exp, cp.log_sum_exp)
 SPECTRAL = (cp.normNuc, cp.sigma_max, cp.lambda_max)
+SYMMETRIC = (cp.lambda_max, cp.log_det, cp.tr_inv, cp.von_neumann_entr, MatrixFrac)
+# Their gradient depends only on the entries' order. At a tie, cvxpy's need not be a subgradient.
+SORTING = (cp.sum_largest, cp.dotsort)
 
 
 class Minorant(NamedTuple):
@@ -67,18 +72,29 @@ class Node:
             variable.save_value(part.reshape(variable.shape, order="F"))
         return self._applied(variables), variables
 
+    def require_symmetry(self, z: Array) -> None:
+        """Raise if the atom needs a symmetric matrix, and this typical argument holds another."""
+        if isinstance(self.atom, SYMMETRIC) and not self.atom.args[-1].is_constant():
+            A = self._at(z)[1][-1].value
+            if np.abs(A - A.T).max() > 1e-12 * np.abs(A).max():
+                raise ValueError(f"{self.name} needs a symmetric matrix. Give it (A + A.T) / 2.")
+
     def value(self, z: Array) -> Array:
         """N(z), which is infinite outside the atom's domain."""
         atom = self._at(z)[0]
-        with np.errstate(all="ignore"):
-            is_outside = any(np.abs(rule.residual).max() > 0 for rule in atom.domain)
-            values = self.sign * np.ravel(atom.value, order="F")
-        return np.where(is_outside | np.isnan(values), np.inf, values)
+        with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
+            if not any(np.abs(rule.residual).max() > 0 for rule in atom.domain):
+                values = self.sign * np.ravel(atom.value, order="F")
+                return np.where(np.isnan(values), np.inf, values)
+        return np.full(self.size, np.inf)
 
     def gradient(self, weights: Array, z: Array) -> Array:
         """A subgradient of ⟨weights, N⟩ at z, or NaN if cvxpy has none."""
+        if isinstance(self.atom, SORTING):  # ranks have the same order, and no ties
+            z = z.argsort().argsort().astype(float)
         atom, variables = self._at(z)
-        with np.errstate(all="ignore"):
+        jacobians: list[Any] = [None]
+        with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
             jacobians = list(map(atom.grad.get, variables))
         if any(one is None for one in jacobians):
             return np.full(self.width, np.nan)

@@ -21,6 +21,7 @@ from workbench.solvers import SolverError, backends
 
 # An equality holds to this share of its size. So does an inequality that no metric meets strictly.
 TOLERANCE = 1e-8
+RESIZINGS = 8
 INTERIOR_SETTINGS = {"tol_feas": 1e-11, "tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11}
 
 
@@ -112,10 +113,9 @@ class ExtendedProblem(TripletProblem):
         self._additions = additions = Additions(sketch)
         self._counts = len(sketch.added_constraints), len(sketch.added_penalties)
         self.alpha, self.regulariser = base.alpha, AddedPenalty(self._original, additions)
-        sizes = np.abs(additions.rows.constant) + abs(additions.rows.matrix) @ additions.units
-        self.row_sizes = np.where(sizes > 0, sizes, sizes.max(initial=0) or 1.0)
-        self.allowances = np.zeros(len(sizes))
-        if len(sizes):
+        self.row_sizes = additions.row_sizes(np.zeros(additions.n_coordinates))
+        self.allowances = np.zeros(len(self.row_sizes))
+        if len(self.row_sizes):
             self._anchor = self._innermost()
 
     def __getattr__(self, name: str) -> Any:
@@ -137,16 +137,36 @@ class ExtendedProblem(TripletProblem):
         return self.writers
 
     def _innermost(self) -> Any:
-        """The metric with the most room in every added constraint. It sets the allowances."""
+        """The metric with the most room in every added constraint. It sets sizes and allowances."""
         try:
-            additions, model = self._additions, formulate(self.base)
+            model = formulate(self.base)
         except TooLargeError as error:
             cause = str(error).partition(". Use")[0]
             raise TooLargeError(
                 f"Added constraints need cvxpy. {cause}. Use a smooth penalty."
             ) from error
+        for _ in range(RESIZINGS):  # a row can be far smaller where it holds than at 0
+            found, before = self._roomiest(model), self.row_sizes
+            if found is not None:
+                point = self._additions.coordinates(self._original, self.base.repair(found))[0]
+                self.row_sizes = np.minimum(before, self._additions.row_sizes(point))
+            if (self.row_sizes > before / 10).all():
+                break
+        # Where budgets are far above a typical metric, Clarabel's answer can round by too much.
+        for metric in [*([] if found is None else [found]), self.base.least_metric()]:
+            shares = self._excess(anchor := self.base.repair(metric)) / self.row_sizes
+            if shares.max() < TOLERANCE / 2:
+                self.allowances = np.where(shares > -TOLERANCE, TOLERANCE * self.row_sizes, 0.0)
+                return anchor
+        raise ValueError(
+            "Clarabel could not tell whether the added constraints can be met. Rescale them, or "
+            "the features."
+        )
+
+    def _roomiest(self, model: Any) -> Any:
+        """Clarabel's metric with the most room as a share of the rows' sizes, if it has one."""
         room: Any = cp.Variable()
-        lifted = lift(additions, model, self.row_sizes, room)
+        lifted = lift(self._additions, model, self.row_sizes, room)
         own = model.constraints_without_loss(lifted.constraints)
         status = _solve(cp.Problem(cp.Maximize(room), [*own, *lifted.constraints, room <= 1]))
         if status == cp.INFEASIBLE or (status == cp.OPTIMAL and room.value < -TOLERANCE):
@@ -157,16 +177,7 @@ class ExtendedProblem(TripletProblem):
                     f": the best breaks one by {excess[np.argmax(excess / self.row_sizes)]:.3g}"
                 )
             raise InfeasibleError(f"{fault}. Loosen them, or the problem's own limits.")
-        # Where budgets are far above a typical metric, Clarabel's answer can round by too much.
-        for found in [*([] if room.value is None else [model.metric()]), self.base.least_metric()]:
-            shares = self._excess(anchor := self.base.repair(found)) / self.row_sizes
-            if shares.max() < TOLERANCE / 2:
-                self.allowances = np.where(shares > -TOLERANCE, TOLERANCE * self.row_sizes, 0.0)
-                return anchor
-        raise ValueError(
-            "Clarabel could not tell whether the added constraints can be met. Rescale them, or "
-            "the features."
-        )
+        return None if room.value is None else model.metric()
 
     def _excess(self, metric: Any) -> Array:
         """At least each added row's excess, at the metric and at its exact stand-in."""

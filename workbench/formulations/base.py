@@ -155,11 +155,11 @@ class Formulation(Extensible, ABC):
         worst, added = 0.0, self.added_constraints
         domains = [rule for one in added for side in one.args for rule in side.domain]
         with self.at(metric):
-            for constraint in (*added, *domains):
+            for k, constraint in enumerate((*added, *domains)):
                 sides = np.broadcast_arrays(*(np.abs(side.value) for side in constraint.args[:2]))
                 size = np.where(np.min(sides, axis=0) > 0, np.max(sides, axis=0), largest)
                 excess = np.nan_to_num(np.abs(constraint.residual), nan=np.inf)  # it may be signed
-                if np.shape(excess) != size.shape:
+                if np.shape(excess) != size.shape or k >= len(added):  # judged as a whole
                     size = np.maximum(size.max(), largest)
                 worst = max(worst, np.max(excess, where=excess > BREACH * size, initial=0.0))
         return float(worst)
