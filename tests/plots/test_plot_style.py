@@ -2,6 +2,7 @@ import matplotlib as mpl
 import matplotlib.pyplot as plt
 import pandas as pd
 import pytest
+from matplotlib.backends.backend_agg import RendererAgg
 
 import workbench as wb
 from workbench import plots
@@ -105,3 +106,48 @@ def test_a_suffix_names_the_one_file_and_its_format(tmp_path, monkeypatch, name,
     assert ax.get_rasterization_zorder() is None
     with pytest.raises(ValueError, match="format must be one of"):
         plots.save_figure(ax, tmp_path / "x.pgf")
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
+@pytest.mark.parametrize("kind", ["pdf", "png", "svg", "eps", "tif"])
+def test_a_figure_that_cannot_be_drawn_keeps_the_earlier_file(tmp_path, kind):
+    ax = plots.plot_unit_ball(F)
+    plots.save_figure(ax, tmp_path / "ball", kind, dpi=30)
+    before = contents(tmp_path)
+    ax.set_title(r"$\oops$")
+    with pytest.raises(ValueError, match="oops"):
+        plots.save_figure(ax, tmp_path / "ball", kind, dpi=30)
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("failure", [KeyboardInterrupt, MemoryError])
+def test_a_failure_in_the_last_format_keeps_every_earlier_file(tmp_path, monkeypatch, failure):
+    ax = plots.plot_unit_ball(F)
+    plots.save_figure(ax, tmp_path / "ball", dpi=30)
+    before = contents(tmp_path)
+
+    def draw(renderer):
+        if isinstance(renderer, RendererAgg):
+            raise failure
+
+    monkeypatch.setattr(ax.set_title("New"), "draw", draw)
+    with pytest.raises(failure):
+        plots.save_figure(ax, tmp_path / "ball", ["svg", "pdf", "png"], dpi=30)
+    assert contents(tmp_path) == before
+
+
+def test_one_unwritable_format_keeps_the_others(tmp_path):
+    (tmp_path / "ball.pdf").write_bytes(b"earlier")
+    (tmp_path / "ball.png").mkdir()
+    with pytest.raises(IsADirectoryError):
+        plots.save_figure(plots.plot_unit_ball(F), tmp_path / "ball")
+    assert contents(tmp_path) == {"ball.pdf": b"earlier"}
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    assert plots.save_figure(plots.subplots()[0], "~/ball.svg") == [tmp_path / "ball.svg"]

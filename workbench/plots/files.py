@@ -1,5 +1,6 @@
 """Figures as files, with embedded fonts and no date."""
 
+import io
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -12,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from workbench import _checks
+from workbench._atomic import replacing
 from workbench._typing import Array
 from workbench.plots import style
 
@@ -41,6 +43,8 @@ def save_figure(
 ) -> list[Path]:
     """Write a figure. Fonts are embedded and no date is written, so a rebuild has the same bytes.
 
+    Earlier files are replaced only once every format has been drawn and written.
+
     Parameters
     ----------
     figure : Figure, Axes or ndarray of Axes
@@ -62,22 +66,32 @@ def save_figure(
     whole = getattr(whole, "figure", None)  # a subfigure's is the whole one
     if not isinstance(whole, Figure):
         raise TypeError("save_figure takes a matplotlib figure or its axes, and then a path.")
-    path = Path(path)
+    path = Path(path).expanduser()
     if (suffix := path.suffix[1:].lower()) in {*whole.canvas.filetypes, *FORMATS} - NOT_PICTURES:
         targets = {_checks.choice(suffix, "format", FORMATS): path}
     else:
         kinds = [formats] if isinstance(formats, str) else formats
         targets = {_checks.choice(k, "format", FORMATS): Path(f"{path}.{k}") for k in kinds}
     path.parent.mkdir(parents=True, exist_ok=True)
-    with style.settings_of(whole, FILE_RC):
+    with style.settings_of(whole, FILE_RC), ExitStack() as drafts:
         for kind, target in targets.items():
-            with _postscript(whole, target) if kind in ("eps", "ps") else ExitStack():
-                whole.savefig(target, format=kind, dpi=dpi, **FORMATS[kind])
+            draft = drafts.enter_context(replacing(target))
+            draft.write(_drawn(whole, kind, dpi))
+            draft.flush()  # a full disk has to show before any file is replaced
     return list(targets.values())
 
 
+def _drawn(figure: Figure, kind: str, dpi: int) -> bytes:
+    is_postscript, stream = kind in ("eps", "ps"), io.BytesIO()
+    with _postscript(figure) if is_postscript else ExitStack():
+        figure.savefig(stream, format=kind, dpi=dpi, **FORMATS[kind])
+    if is_postscript:  # no option leaves the date out
+        return re.sub(rb"%%CreationDate:.*\n", b"", stream.getvalue(), count=1)
+    return stream.getvalue()
+
+
 @contextmanager
-def _postscript(figure: Figure, target: Path) -> Iterator[None]:
+def _postscript(figure: Figure) -> Iterator[None]:
     """A tint would come out solid, so all up to the highest is drawn as one image."""
     with ExitStack() as undo:
         for ax in figure.axes:
@@ -86,8 +100,6 @@ def _postscript(figure: Figure, target: Path) -> Iterator[None]:
                 undo.callback(ax.set_rasterization_zorder, ax.get_rasterization_zorder())
                 ax.set_rasterization_zorder(max(tints) + 1e-6)
         yield
-    # No option leaves the date out.
-    target.write_bytes(re.sub(rb"%%CreationDate:.*\n", b"", target.read_bytes(), count=1))
 
 
 def _alpha(artist: Any) -> Any:
