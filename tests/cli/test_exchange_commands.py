@@ -3,7 +3,11 @@
 from pathlib import Path
 
 import highspy
+import numpy as np
 import pytest
+from scipy.io import savemat
+
+from workbench.cli.outputs import PROOF, checked_output
 
 
 @pytest.fixture
@@ -55,3 +59,25 @@ def test_the_hybrid_goes_through_every_command(cli, flowers):
     assert "HYBRID" in cli("check p.json").out
     assert "proximal" in cli("compare flowers.csv --method hybrid --max-rows 20 --tol 1e-4").out
     assert "neither paper" in cli("fit flowers.csv --out m.wb --method hybrid --paper").error
+
+
+@pytest.mark.parametrize("name", ["p.npz", "p.mat", "p.mps", "p.dat-s"])
+def test_export_replaces_only_an_export(name, cli, model):
+    np.savez("p.npz", X=np.eye(3), y=[0, 1, 0])
+    savemat("p.mat", {"X": np.eye(3), "format": "long"})
+    Path("p.mps").write_text("NAME diet\nROWS\n")
+    Path("p.dat-s").write_text('"my own problem\n')
+    before = Path(name).read_bytes()
+    assert "is not an exported problem" in cli(f"export m.wb {name}").error
+    assert Path(name).read_bytes() == before
+    Path(name).unlink()
+    assert cli(f"export m.wb {name}").status == cli(f"export m.wb {name}").status == 0
+
+
+def test_a_proof_is_told_from_other_files(cli, model):
+    assert cli("verify m.wb m.wb --proof p.json").status == 0
+    assert checked_output("p.json", [], PROOF) == Path("p.json")
+    Path("answer.json").write_text('{"f": [0, 1]}')
+    for name in ("answer.json", "flowers.csv", "m.wb"):
+        with pytest.raises(ValueError, match="exists and is not a proof"):
+            checked_output(name, [], PROOF)

@@ -85,6 +85,19 @@ def test_labels_stay_text_in_a_spreadsheet(cli, flowers):
     assert cli("predict m.wb numbers.csv --json").json["accuracy"] > 0.7
 
 
+@pytest.mark.parametrize("label", ["plain", "é;\n="])
+def test_predict_replaces_only_its_own_table(label, cli, flowers):
+    flowers.replace("setosa", label).to_csv("a.csv", index=False)
+    cli("fit a.csv --out m.wb")
+    Path("p.csv").touch()
+    for flags in ("", "--probabilities", ""):
+        assert cli(f"predict m.wb a.csv --out p.csv {flags}").status == 0
+    for content in (b"row,prediction,checked\n2,x,yes\n", b"\xff\0" * 99_000, b"\nnotes"):
+        Path("p.csv").write_bytes(content)
+        assert "not an earlier prediction" in cli("predict m.wb a.csv --out p.csv").error
+        assert Path("p.csv").read_bytes() == content
+
+
 @pytest.fixture
 def counts(cli):
     y = np.arange(30) % 2
@@ -162,6 +175,8 @@ def test_an_uncertified_fit_warns_in_flags(cli, flowers):
         ("fit flowers.csv --out m.wb --tfidf", "is for counts"),
         ("predict m.wb flowers.csv --out m.wb", "would destroy"),
         ("predict m.wb news.mtx --out news.classes", "would destroy"),
+        ("predict m.wb news.mtx --out flowers.csv", "not an earlier prediction"),
+        ("predict m.wb news.mtx --out link.csv", "not an earlier prediction"),
         ("predict m.wb flowers.csv --out p.xlsx", "writes CSV"),
         ("predict m.wb flowers.csv --label kind", "no column 'kind'"),
         ("predict flowers.csv m.wb", "not a model"),

@@ -12,7 +12,7 @@ from pathlib import Path
 import workbench as wb
 from workbench.cli import saved
 from workbench.cli.console import Report
-from workbench.cli.outputs import checked_output
+from workbench.cli.outputs import Kind, checked_output, first_bytes
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +21,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Report:
-    out = checked_output(args.out, [Path(args.problem)])
+    out = checked_output(args.out, [Path(args.problem)], Kind("an exported problem", _is_export))
     problem = saved.load_problem(args.problem)
     wb.export(problem, out)
     return Report(f"Wrote {out}: {problem}", {"file": str(out), "problem": repr(problem)})
+
+
+def _is_export(path: Path) -> bool:
+    from workbench.data import DataError
+    from workbench.data.containers import read_arrays
+    from workbench.exchange.problem_files import FORMAT
+
+    if path.suffix.lower() not in (".npz", ".mat"):
+        return first_bytes(path).startswith((b"NAME workbench\n", b'"metric-workbench:'))
+    try:
+        return FORMAT in str(read_arrays(path, ["format"]).get("format"))
+    except DataError:
+        return False

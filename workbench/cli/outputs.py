@@ -3,16 +3,37 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 _FORMULA_START = re.compile(r"\s*[=+\-@]|[\t\r]")
 _HARMLESS = re.compile(r"[-+]+|[-+](\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 
 
-def checked_output(name: str, inputs: Iterable[Path]) -> Path:
-    """The path to write, once it is known to be writable and none of the `inputs`."""
+class Kind(NamedTuple):
+    """What a command writes, and a test of whether an existing file is one of those."""
+
+    name: str
+    describes: Callable[[Path], bool]
+
+
+def first_bytes(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(200)
+
+
+PROOF = Kind(
+    "a proof",
+    lambda path: bool(re.match(rb'{\s*"format":\s*"metric-workbench-proof"', first_bytes(path))),
+)
+
+
+def checked_output(name: str, inputs: Iterable[Path], kind: Kind | None = None) -> Path:
+    """The path to write, once it is known to be writable and none of the `inputs`.
+
+    With a `kind`, a file that is already there must be of that kind, or empty.
+    """
     from workbench._atomic import check_writable
 
     path = Path(name).expanduser()
@@ -20,6 +41,8 @@ def checked_output(name: str, inputs: Iterable[Path]) -> Path:
     for source in inputs:
         if path.exists() and source.expanduser().exists() and path.samefile(source.expanduser()):
             raise ValueError(f"Writing {name} would destroy the input {source}. Name another file.")
+    if kind and path.exists() and path.stat().st_size and not kind.describes(path):
+        raise ValueError(f"{path} exists and is not {kind.name}. Name another file, or delete it.")
     return path
 
 

@@ -8,7 +8,9 @@ the accuracy is reported on stderr.
 """
 
 import argparse
+import csv
 import dataclasses
+import re
 import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,6 +21,8 @@ from workbench.cli.saved import Saved, add_model_file, load_model
 
 if TYPE_CHECKING:
     from workbench.data import Dataset
+
+HEADER = ["row", "prediction"]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +36,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Report:
     sources = [Path(args.model), *inputs.input_files(args)]
-    out = None if args.out is None else outputs.checked_output(args.out, sources)
+    kind = outputs.Kind("an earlier prediction", _is_prediction)
+    out = None if args.out is None else outputs.checked_output(args.out, sources, kind)
     if out and out.suffix.lower() in (".xlsx", ".xls", ".json", ".gz"):
         raise ValueError(f"--out writes CSV, so {out} would have the wrong extension.")
     saved = load_model(args.model)
@@ -43,7 +48,7 @@ def run(args: argparse.Namespace) -> Report:
     shares = saved.whole.predict_proba(data.X) if args.probabilities else None
     predicted = saved.whole.predict(data.X).tolist()
 
-    header, columns = ["row", "prediction"], [rows, predicted]
+    header, columns = [*HEADER], [rows, predicted]
     result: dict[str, Any] = {"rows": rows, "predictions": predicted, "classes": classes}
     if shares is not None:
         header += [f"p({label})" for label in classes.tolist()]
@@ -60,6 +65,16 @@ def run(args: argparse.Namespace) -> Report:
         outputs.write_csv(out, text)
         progress(args, f"Wrote {out}")
     return Report("" if out else text, result)
+
+
+def _is_prediction(path: Path) -> bool:
+    """Whether a table has this command's columns, and none that someone has added."""
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        try:
+            names = next(csv.reader(file), [])
+        except csv.Error:
+            return False
+    return names[:2] == HEADER and all(re.fullmatch(r"(?s)p\(.*\)", name) for name in names[2:])
 
 
 def _features(args: argparse.Namespace, saved: Saved) -> "Dataset":
