@@ -1,6 +1,8 @@
 """Labels, missing cells, text columns, and reading a second file like the first."""
 
 import json
+from pathlib import Path
+from warnings import catch_warnings
 
 import pytest
 
@@ -79,19 +81,47 @@ def test_numbers_with_a_word_are_encoded_only_on_request(write):
 
 
 def test_a_column_of_names_is_not_encoded(write):
-    path = write("who,a,kind\n" + "".join(f"p{n},1,x\n" for n in range(12)))
+    path = write("who,a,kind\n" + "".join(f"p{n},1,{'xy'[n % 2]}\n" for n in range(12)))
     with pytest.raises(DataError, match=r"drop=\['who'\]"):
         read_dataset(path, text="encode")
 
 
-@pytest.mark.parametrize(
-    ("name", "values"), [("", range(10)), ("sample_id", [71, 5, 33]), ("n", range(20, 0, -1))]
-)
-def test_id_columns(write, name, values):
-    path = write(f"{name},a,kind\n" + "".join(f"{value},0.5,x\n" for value in values))
-    with pytest.warns(DataWarning, match="looks like an id"):
+def test_a_column_of_one_value_is_never_the_label(write):
+    path = Path(__file__).parents[1] / "fixtures" / "files" / "remarks.csv"
+    for content in (path.read_text(), path.read_text().replace("Kama,checked", "Kama,")):
+        with pytest.raises(DataError, match=r"'Remarks' holds only 'checked'.*label=.*drop="):
+            read_dataset(write(content), missing="drop")
+    data = read_dataset(path, drop="Remarks")
+    assert (data.label_name, data.feature_names) == ("variety", ["area"])
+    with pytest.raises(DataError, match="'target' holds only '0'"):
+        read_dataset(write("a,target,kind\n1,0,x\n2,0,y\n"))
+
+
+def test_one_class_is_read_on_request_and_for_prediction(write):
+    recipe, path = read_dataset(write(PLAIN)).recipe, write("a,b,kind\n1,2,x\n5,4,x\n")
+    assert read_dataset(path, "kind").y.tolist() == ["x", "x"]
+    assert read_dataset(path, recipe=recipe).y.tolist() == ["x", "x"]
+
+
+def test_a_last_column_that_hardly_repeats_is_not_the_label(write):
+    path = write("kind,a,price\n" + "".join(f"{n % 2},0.5,{n * n % 23}\n" for n in range(14)))
+    with pytest.raises(DataError, match=r"'price' has 12 different values in 14 rows.*label="):
         read_dataset(path)
-    assert read_dataset(path, drop=0).feature_names == ["a"]
+    assert read_dataset(path, "kind").feature_names == ["a", "price"]
+
+
+@pytest.mark.parametrize(("written", "name"), [("class", "class (2)"), ("class.1", "class.1")])
+def test_a_second_copy_of_the_label_is_no_feature(write, written, name):
+    path = write(f"class,a,{written}\n0,1.5,0\n1,2.5,1\n")
+    with catch_warnings(action="ignore"):
+        with pytest.raises(DataError, match="repeats the label"):
+            read_dataset(path)
+        assert read_dataset(path, drop=name).feature_names == ["a"]
+
+
+def test_a_category_is_the_same_with_a_decimal_zero(write):
+    recipe = read_dataset(write("doors,kind\n2,x\n4.0,y\n"), categorical="doors").recipe
+    assert read_dataset(write("doors\n4\n2.0\n"), recipe=recipe).X.tolist() == [[0, 1], [1, 0]]
 
 
 def test_repeated_names(write):

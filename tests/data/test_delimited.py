@@ -127,6 +127,20 @@ def test_refusals_name_the_cause(write, content, message):
         read_dataset(write(content))
 
 
+@pytest.mark.parametrize("names", ["400,410,420", "400.5,410.5,1", "1,2,0", ",400,410,1"])
+def test_a_header_of_numbers_is_not_taken_for_a_row(write, names):
+    index = names.startswith(",")
+    rows = "".join(f"{n}," * index + f"{n % 5}.25,{n % 3}.5,{n % 2}\n" for n in range(12))
+    with pytest.raises(DataError, match="header=True or header=False"):
+        read_dataset(write(f"{names}\n{rows}"), -1)
+    assert read_dataset(write(f"{names}\n{rows}"), -1, header=True).X.shape == (12, 2)
+
+
+def test_a_first_row_of_zeros_is_data(write):
+    rows = "".join(f"{n % 5}.25,{n % 3}.5,{n % 2}\n" for n in range(12))
+    assert read_dataset(write("0,0,0\n" + rows), -1).X.shape == (13, 2)
+
+
 def test_paths_that_cannot_be_read(tmp_path, write):
     with pytest.raises(DataError, match=r"absent\.csv: cannot open"):
         read_dataset(tmp_path / "absent.csv")

@@ -29,6 +29,44 @@ def test_unquoted_row_names_need_tabs_or_a_stated_header(write):
             assert read_dataset(write(content), header=header).X.tolist() == R_VALUES
 
 
+@pytest.mark.parametrize("header", [None, True])
+@pytest.mark.parametrize("form", ["{}", '"{}"'])
+@pytest.mark.parametrize("delimiter", "\t ;,")
+def test_a_short_header_has_two_readings(write, delimiter, form, header):
+    lines = (FILES / "short-header.tsv").read_text().splitlines()
+    path = write("\n".join(delimiter.join(map(form.format, line.split())) for line in lines))
+    with pytest.raises(DataError, match=r"label, lacks a name.*False.*a row name.*row_names=True"):
+        read_dataset(path, header=header)
+    data = read_dataset(path, header=header, row_names=False)
+    assert (data.feature_names, data.X[0].tolist()) == (
+        ["age", "height", "weight"],
+        [23, 170.5, 60.1],
+    )
+    assert data.y.tolist() == list("abab")
+    data = read_dataset(path, header=header, row_names=True)
+    assert (data.feature_names, data.X[0].tolist()) == (["age", "height"], [170.5, 60.1])
+
+
+@pytest.mark.parametrize("row_names", [True, False])
+def test_the_recipe_settles_a_short_header(row_names):
+    data = read_dataset(FILES / "short-header.tsv", row_names=row_names)
+    again = read_dataset(FILES / "short-header.tsv", recipe=data.recipe)
+    assert (again.X.tolist(), again.y.tolist()) == (data.X.tolist(), data.y.tolist())
+
+
+def test_a_count_is_a_row_name_unless_the_header_names_it(write):
+    rows = "1\t1.5\t2\tx\n2\t3.5\t4\ty\n3\t2.5\t1\tx\n"
+    with pytest.warns(DataWarning, match="one name short"):
+        assert read_dataset(write("a\tb\tkind\n" + rows)).X.tolist() == R_VALUES
+    with pytest.raises(DataError, match="row_names=False"):
+        read_dataset(write("id\ta\tb\n" + rows))
+
+
+def test_row_names_is_not_ignored_under_a_full_header():
+    with pytest.raises(DataError, match="drop= and keep="):
+        read_dataset(FILES / "pandas-index.csv", row_names=False)
+
+
 def test_measurements_are_not_row_names(write):
     with pytest.raises(DataError, match="row 1 has 2 cells"):
         read_dataset(write("a\tb\n1.5\t2\tx\n3.5\t4\ty\n"))

@@ -53,8 +53,8 @@ def test_arff(write, rows, name):
 
 
 def test_arff_nominal_and_missing(write):
-    header = "@relation r\n@attribute g {1,2}\n@attribute v real\n@attribute k {a}\n@data\n"
-    path = write(header + "1,5,a\n% note\n2,?,a\n", "t.arff")
+    header = "@relation r\n@attribute g {1,2}\n@attribute v real\n@attribute k {a,b}\n@data\n"
+    path = write(header + "1,5,a\n% note\n2,?,b\n", "t.arff")
     with pytest.raises(DataError, match="row 8, column 'v'"):
         read_dataset(path, text="encode")
     assert read_dataset(path, text="encode", missing="impute").X.tolist() == [[1, 0, 5], [0, 1, 5]]
@@ -142,6 +142,16 @@ def test_npz(tmp_path, write):
     assert read_dataset(path, -1).y.tolist() == [0, 2, 4]
     sparse.save_npz(path, sparse.csr_array(X))
     assert read_dataset(path, label_file=write("label\na\nb\na\n")).y.tolist() == Y
+
+
+def test_no_format_picks_a_label_of_one_value(tmp_path, write):
+    np.savez(tmp_path / "t.npz", X=X, weights=np.ones(3))
+    savemat(tmp_path / "t.mat", {"X": X, "y": np.zeros(3)})
+    workbook(tmp_path / "t.xlsx", one=[["u", "k", "note"], [1, "a", "ok"], [2, "b", "ok"]])
+    write("@attribute u real\n@attribute note {ok,bad}\n@data\n1,ok\n2,ok\n", "t.arff")
+    for kind in ("npz", "mat", "xlsx", "arff"):
+        with pytest.raises(DataError, match=r"holds only .*label="):
+            read_dataset(tmp_path / f"t.{kind}")
 
 
 def test_npz_is_never_unpickled(tmp_path):

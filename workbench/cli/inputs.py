@@ -37,6 +37,7 @@ def add_file_arguments(parser: argparse.ArgumentParser, *, training: bool = True
     add("--label", f"the column of classes (default: {usual})", metavar="COLUMN")
     if training:
         add("--drop", "columns to leave out", metavar="COLUMN", **several)
+        add("--keep", "features that look like row names or ids", metavar="COLUMN", **several)
         add("--columns", "the only columns to use as features", metavar="COLUMN", **several)
         add("--text", "what to do with columns of text", choices=("error", "drop", "encode"))
         add("--categorical", "numeric columns to encode as categories", metavar="COLUMN", **several)
@@ -46,6 +47,7 @@ def add_file_arguments(parser: argparse.ArgumentParser, *, training: bool = True
     add("--missing-values", "the texts that mean 'missing'", metavar="TEXT", **several)
     add("--format", "csv, xlsx, arff, svmlight, mtx, mat or npz (default: by extension)")
     add("--header", "whether the first row holds names", action=switch)
+    add("--row-names", "whether a header that is one name short lacks the first", action=switch)
     add("--skip-rows", "rows to leave out, counted from 1", metavar="ROW", type=int, **several)
     add("--delimiter", "one character, or 'tab'", metavar="CHARACTER", type=_delimiter)
     add("--decimal", "the decimal mark, '.' or ','", metavar="MARK")

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from workbench.data.cells import StoredNumber, tidy
-from workbench.data.columns import distinct_names
 from workbench.data.errors import DataError, listing, quote, warn
 from workbench.data.files import read_text
 from workbench.data.limits import check_cells
@@ -96,8 +95,8 @@ def read_arff(path: Path, options: Options) -> Table:
     columns: list[Sequence[str]] = list(zip(*rows, strict=True))
     nominal = frozenset(at for at, attribute in enumerate(attributes) if not attribute.is_numeric)
     texts = frozenset(text for at in nominal for text in attributes[at].categories or columns[at])
-    names = distinct_names([attribute.name for attribute in attributes])
-    return Table(names, columns, numbers, named=True, nominal=nominal, texts=texts - {""})
+    header = [attribute.name for attribute in attributes]
+    return Table(header, columns, numbers, nominal=nominal, texts=texts - {""})
 
 
 @contextmanager

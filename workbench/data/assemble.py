@@ -1,6 +1,5 @@
 """The last step for every format: missing values, labels, and a look for id columns."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
@@ -10,13 +9,13 @@ from scipy import sparse
 
 from workbench._typing import Array, Matrix
 from workbench.data.cells import Column
+from workbench.data.columns import pick
 from workbench.data.dataset import Dataset
 from workbench.data.errors import DataError, quote, warn
+from workbench.data.ids import check_doubtful
 from workbench.data.labels import labelled_rows, to_labels
 from workbench.data.options import Options
 from workbench.data.recipe import Recipe
-
-_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|idx|index|no\.?|nr|row)|#|unnamed: 0)|.*[a-z](Id|ID)")
 
 
 def assemble(
@@ -59,16 +58,18 @@ def assemble(
                 labels.name, list(compress(labels.cells, keep)), list(compress(labels.rows, keep))
             )
 
+    y = None if labels is None else to_labels(labels)
     if not sparse.issparse(X):
         if not options.recipe:
             recipe = replace(recipe, fill=_fill_values(X, recipe), impute=policy == "impute")
-            _warn_of_ids(X, names)
+            kept = pick(recipe.layout, options.columns or options.keep)
+            check_doubtful(X, y, names, {recipe.layout[position] for position in kept})
         if at_row.size and policy == "impute":
             X = np.where(np.isnan(X), np.array(recipe.fill), X)
         X = np.ascontiguousarray(X)
     return Dataset(
         X,
-        None if labels is None else to_labels(labels),
+        y,
         names,
         label_name=None if labels is None else labels.name,
         rows=numbers,
@@ -102,19 +103,3 @@ def _fill_values(X: Array, recipe: Recipe) -> list[float]:
         else:
             fill.append(float(np.median(block)))
     return fill
-
-
-def _warn_of_ids(X: Array, names: list[str]) -> None:
-    """Warn of distinct whole numbers that count up or are named like an id."""
-    for name, values in zip(names, X.T, strict=True):
-        if len(values) < 3 or np.any(values != np.round(values)):
-            continue
-        steps = np.diff(values)
-        counts_up = np.all(steps == 1) if len(values) < 20 else np.all(steps > 0)
-        distinct = len(np.unique(values)) == len(values)
-        shuffled = distinct and len(values) >= 20 and np.ptp(values) == len(values) - 1
-        if (counts_up and len(values) >= 8) or shuffled or (distinct and _ID_NAME.fullmatch(name)):
-            warn(
-                f"Column {quote(name)} looks like an id, which can give the class away. "
-                f"Leave it out with drop=[{name!r}]."
-            )

@@ -1,7 +1,10 @@
 """Finding the label and the features among a file's columns."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral
 
 from workbench.data.cells import tidy
@@ -12,13 +15,31 @@ from workbench.data.recipe import Recipe
 LABEL_NAMES = frozenset({"class", "label", "labels", "target"})
 
 
+@dataclass(frozen=True)
+class Grid:
+    """The columns of a table or a matrix."""
+
+    header: Sequence[str]  # the names as the file has them, empty where it has none
+    names: list[str]  # the names to go by
+    cells: Callable[[int], Sequence[str]]  # of the column at a position
+
+    @cached_property
+    def named(self) -> bool:
+        return any(self.header)
+
+
 def numbered(count: int) -> list[str]:
     return [f"x{position}" for position in range(count)]
 
 
-def distinct_names(cells: Sequence[str]) -> list[str]:
+def distinct_names(cells: Sequence[str], recipe: Recipe | None) -> list[str]:
     """One usable name per column: blanks get their position, and repeats a number."""
-    names = [" ".join(cell.split()) or f"x{position}" for position, cell in enumerate(cells)]
+    names = [" ".join(cell.split()) for cell in cells]
+    # A blank leaves the name x0 to a column that is called so, unless the recipe has both.
+    written, known = set(names), set(recipe.layout if recipe else ())
+    for position, name in enumerate(numbered(len(names))):
+        is_free = name not in written or f"{name} (2)" in known
+        names[position] = names[position] or (name if is_free else f"unnamed {position}")
     taken = set(names)
     seen: Counter[str] = Counter()
     renamed = []
@@ -75,42 +96,8 @@ def pick(names: Sequence[str], keys: Sequence[Key]) -> list[int]:
     )
 
 
-def align(names: list[str], named: bool, options: Options) -> list[str]:
-    """The names to go by. Where either file has none, columns are matched by their count."""
-    recipe, wanted = options.recipe, options.columns
-    if recipe and not (named and (recipe.named or set(recipe.columns) <= set(names))):
-        return _layout(recipe, len(names))
-    if wanted and not named and len(wanted) == len(names):
-        words = [key for key in wanted if isinstance(key, str) and not key.lstrip("-").isdecimal()]
-        if len(words) == len(names) and set(words) != set(names):
-            return words
-    return names
-
-
-def _layout(recipe: Recipe, width: int) -> list[str]:
-    used = set(recipe.columns)
-    layouts = [
-        recipe.layout,
-        [name for name in recipe.layout if name != recipe.label],
-        [name for name in recipe.layout if name in used or name == recipe.label],
-        [name for name in recipe.layout if name in used],
-    ]
-    fitting = [layout for layout in layouts if len(layout) == width]
-    if not fitting:
-        raise DataError(
-            f"the file has {width} columns, which cannot be matched by name. Give it the "
-            f"{len(recipe.layout)} columns of the training file, or only its {len(used)} "
-            "feature columns, in the same order."
-        )
-    if fitting[0] != fitting[-1]:
-        warn(
-            f"The {width} columns were taken as those of the training file without its label "
-            f"{quote(recipe.label)}. If another column is absent instead, put it back."
-        )
-    return fitting[0]
-
-
-def feature_positions(names: Sequence[str], label: int | None, options: Options) -> list[int]:
+def feature_positions(grid: Grid, label: int | None, options: Options) -> list[int]:
+    names = grid.names
     if options.recipe:
         chosen = find(names, options.recipe.columns)
     else:
@@ -120,6 +107,13 @@ def feature_positions(names: Sequence[str], label: int | None, options: Options)
         else:
             chosen = pick(names, options.columns)
         chosen = [position for position in chosen if position not in dropped]
+        kept = pick(names, options.keep)
+        if excluded := [names[position] for position in kept if position not in chosen]:
+            raise DataError(
+                f"keep= asks for {listing(excluded)}, which label=, drop= or columns= excludes."
+            )
+        if label is not None and options.columns is None:
+            _refuse_copies(grid, label, set(chosen) - set(kept))
     if label is not None and label in chosen:
         raise DataError(
             f"column {quote(names[label])} is both the label and a feature. "
@@ -128,3 +122,13 @@ def feature_positions(names: Sequence[str], label: int | None, options: Options)
     if not chosen:
         raise DataError("no feature column is left. Check label=, drop= and delimiter=.")
     return chosen
+
+
+def _refuse_copies(grid: Grid, label: int, features: set[int]) -> None:
+    """Joining two tables may repeat the label's column, which pandas then reads as `label.1`."""
+    name = re.sub(r"\.\d$", "", grid.header[label])
+    for position in sorted(features):
+        is_namesake = name and re.sub(r"\.\d$", "", grid.header[position]) == name
+        if is_namesake and grid.cells(position) == grid.cells(label):
+            copy = grid.names[position]
+            raise DataError(f"column {quote(copy)} repeats the label. Pass drop=[{copy!r}].")

@@ -15,6 +15,7 @@ from workbench._typing import Array, Matrix
 from workbench.data.columns import LABEL_NAMES
 from workbench.data.errors import DataError, listing, parsing, quote
 from workbench.data.files import check_archive, read_bytes
+from workbench.data.labels import check_default
 from workbench.data.limits import check_matrix
 from workbench.data.matrix import Stored, as_column
 from workbench.data.npy import declared
@@ -127,7 +128,10 @@ def _choose(shapes: Shapes, load: Callable[[str], Matrix], options: Options) -> 
         ]
         label = only(vectors, _LABEL_NAMES, "label")
     if isinstance(label, str) and label in shapes:
-        return Stored(X, as_column(label, _vector(label, load)), names)
+        labels = as_column(label, _vector(label, load))
+        if options.label is ... and not options.recipe:
+            check_default(labels, label.lower() in _LABEL_NAMES, options.missing_values)
+        return Stored(X, labels, names)
     if isinstance(label, str) and label not in (names or ()) and not label.lstrip("x-").isdecimal():
         raise DataError(f"no variable {quote(label)}. The file has {listing(shapes)}.")
     return Stored(X, names=names, label_key=None if label is ... else label)

@@ -8,11 +8,13 @@ from itertools import dropwhile
 from pathlib import Path
 
 from workbench.data.cells import is_number, tidy
-from workbench.data.errors import DataError, warn
+from workbench.data.columns import LABEL_NAMES
+from workbench.data.errors import DataError, listing, warn
 from workbench.data.files import read_text
+from workbench.data.ids import is_called_id
 from workbench.data.limits import check_cells
 from workbench.data.options import Options
-from workbench.data.table import Row, Table, to_table, usual_length
+from workbench.data.table import Row, Table, are_row_names, to_table, usual_length
 
 DELIMITERS = "\t;|, "  # ties go to the earlier; a space stands for any run of spaces and tabs
 SAMPLE_CHARACTERS = 100_000
@@ -31,32 +33,65 @@ def read_delimited(path: Path, options: Options) -> Table:
         check_cells(sum(len(line.split()) for line in lines))
     rows = list(_split(lines, delimiter))
     filled = [row for row in rows if any(row.cells)]
-    if options.header is not False and _has_row_names(filled):
-        is_quoted = all(lines[row.number - 1].lstrip().startswith('"') for row in filled)
-        # Without R's quotes, a short first line may be a title, or the commas decimal ones.
-        if is_quoted or delimiter == "\t" or (options.header and delimiter != ","):
-            if not is_quoted:
-                warn("The header is one name short, so each row's first cell was left out.")
+    if options.header is not False and _is_one_name_short(filled, options):
+        if _starts_with_row_names(filled, lines, options):
             for row in filled[1:]:
                 del row.cells[0]
-            options = replace(options, header=True)
+        else:
+            filled[0].cells.append("")
+        options = replace(options, header=True)
+    elif options.row_names is not None:
+        raise DataError(
+            "row_names= is for a header that is one name short, and this file has none such. "
+            "Choose among its columns with drop= and keep=."
+        )
     return to_table(rows, options, expect_point=delimiter != ";")
 
 
-def _has_row_names(rows: list[Row]) -> bool:
-    """Whether each row starts with a name of its own that the header has no cell for, as in R."""
+def _is_one_name_short(rows: list[Row], options: Options) -> bool:
     if len(rows) < 2:
         return False
     header, *body = (row.cells for row in rows)
-    return (
+    is_short = all(len(cells) == len(header) + 1 for cells in body) and any(c[-1] for c in body)
+    is_header = options.row_names is not None or (
         len(header) > 1
         and all(header)
         and not any(map(is_number, header))
-        and all(len(cells) == len(header) + 1 for cells in body)
-        and any(cells[-1] for cells in body)
         and any(map(is_number, body[0][1:]))  # else the header is a title, and this the header
-        and len({cells[0] for cells in body}) == len(body)
-        and all(cells[0].isdecimal() or not is_number(cells[0]) for cells in body)
+    )
+    return is_short and is_header
+
+
+def _starts_with_row_names(rows: list[Row], lines: list[str], options: Options) -> bool:
+    """Whether the name that the header lacks is the first column's, as in R, or the last's."""
+    if options.row_names is not None:
+        return options.row_names
+    header, *body = rows
+    names, first = header.cells, [row.cells[0] for row in body]
+    recipe, below = options.recipe, lines[body[0].number - 1].strip()
+    if recipe and recipe.layout == [*names, f"x{len(names)}"]:
+        return False
+    if are_row_names(first):
+        # R quotes its row names, and none of its numbers.
+        is_quoted = all(lines[row.number - 1].lstrip().startswith('"') for row in rows)
+        if is_quoted and below.count('"') < 2 * len(body[0].cells):
+            return True
+        if recipe and recipe.layout == names:
+            return True
+        label = str(options.label).casefold()
+        names_the_label = names[-1].casefold() in {*LABEL_NAMES, label}
+        is_count = first in ([str(n + start) for n in range(len(first))] for start in (0, 1))
+        # Without quotes or tabs, a short first line may be a title, or the commas decimal ones.
+        is_header = "\t" in below or (options.header and "," not in below)
+        if is_header and (names_the_label or is_count) and not is_called_id(names[0]):
+            warn("The header is one name short, so each row's first cell was left out.")
+            return True
+    raise DataError(
+        f"row {header.number} has {len(names)} cells ({listing(names, 4)}) where the table has "
+        f"{len(names) + 1}. Either the last column, usually the label, lacks a name (pass "
+        "row_names=False), or the first field is a row name (pass row_names=True). If the row is "
+        f"a title, pass skip_rows=[{header.number}]."
+        + (" If a comma is a decimal mark, save the file with semicolons." if "," in below else "")
     )
 
 

@@ -1,5 +1,6 @@
 """From a table of cells to features and labels."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 
@@ -9,19 +10,25 @@ from workbench._typing import Array
 from workbench.data import limits
 from workbench.data.assemble import assemble
 from workbench.data.cells import Column, decimal_mark, is_number, to_numbers, warn_of_lookalikes
-from workbench.data.columns import LABEL_NAMES, align, feature_positions, pick
+from workbench.data.columns import LABEL_NAMES, Grid, distinct_names, feature_positions, pick
 from workbench.data.dataset import Dataset
 from workbench.data.errors import DataError, listing, quote, warn
+from workbench.data.ids import without_ids
+from workbench.data.labels import check_default
+from workbench.data.layout import align
 from workbench.data.options import Options
 from workbench.data.recipe import Recipe
 from workbench.data.table import Table
 
 
 def table_to_dataset(table: Table, options: Options) -> Dataset:
-    names = align(table.names, table.named, options)
+    names = distinct_names(table.header, options.recipe)
+    grid = align(Grid(table.header, names, table.columns.__getitem__), options)
+    names = grid.names
     columns = [Column(*pair, table.rows) for pair in zip(names, table.columns, strict=True)]
     label = _label_position(columns, options)
-    chosen = [columns[position] for position in feature_positions(names, label, options)]
+    positions = without_ids(grid, feature_positions(grid, label, options), options)
+    chosen = [columns[position] for position in positions]
     recipe = options.recipe
     if recipe:
         chosen = [c._replace(name=name) for c, name in zip(chosen, recipe.columns, strict=True)]
@@ -30,7 +37,7 @@ def table_to_dataset(table: Table, options: Options) -> Dataset:
         forced = {names[position] for position in pick(names, options.categorical)}
         chosen, categories = _plan(chosen, nominal, forced, options)
         label_name = None if label is None else names[label]
-        recipe = Recipe(names, table.named, label_name, [c.name for c in chosen], categories)
+        recipe = Recipe(names, grid.named, label_name, [c.name for c in chosen], categories)
         recipe = replace(recipe, missing_values=sorted(options.missing_values))
 
     width = len(recipe.feature_names)
@@ -59,17 +66,19 @@ def _label_position(columns: list[Column], options: Options) -> int | None:
         alike = [at for at in alike if names[at] not in options.recipe.columns]
         return next((at for at in alike if set(columns[at].cells) - options.missing_values), None)
 
-    taken = set(pick(names, [*options.drop, *(options.columns or ())]))
+    taken = set(pick(names, [*options.drop, *options.keep, *(options.columns or ())]))
     free = [position for position in range(len(names)) if position not in taken]
     called = [position for position in free if names[position].casefold() in LABEL_NAMES]
     if len(called) > 1:
         candidates = listing(names[position] for position in called)
         raise DataError(f"any of {candidates} may be the label. Choose one with label=.")
-    if called or not free:
-        return next(iter(called), None)
-    if is_number(columns[free[-1]].cells[0]):
-        warn(f"The last column, {quote(names[free[-1]])}, is taken as the label. Pass label=.")
-    return free[-1]
+    if not free:
+        return None
+    label = (called or free)[-1]
+    check_default(columns[label], bool(called), options.missing_values)
+    if not called and is_number(columns[label].cells[0]):
+        warn(f"The last column, {quote(names[label])}, is taken as the label. Pass label=.")
+    return label
 
 
 def _plan(
@@ -116,6 +125,9 @@ def _categories(column: Column, present: list[str]) -> list[str]:
 
 def _one_hot(column: Column, categories: list[str], options: Options) -> Array:
     codes = {value: code for code, value in enumerate(categories)}
+    for value in categories:  # pandas writes 4 as 4.0 in a column that has a gap
+        if re.fullmatch(r"-?\d+(\.0)?", value):
+            codes.setdefault(value[:-2] if "." in value else f"{value}.0", codes[value])
     block = np.zeros((len(column.cells), len(categories)))
     unseen = []
     for index, cell in enumerate(column.cells):

@@ -1,7 +1,7 @@
 """Class labels, from a column or from a file of their own."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -26,15 +26,38 @@ def to_labels(column: Column) -> Array:
         values = {cell: float(cell.replace(",", ".").replace("−", "-")) for cell in distinct}
         if all(value.is_integer() and abs(value) < 2**53 for value in values.values()):
             return np.array([values[cell] for cell in cells], dtype=np.int64)
-    if all(map(is_number, distinct)) and len(distinct) > min(len(cells) / 2, 20):
-        fraction = next((cell for cell in distinct if re.search(r"[.,]\d*[1-9]", cell)), None)
-        if fraction:
-            raise DataError(
-                f"{column.at(cells.index(fraction))}, which is a measurement and not a class. "
-                "Name the column of classes with label=, or pass label=None."
-            )
+    if fraction := measurement_in(cells):
+        raise DataError(
+            f"{column.at(cells.index(fraction))}, which is a measurement and not a class. "
+            "Name the column of classes with label=, or pass label=None."
+        )
     warn_of_lookalikes(column, distinct)
     return np.array(cells, dtype=str)
+
+
+def measurement_in(cells: Sequence[str]) -> str | None:
+    """A fraction among numbers that are too varied to be classes."""
+    distinct = list(dict.fromkeys(cells))
+    if len(distinct) <= min(len(cells) / 2, 20) or not all(map(is_number, distinct)):
+        return None
+    fractions = (cell for cell in distinct if re.search(r"[.,]\d*[1-9]", cell))
+    return next((cell for cell in fractions if not _WHOLE.fullmatch(cell)), None)
+
+
+def check_default(column: Column, is_called_label: bool, missing: Collection[str]) -> None:
+    """Refuse to take as the label, unasked, a column that does not sort the rows into classes."""
+    present = [cell for cell in column.cells if cell not in missing]
+    distinct = set(present)
+    if len(distinct) == 1 and len(column.cells) > 1:
+        fault = f"holds only {quote(present[0])}"
+    elif len(present) >= 10 and 2 * len(distinct) > len(present) and not is_called_label:
+        fault = f"has {len(distinct)} different values in {len(present)} rows"
+    else:
+        return
+    raise DataError(
+        f"{quote(column.name)} {fault}, so it is not taken as the label. Which is the label? "
+        "Name it with label=, and leave out any column of remarks with drop=."
+    )
 
 
 def labelled_rows(column: Column, missing: Collection[str], policy: str) -> Array:

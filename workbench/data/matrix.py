@@ -1,6 +1,8 @@
 """From a stored matrix to features and labels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -8,10 +10,12 @@ from scipy import sparse
 from workbench._typing import Array, Matrix
 from workbench.data.assemble import assemble
 from workbench.data.cells import Column, StoredNumber, tidy
-from workbench.data.columns import align, distinct_names, feature_positions, numbered, pick
+from workbench.data.columns import Grid, distinct_names, feature_positions, pick
 from workbench.data.dataset import Dataset
 from workbench.data.errors import DataError
+from workbench.data.ids import without_ids
 from workbench.data.labels import read_label_file, read_lines
+from workbench.data.layout import align
 from workbench.data.limits import check_matrix
 from workbench.data.options import Key, Options
 from workbench.data.recipe import Recipe
@@ -42,19 +46,16 @@ def matrix_to_dataset(stored: Stored, options: Options) -> Dataset:
     if options.names_file:
         stored = replace(stored, names=read_lines(options.names_file, options.encoding))
     X = _as_float(stored.X.T if _is_transposed(stored, options) else stored.X)
-    named = stored.names is not None
-    names = numbered(X.shape[1]) if stored.names is None else distinct_names(stored.names)
-    names = align(names, named, options)
+    header = stored.names or [""] * X.shape[1]
+    grid = align(Grid(header, distinct_names(header, options.recipe), partial(_cells, X)), options)
+    names = grid.names
 
     labels, position, key = stored.labels, None, stored.label_key
     if labels is None and options.label is ... and options.recipe:
         key = options.recipe.label if options.recipe.label in names else None
     if key is not None:
         position = pick(names, [key])[0]
-        values = X[:, [position]]
-        labels = as_column(
-            names[position], np.ravel(values.toarray() if sparse.issparse(X) else values)
-        )
+        labels = Column(names[position], grid.cells(position), range(1, X.shape[0] + 1))
     if options.label is None:
         labels = None
     elif labels is None and not options.recipe:
@@ -63,12 +64,14 @@ def matrix_to_dataset(stored: Stored, options: Options) -> Dataset:
             "label_file=, or pass label=None."
         )
 
-    chosen = feature_positions(names, position, options)
+    chosen = feature_positions(grid, position, options)
+    if not sparse.issparse(X):  # among the terms of a text, "id" is just a word
+        chosen = without_ids(grid, chosen, options)
     if options.recipe and options.recipe.categories:
         raise DataError("the training file had text columns, so this one must be a table too.")
     recipe = options.recipe or Recipe(
         layout=names,
-        named=named,
+        named=grid.named,
         label=None if position is None else names[position],
         columns=[names[at] for at in chosen],
         missing_values=sorted(options.missing_values),
@@ -76,6 +79,11 @@ def matrix_to_dataset(stored: Stored, options: Options) -> Dataset:
     if chosen != list(range(len(names))):
         X = X[:, chosen]
     return assemble(X, labels, range(1, X.shape[0] + 1), recipe, options)
+
+
+def _cells(X: Matrix, position: int) -> Sequence[str]:
+    values = X[:, [position]]
+    return as_column("", np.ravel(values.toarray() if sparse.issparse(X) else values)).cells
 
 
 def _as_float(X: Matrix) -> Matrix:

@@ -14,6 +14,7 @@ Key = str | int  # a column's name, or its position from 0
 class Options:
     label: Key | EllipsisType | None
     drop: list[Key]
+    keep: list[Key]
     columns: list[Key] | None
     recipe: Recipe | None
     missing: str
@@ -21,6 +22,7 @@ class Options:
     text: str
     categorical: list[Key]
     header: bool | None
+    row_names: bool | None
     skip_rows: range | frozenset[int]
     delimiter: str | None
     decimal: str | None
@@ -37,6 +39,7 @@ class Options:
             "text": ("error", "drop", "encode"),
             "decimal": (None, ".", ","),
             "header": (None, True, False),
+            "row_names": (None, True, False),
         }
         for option, choices in allowed.items():
             value = getattr(self, option)
@@ -45,12 +48,14 @@ class Options:
                 raise DataError(f"{option}={value!r} is not one of {choices}.")
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
             raise DataError(f"delimiter={self.delimiter!r} must be one character, such as ';'.")
-        if self.recipe and (self.columns is not None or self.categorical):
-            raise DataError("a recipe fixes the features: leave out columns= and categorical=.")
+        if self.recipe and (self.columns is not None or self.categorical or self.keep):
+            raise DataError(
+                "a recipe fixes the features: leave out columns=, keep= and categorical=."
+            )
 
     @property
     def expected_names(self) -> set[str]:
         """Column names that the caller expects, and that therefore mark a header row."""
-        keys = [self.label, *self.drop, *self.categorical, *(self.columns or ())]
+        keys = [self.label, *self.drop, *self.keep, *self.categorical, *(self.columns or ())]
         keys += self.recipe.layout if self.recipe else []
         return {key.casefold() for key in keys if isinstance(key, str)}

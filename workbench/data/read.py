@@ -28,7 +28,7 @@ _MATRIX = {"label_file", "names_file", "transpose"}
 
 # Each format's reader, and the options that not every format takes.
 FORMATS: dict[str, tuple[Callable[[Path, Options], Table | Stored], set[str]]] = {
-    "csv": (read_delimited, _TABLE | {"delimiter"}),
+    "csv": (read_delimited, _TABLE | {"delimiter", "row_names"}),
     "xlsx": (read_xlsx, _TABLE | {"sheet"}),
     "arff": (read_arff, {"categorical"}),
     "svmlight": (read_svmlight, {"names_file"}),
@@ -50,6 +50,7 @@ def read_dataset(
     label: Key | EllipsisType | None = ...,
     drop: Key | Iterable[Key] | None = None,
     *,
+    keep: Key | Iterable[Key] | None = None,
     columns: Iterable[Key] | None = None,
     recipe: Mapping[str, Any] | None = None,
     missing: str = "error",
@@ -58,6 +59,7 @@ def read_dataset(
     categorical: Key | Iterable[Key] | None = None,
     format: str | None = None,
     header: bool | None = None,
+    row_names: bool | None = None,
     skip_rows: int | Iterable[int] | None = None,
     delimiter: str | None = None,
     decimal: str | None = None,
@@ -79,9 +81,12 @@ def read_dataset(
         The file, which may be gzipped.
     label : str, int or None, optional
         The label's column, or its variable in a .mat or .npz file; None for no labels. By default
-        the column called class, label or target, else the last one.
+        the column called class, label or target, else the last one, if it can be classes.
     drop : str, int or iterable of them, optional
         Columns to leave out.
+    keep : str, int or iterable of them, optional
+        Columns to use as features although they look like row names or ids, which are otherwise
+        left out.
     columns : iterable of str or int, optional
         The only columns to use as features, in this order.
     recipe : mapping, optional
@@ -100,6 +105,9 @@ def read_dataset(
         By default that of the extension. "csv" is any delimited text.
     header : bool, optional
         Whether the table's first row holds column names.
+    row_names : bool, optional
+        For a header that is one name short: True if each row starts with a row name, as in R, and
+        False if it is the last column that lacks a name.
     skip_rows : int or iterable of int, optional
         How many rows to skip at the top, or their numbers.
     delimiter : str, optional
@@ -138,6 +146,7 @@ def read_dataset(
         options = Options(
             label=label,
             drop=_as_list(drop),
+            keep=_as_list(keep),
             columns=None if columns is None else _as_list(columns),
             recipe=known,
             missing=missing,
@@ -145,6 +154,7 @@ def read_dataset(
             text=text,
             categorical=_as_list(categorical),
             header=header,
+            row_names=row_names,
             skip_rows=(
                 range(1, skip_rows + 1)
                 if isinstance(skip_rows, int)

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from workbench.data.cells import is_number
-from workbench.data.columns import LABEL_NAMES, distinct_names, numbered
+from workbench.data.cells import is_number, to_number
+from workbench.data.columns import LABEL_NAMES
 from workbench.data.errors import DataError, listing, quote, warn
 from workbench.data.options import Options
 
 SAMPLE = 200  # rows that show which columns hold numbers
+FEWEST_TO_JUDGE = 10  # cells, to say that the first row is unlike the others
 
 
 class Row(NamedTuple):
@@ -20,10 +21,9 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
-    names: list[str]
+    header: list[str]  # the names as the file has them, empty where it has none
     columns: list[Sequence[str]]
     rows: list[int]
-    named: bool
     expect_point: bool = True  # False where `1.234` may well mean 1234
     nominal: frozenset[int] = frozenset()  # columns that the file declares to be text
     texts: frozenset[str] = frozenset()  # their values, of which none means "missing" by default
@@ -63,10 +63,8 @@ def to_table(rows: list[Row], options: Options, expect_point: bool = True) -> Ta
     while named and not any(row.cells[margin] for row in rows):
         margin += 1
     columns: list[Sequence[str]] = list(zip(*(row.cells[margin:] for row in body), strict=True))
-    names = numbered(width)
-    if named:
-        names = distinct_names(_uncommented(rows[0].cells[margin:], options))
-    return Table(names, columns, [row.number for row in body], named, expect_point)
+    header = _uncommented(rows[0].cells[margin:], options) if named else [""] * width
+    return Table(header, columns, [row.number for row in body], expect_point)
 
 
 def _uncommented(names: list[str], options: Options) -> list[str]:
@@ -99,7 +97,11 @@ def _count_titles(rows: list[Row], width: int) -> int:
     for count, row in enumerate(rows):
         filled = [cell for cell in row.cells if cell]
         fits = len(row.cells) >= width >= _extent(row.cells)
-        indexed = not row.cells[0] and len(filled) == in_use - 1  # a header over row names
+        # A header over row names is blank above them, and filled from there on.
+        is_flush = fits and all(row.cells[width - len(filled) : width])
+        below = rows[count + 1].cells if count + 1 < len(rows) else []
+        is_over_data = len(filled) > 1 and any(map(is_number, below))
+        indexed = not row.cells[0] and (len(filled) == in_use - 1 or (is_flush and is_over_data))
         if is_number(filled[0]) or (fits and (2 * len(filled) > in_use or indexed)):
             return count
     return 0
@@ -108,7 +110,7 @@ def _count_titles(rows: list[Row], width: int) -> int:
 def _has_header(rows: list[Row], options: Options) -> bool:
     first, below = rows[0], [row.cells for row in rows[1 : SAMPLE + 1]]
     expected = options.expected_names | LABEL_NAMES
-    words, numbers, strangers = [], [], []
+    words, numbers, strangers, misfits = [], [], [], []
     repeats = False
     for position, cell in enumerate(first.cells):
         if cell in options.missing_values:
@@ -117,6 +119,8 @@ def _has_header(rows: list[Row], options: Options) -> bool:
         counts = Counter(values)
         if is_number(cell):
             numbers.append(cell)
+            if len(numbers) <= FEWEST_TO_JUDGE:  # enough, however wide the table is
+                misfits.append(_is_misfit(cell, values))
         elif cell.casefold() in expected and cell not in counts:
             return True
         elif 2 * sum(map(is_number, values)) >= max(len(values), 1):
@@ -128,12 +132,36 @@ def _has_header(rows: list[Row], options: Options) -> bool:
 
     if not numbers and (words or not repeats):
         return True
-    counting = len(numbers) > 2 and numbers == [str(n) for n in range(len(numbers))]
     if repeats and not words:
         return False
-    if words or strangers or counting:
+    is_indexed = not first.cells[0] and len(below) > 1 and are_row_names([r[0] for r in below])
+    counting = numbers == [str(n) for n in range(len(numbers))]  # as pandas numbers its columns
+    counting = counting and len(numbers) >= (2 if is_indexed else 3)
+    if is_indexed and (words or strangers or counting):
+        return True
+    stands_out = len(set(numbers)) == len(numbers) > 1 and 2 * sum(misfits) >= len(misfits)
+    has_blank_corner = is_indexed and len(below) >= FEWEST_TO_JUDGE
+    if words or strangers or counting or stands_out or has_blank_corner:
         raise DataError(
             f"row {first.number} may be column names or data: it holds "
             f"{listing([*words, *strangers][:2] + numbers[:3])}. Pass header=True or header=False."
         )
     return False
+
+
+def are_row_names(cells: list[str]) -> bool:
+    """Whether the cells could name their rows: each its own word or whole number."""
+    are_names = all(cell.isdecimal() or (cell and not is_number(cell)) for cell in cells)
+    return are_names and len(set(cells)) == len(cells)
+
+
+def _is_misfit(cell: str, below: list[str]) -> bool:
+    """Whether a number is unlike those below it, as a wavelength or a year is above its column."""
+    cells = [cell, *filter(is_number, below)]
+    if len(cells) <= FEWEST_TO_JUDGE:
+        return False
+    if cell.isdecimal() and not any(other.lstrip("-").isdecimal() for other in cells[1:]):
+        return True
+    value, *others = (to_number(one, ".") or to_number(one, ",") or 0.0 for one in cells)
+    low, high = min(others), max(others)
+    return not low - (high - low) <= value <= high + (high - low)
