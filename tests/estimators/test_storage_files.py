@@ -115,8 +115,8 @@ def test_foreign_files(tmp_path):
 
 
 def test_a_newer_version(altered):
-    with pytest.raises(wb.StorageError, match=r"version 3.*Upgrade"):
-        wb.load(altered(lambda manifest, members: manifest.update(version=3, content=None)))
+    with pytest.raises(wb.StorageError, match=r"version 4.*Upgrade"):
+        wb.load(altered(lambda manifest, members: manifest.update(version=4, content=None)))
 
 
 def test_an_unlisted_class_is_not_built(altered):
@@ -128,6 +128,13 @@ def test_an_unlisted_class_is_not_built(altered):
 def test_the_size_is_checked_before_unpacking(altered, monkeypatch):
     path = altered(lambda manifest, members: members.update({"0.npy": bytes(5_000_000)}))
     monkeypatch.setattr(zipfile.ZipFile, "open", lambda *args: pytest.fail("it was unpacked"))
+    with pytest.raises(wb.TooLargeError, match="max_bytes"):
+        wb.load(path, max_bytes=1_000_000)
+
+
+def test_a_range_counts_at_its_full_length(altered):
+    content = {"type": "tuple", "value": {"type": "range", "value": [0, 10**6, 1]}}
+    path = altered(lambda manifest, members: manifest.update(content=content))
     with pytest.raises(wb.TooLargeError, match="max_bytes"):
         wb.load(path, max_bytes=1_000_000)
 

@@ -4,10 +4,14 @@ import json
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, BinaryIO
 
 import numpy as np
+import pandas as pd
+import scipy
+import sklearn
 
 import workbench
 from workbench._atomic import replacing
@@ -16,14 +20,38 @@ from workbench._typing import Array
 from workbench.data.npy import declared
 
 FORMAT = "metric-workbench"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "workbench.json"
 # A Python object takes many times the room of its JSON, so the manifest counts for more.
 MANIFEST_WEIGHT = 16
+LIBRARIES = {
+    "numpy": np.__version__,
+    "pandas": pd.__version__,
+    "scikit-learn": sklearn.__version__,
+    "scipy": scipy.__version__,
+}
 
 
 class StorageError(ValueError):
     """A file cannot be loaded, or an object cannot be saved. The message says why."""
+
+
+@dataclass
+class Budget:
+    """The memory that loading the file at `path` may take."""
+
+    path: Path
+    max_bytes: int
+    used: int = 0
+
+    def reserve(self, size: int) -> None:
+        self.used += size
+        if self.used > self.max_bytes:
+            raise TooLargeError(
+                f"{self.path} needs about {self.used:,} bytes of memory, past the limit of "
+                f"{self.max_bytes:,}. If you trust the file, open it in Python, with a higher "
+                "max_bytes in wb.load."
+            )
 
 
 def write(path: Path, content: Any, arrays: Sequence[Array]) -> None:
@@ -32,6 +60,7 @@ def write(path: Path, content: Any, arrays: Sequence[Array]) -> None:
         "format": FORMAT,
         "version": FORMAT_VERSION,
         "written_by": workbench.__version__,
+        "libraries": LIBRARIES,
         "arrays": len(arrays),
         "content": content,
     }
@@ -42,18 +71,15 @@ def write(path: Path, content: Any, arrays: Sequence[Array]) -> None:
                 np.lib.format.write_array(member, array, version=(1, 0), allow_pickle=False)
 
 
-def read(path: Path, max_bytes: int) -> tuple[Any, list[Array]]:
-    """The manifest's content and the arrays. Every member is checked against its checksum."""
+def read(path: Path, budget: Budget) -> tuple[dict[str, Any], list[Array]]:
+    """The manifest and the arrays. Every member is checked against its checksum."""
     with path.open("rb") as file, damage_reported(path), _open(file, path) as archive:
-        size = sum(
-            member.file_size * (MANIFEST_WEIGHT if member.filename == MANIFEST else 1)
-            for member in archive.infolist()
-        )
-        if size > max_bytes:
-            raise TooLargeError(
-                f"{path} needs about {size:,} bytes of memory, past the limit of {max_bytes:,}. "
-                "If you trust the file, open it in Python, with a higher max_bytes in wb.load."
+        budget.reserve(
+            sum(
+                member.file_size * (MANIFEST_WEIGHT if member.filename == MANIFEST else 1)
+                for member in archive.infolist()
             )
+        )
         with _member(archive, MANIFEST) as member:
             manifest = json.loads(member.read(archive.getinfo(MANIFEST).file_size))
         if manifest["format"] != FORMAT:
@@ -64,7 +90,7 @@ def read(path: Path, max_bytes: int) -> tuple[Any, list[Array]]:
                 f"version {FORMAT_VERSION}. Upgrade metric-workbench."
             )
         arrays = [_array(archive, f"{n}.npy") for n in range(manifest["arrays"])]
-        return manifest["content"], arrays
+        return manifest, arrays
 
 
 def starts_as_saved_file(path: Path) -> bool:
@@ -82,8 +108,15 @@ def damage_reported(path: Path) -> Iterator[None]:
     except (StorageError, TooLargeError):
         raise
     except Exception as error:
-        reason = " ".join(f"{type(error).__name__}: {error}".split())[:200]
-        raise StorageError(f"{path} is damaged ({reason}). Copy or save it again.") from error
+        raise StorageError(
+            f"{path} is damaged ({reason(error)}). Copy or save it again."
+        ) from error
+
+
+def reason(error: Exception) -> str:
+    """One short line on what went wrong. A `NotImplementedError` of ours is a clause already."""
+    kind = "" if isinstance(error, NotImplementedError) else f"{type(error).__name__}: "
+    return " ".join(f"{kind}{error}".split())[:200]
 
 
 def _open(file: BinaryIO, path: Path) -> zipfile.ZipFile:

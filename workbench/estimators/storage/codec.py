@@ -5,13 +5,15 @@ Text, finite numbers, booleans, None and lists stand for themselves. Anything el
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from workbench._typing import Array
-from workbench.estimators.storage.archive import StorageError
+from workbench.estimators.storage import migration
+from workbench.estimators.storage.archive import FORMAT_VERSION, StorageError
 from workbench.estimators.storage.kinds import KINDS, kind_of
 from workbench.problems import Loss
 
@@ -43,24 +45,38 @@ def encode(value: Any, arrays: list[Array], where: str) -> Any:
         raise StorageError(
             f"{where} holds an object of type {type(value).__name__}, which cannot be saved "
             "without pickle. If it is a parameter that only fitting needs, such as a callback or "
-            "a clusterer, reset it with set_params first."
+            "a clusterer, reset it with set_params first. If it is an attribute of yours, "
+            "delete it."
         )
     return {"type": name, "value": encode(KINDS[name].take_apart(value), arrays, where)}
 
 
-def decode(data: Any, arrays: Sequence[Array]) -> Any:
-    """The inverse of `encode`. It builds nothing but what `KINDS` lists."""
-    if isinstance(data, list):
-        return [decode(item, arrays) for item in data]
-    if not isinstance(data, dict):
-        return data
-    name, value = data["type"], data["value"]
-    if name == "float":
-        return float(value)
-    if name == "array":
-        return arrays[value]
-    if name == "dict":
-        return {decode(key, arrays): decode(item, arrays) for key, item in value}
-    if name not in KINDS:
-        raise ValueError(f"it holds the unknown type {name!r}")
-    return KINDS[name].build(decode(value, arrays))
+@dataclass
+class Decoder:
+    """The inverse of `encode`. It builds nothing but what `KINDS` lists.
+
+    `reserve` is told how many bytes an object needs, before it is built, and may refuse them.
+    """
+
+    arrays: Sequence[Array]
+    version: int = FORMAT_VERSION
+    reserve: Callable[[int], None] = lambda size: None
+
+    def decode(self, data: Any) -> Any:
+        if isinstance(data, list):
+            return [self.decode(item) for item in data]
+        if not isinstance(data, dict):
+            return data
+        name, value = data["type"], data["value"]
+        if name == "float":
+            return float(value)
+        if name == "array":
+            return self.arrays[value]
+        if name == "dict":
+            return {self.decode(key): self.decode(item) for key, item in value}
+        if name not in KINDS:
+            raise ValueError(f"it holds the unknown type {name!r}")
+        kind = KINDS[name]
+        parts = migration.upgraded(kind.cls, self.decode(value), self.version)
+        self.reserve(kind.bytes_to_build(parts))
+        return kind.build(parts)

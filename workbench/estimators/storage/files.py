@@ -1,10 +1,11 @@
 """`save` and `load`."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
@@ -33,7 +34,8 @@ def save(item: Solution | BaseEstimator, path: str | os.PathLike[str]) -> None:
     Raises
     ------
     StorageError
-        If the item, or something in it, cannot be stored without pickle. Nothing is written.
+        If the item, or something in it, cannot be stored without pickle, or would not load again.
+        Nothing is written.
     """
     core = final_step(item)
     if not isinstance(core, (Solution, *MODELS)):
@@ -45,6 +47,13 @@ def save(item: Solution | BaseEstimator, path: str | os.PathLike[str]) -> None:
         raise StorageError(f"This {type(core).__name__} is not fitted. Call fit before saving it.")
     arrays: list[Array] = []
     content = codec.encode(item, arrays, type(item).__name__)
+    try:
+        codec.Decoder(arrays).decode(content)
+    except Exception as error:
+        raise StorageError(
+            f"This {type(item).__name__} would not load again ({archive.reason(error)}). If you "
+            "changed it after fitting, undo that or fit it again. Otherwise pickle it instead."
+        ) from error
     archive.write(Path(path).expanduser(), content, arrays)
 
 
@@ -66,33 +75,42 @@ def load(path: str | os.PathLike[str], *, max_bytes: int = MAX_BYTES) -> Solutio
     Raises
     ------
     StorageError
-        If the file is truncated, damaged, of another kind, or of a newer format version.
+        If the file is truncated, damaged, of another kind, or of a newer format version, or if
+        the installed scikit-learn cannot do what one of its steps did.
     TooLargeError
-        If it unpacks to more than `max_bytes`, which is checked before anything is unpacked.
+        If it needs more than `max_bytes`, which is checked before the memory is taken.
     """
     source = Path(path).expanduser()
-    content, arrays = archive.read(source, _checks.count(max_bytes, "max_bytes"))
-    with archive.damage_reported(source):
-        item = codec.decode(content, arrays)
-        if isinstance(core := final_step(item), MODELS):
-            _check_model(core)
-        elif not isinstance(core, Solution):
+    budget = archive.Budget(source, _checks.count(max_bytes, "max_bytes"))
+    manifest, arrays = archive.read(source, budget)
+    with archive.damage_reported(source), _other_release_reported(source, manifest):
+        item = codec.Decoder(arrays, manifest["version"], budget.reserve).decode(
+            manifest["content"]
+        )
+        core = final_step(item)
+        if not isinstance(core.solution_ if isinstance(core, MODELS) else core, Solution):
             raise ValueError("it holds neither a model nor a solution")
     return item
 
 
 def final_step(item: Any) -> Any:
     """The model at the end of a pipeline, or else the item itself."""
-    return item[-1] if isinstance(item, Pipeline) else item
+    return final_step(item[-1]) if isinstance(item, Pipeline) else item
 
 
-def _check_model(model: Any) -> None:
-    """Each part has checked itself; here they must fit together."""
-    n_rows, n_features = _checks.as_matrix(model.X_, "X_", model.n_features_in_).shape
-    widths = {model._scaled_metric().n_features, len(model.feature_scale_), n_features}
-    if len(widths) > 1 or not (model.feature_scale_ > 0).all():
-        raise ValueError("its metric does not fit its training rows")
-    if (y := model.y_) is not None and (
-        y.shape != (n_rows,) or not np.isin(y, np.arange(len(model.classes_))).all()
-    ):
-        raise ValueError("its labels do not fit its training rows")
+@contextmanager
+def _other_release_reported(path: Path, manifest: dict[str, Any]) -> Iterator[None]:
+    """The checksums held, so where scikit-learn has changed, that is the likelier cause."""
+    here = archive.LIBRARIES["scikit-learn"]
+    there = manifest.get("libraries", {}).get("scikit-learn")
+    try:
+        yield
+    except _checks.TooLargeError:
+        raise
+    except Exception as error:
+        if there == here or (there is None and not isinstance(error, NotImplementedError)):
+            raise
+        raise StorageError(
+            f"{path} cannot be loaded under scikit-learn {here} ({archive.reason(error)}). "
+            f"Install the release that saved it{f', {there}' if there else ''}, or fit it again."
+        ) from error

@@ -6,21 +6,24 @@ by their constructors, which check them, because the compiled kernels trust thei
 
 import dataclasses
 import datetime
-from typing import Any
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
-from sklearn import cluster, model_selection, preprocessing
-from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn import cluster, model_selection
+from sklearn.compose import make_column_selector
 from sklearn.mixture import GaussianMixture
 from sklearn.pipeline import Pipeline
 
+from workbench import _checks
 from workbench._typing import Array, Matrix
 from workbench.certificates import AdditionsWitness, FactorWitness, TableWitness
 from workbench.estimators import LEML, LEMLCV, RSKC, SCLM, SCLMCV, HybridLearner, HybridLearnerCV
 from workbench.estimators.lifts import Lift
-from workbench.estimators.storage import columns
-from workbench.estimators.storage.columns import Kind
+from workbench.estimators.storage import estimators, steps
 from workbench.metrics import (
     CompositionalMetric,
     HybridMetric,
@@ -44,13 +47,6 @@ from workbench.solvers import (
 from workbench.solvers.solution import COLUMNS
 
 MODELS = (LEML, LEMLCV, SCLM, SCLMCV, HybridLearner, HybridLearnerCV)
-TRANSFORMERS = (
-    TfidfTransformer,
-    preprocessing.MaxAbsScaler,
-    preprocessing.MinMaxScaler,
-    preprocessing.Normalizer,
-    preprocessing.StandardScaler,
-)
 CLUSTERERS = (
     RSKC,
     GaussianMixture,
@@ -78,6 +74,24 @@ SPLITTERS = (
     model_selection.StratifiedGroupKFold,
     model_selection.StratifiedKFold,
 )
+# What a `dtype=` or a selector may name.
+TYPES: dict[str, type] = {
+    **{cls.__name__: cls for cls in (bool, int, float, str, object)},
+    **{
+        f"numpy.{cls.__name__}": cls
+        for cls in (np.number, np.integer, np.floating, np.float32, np.float64, np.int32, np.int64)
+    },
+}
+TYPE_NAMES = {cls: name for name, cls in TYPES.items()}
+
+
+class Kind(NamedTuple):
+    """`bytes_to_build` is the memory that `build` takes beyond that of the parts."""
+
+    cls: type
+    take_apart: Callable[[Any], Any]
+    build: Callable[[Any], Any]
+    bytes_to_build: Callable[[Any], int] = lambda parts: 0
 
 
 def _by_attributes(cls: type, *names: str) -> Kind:
@@ -89,23 +103,37 @@ def _by_attributes(cls: type, *names: str) -> Kind:
     return Kind(cls, lambda one: {n: getattr(one, n) for n in names}, lambda parts: cls(**parts))
 
 
-def _is_fitted_name(name: str) -> bool:
-    return name.endswith("_") and not name.startswith("_")
+def _unfitted(cls: type) -> Kind:
+    """A clusterer or a splitter, of which a model's fit uses only the parameters and settings."""
+    return Kind(cls, partial(estimators.take_apart, fitted=False), partial(estimators.build, cls))
 
 
-def _estimator(cls: type, *, fitted: bool = True) -> Kind:
-    """An estimator's parameters and, if `fitted`, the attributes that end in an underscore."""
+def _step(cls: type) -> Kind:
+    return Kind(
+        cls, steps.take_apart, partial(steps.build, cls), partial(steps.bytes_to_build, cls)
+    )
 
-    def take_apart(estimator: Any) -> dict[str, Any]:
-        state = {n: value for n, value in vars(estimator).items() if _is_fitted_name(n)}
-        return estimator.get_params(deep=False) | (state if fitted else {})
 
+def _model(cls: type) -> Kind:
     def build(parts: dict[str, Any]) -> Any:
-        estimator = cls(**{n: value for n, value in parts.items() if not _is_fitted_name(n)})
-        vars(estimator).update({n: value for n, value in parts.items() if _is_fitted_name(n)})
-        return estimator
+        model = estimators.build(cls, parts)
+        if "solution_" in parts:
+            _check_model(model)
+        return model
 
-    return Kind(cls, take_apart, build)
+    return Kind(cls, estimators.take_apart, build)
+
+
+def _check_model(model: Any) -> None:
+    """Each part has checked itself; here they must fit together."""
+    n_rows, n_features = _checks.as_matrix(model.X_, "X_", model.n_features_in_).shape
+    widths = {model._scaled_metric().n_features, len(model.feature_scale_), n_features}
+    if len(widths) > 1 or not (model.feature_scale_ > 0).all():
+        raise ValueError("its metric does not fit its training rows")
+    if (y := model.y_) is not None and (
+        y.shape != (n_rows,) or not np.isin(y, np.arange(len(model.classes_))).all()
+    ):
+        raise ValueError("its labels do not fit its training rows")
 
 
 def _sparse(cls: type) -> Kind:
@@ -116,6 +144,16 @@ def _sparse(cls: type) -> Kind:
         return matrix
 
     return Kind(cls, lambda X: [X.data, X.indices, X.indptr, tuple(map(int, X.shape))], build)
+
+
+def _listed(parts: list[int]) -> int:
+    """A range counts as the list of Python integers that whatever holds it may make of it."""
+    return 40 * len(range(*parts))
+
+
+def _index(labels: list[Any]) -> pd.Index:
+    """Text stays of dtype object: scikit-learn 1.6 cannot pick columns by pandas 3's own."""
+    return pd.Index(labels, object if all(isinstance(label, str) for label in labels) else None)
 
 
 def _object_array(parts: list[Any]) -> Array:
@@ -167,7 +205,12 @@ def _random_state(state: dict[str, Any]) -> np.random.RandomState:
 
 KINDS: dict[str, Kind] = {
     "tuple": Kind(tuple, list, tuple),
-    "range": Kind(range, lambda r: [r.start, r.stop, r.step], lambda parts: range(*parts)),
+    "range": Kind(range, lambda r: [r.start, r.stop, r.step], lambda parts: range(*parts), _listed),
+    "slice": Kind(slice, lambda s: [s.start, s.stop, s.step], lambda parts: slice(*parts)),
+    "type": Kind(type, TYPE_NAMES.__getitem__, TYPES.__getitem__),
+    "dtype": Kind(np.dtype, str, np.dtype),
+    "Index": Kind(pd.Index, pd.Index.tolist, _index),
+    "NA": Kind(type(pd.NA), lambda _: None, lambda _: pd.NA),
     "bytes": Kind(bytes, bytes.hex, bytes.fromhex),
     "date": Kind(datetime.date, datetime.date.isoformat, datetime.date.fromisoformat),
     "scalar": Kind(np.generic, np.asarray, lambda array: array[()]),
@@ -185,17 +228,14 @@ KINDS: dict[str, Kind] = {
     "HybridMetric": _by_attributes(HybridMetric, "factor", "weights", "n_fixed"),
     "PairTerms": _by_attributes(PairTerms, "pairs", "similar", "threshold"),
     "Conic": _by_attributes(Conic)._replace(build=_conic),
-    "Pipeline": Kind(
-        Pipeline, lambda pipeline: dict(pipeline.steps), lambda s: Pipeline([*s.items()])
+    "Pipeline": Kind(Pipeline, estimators.pipeline_parts, estimators.build_pipeline),
+    "make_column_selector": _by_attributes(
+        make_column_selector, "pattern", "dtype_include", "dtype_exclude"
     ),
     **{cls.__name__: _by_attributes(cls) for cls in RECORDS},
-    **{cls.__name__: _estimator(cls) for cls in (*MODELS, *TRANSFORMERS)},
-    **{cls.__name__: _estimator(cls, fitted=False) for cls in CLUSTERERS},
-    **{
-        cls.__name__: _by_attributes(cls, "n_splits", "shuffle", "random_state")
-        for cls in SPLITTERS
-    },
-    **columns.KINDS,
+    **{cls.__name__: _model(cls) for cls in MODELS},
+    **{cls.__name__: _step(cls) for cls in steps.STEPS},
+    **{cls.__name__: _unfitted(cls) for cls in (*CLUSTERERS, *SPLITTERS)},
 }
 _NAMES = {kind.cls: name for name, kind in KINDS.items()}
 
@@ -207,5 +247,5 @@ def kind_of(value: Any) -> str | None:
     if isinstance(value, np.dtype):
         return None if value.kind == "V" else "dtype"
     if isinstance(value, type):
-        return "type" if value in columns.TYPE_NAMES else None
+        return "type" if value in TYPE_NAMES else None
     return _NAMES.get(type(value))
