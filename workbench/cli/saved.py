@@ -9,12 +9,17 @@ import workbench as wb
 
 
 class Saved(NamedTuple):
-    """`whole` is the `classifier`, or the pipeline that ends in it."""
+    """`whole` is the `classifier`, or the pipeline that ends in it.
+
+    `feature_names` are the columns that `whole` takes, and `classifier_names` those that its
+    earlier steps make of them.
+    """
 
     whole: Any
     classifier: Any
     recipe: dict[str, Any]
     feature_names: list[str]
+    classifier_names: list[str]
 
 
 def add_model_file(parser: argparse.ArgumentParser) -> None:
@@ -31,29 +36,41 @@ def load_problem(path: str) -> Any:
     from workbench.estimators.storage.archive import starts_as_saved_file
 
     if starts_as_saved_file(Path(path).expanduser()):
-        return load_model(path).classifier.problem_
+        return _steps(path)[1][-1].problem_
     return wb.read_problem(path)
 
 
 def load_model(path: str) -> Saved:
     from workbench.data.columns import numbered
     from workbench.data.recipe import Recipe
-    from workbench.estimators.storage.files import final_step
+
+    whole, steps = _steps(path)
+    if any(hasattr(step, "transformers_") for step in steps):
+        raise ValueError(f"{path} picks columns of a DataFrame. Open it in Python, with wb.load.")
+    recipe = getattr(steps[-1], "recipe_", None)
+    if recipe is None:
+        first = next(step for step in steps if hasattr(step, "n_features_in_"))
+        recipe = recipe_for(getattr(first, "feature_names_in_", numbered(first.n_features_in_)))
+    # The reader matches the columns, and then gives arrays, which scikit-learn would warn of.
+    for step in steps:
+        vars(step).pop("feature_names_in_", None)
+        if hasattr(step, "set_output"):
+            step.set_output(transform="default")
+    names = made = Recipe.from_json(recipe).feature_names
+    for step in steps[:-1]:
+        if hasattr(step, "get_feature_names_out"):
+            made = step.get_feature_names_out(made).tolist()
+    return Saved(whole, steps[-1], recipe, names, made)
+
+
+def _steps(path: str) -> tuple[Any, list[Any]]:
+    """What a file holds, and its steps, of which the last is the classifier."""
+    from workbench.estimators.storage.settings import steps_of
 
     whole = wb.load(path)
-    classifier = final_step(whole)
-    if isinstance(classifier, wb.Solution):
+    if isinstance(whole, wb.Solution):
         raise ValueError(f"{path} holds a solution, not a classifier. Open it with wb.load.")
-    if any(hasattr(step, "transformers_") for _, step in getattr(whole, "steps", ())):
-        raise ValueError(f"{path} picks columns of a DataFrame. Open it in Python, with wb.load.")
-    recipe = getattr(classifier, "recipe_", None)
-    if recipe is None:
-        names = getattr(whole, "feature_names_in_", numbered(classifier.n_features_in_))
-        recipe = recipe_for(list(names))
-    # The reader matches the columns, and then gives arrays, which scikit-learn would warn of.
-    for _, step in getattr(whole, "steps", [("", whole)]):
-        vars(step).pop("feature_names_in_", None)
-    return Saved(whole, classifier, recipe, Recipe.from_json(recipe).feature_names)
+    return whole, steps_of(whole)
 
 
 def recipe_for(feature_names: Sequence[str]) -> dict[str, Any]:
