@@ -4,11 +4,13 @@ import signal
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from scipy.io import mmwrite
 from sklearn.datasets import dump_svmlight_file
 from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.model_selection import train_test_split
 
 import workbench as wb
 
@@ -57,6 +59,44 @@ def test_rows_without_a_label_are_classified_but_not_scored(cli, flowers, fitted
     assert result["labelled"] == 40
     assert result["accuracy"] == np.mean(flowers["class"][10:] == fitted[10:])
     assert np.sum(result["probabilities"], axis=1) == pytest.approx(1)
+
+
+def test_training_rows_are_scored_apart(cli, flowers):
+    flowers[::2].to_csv("train.csv", index=False)
+    flowers[1::2].to_csv("test.csv", index=False)
+    cli("fit train.csv --out m.wb")
+    test, both, train = (
+        cli(f"predict m.wb {name}.csv --json") for name in ("test", "flowers", "train")
+    )
+    assert (both.json["labelled"], both.json["labelled_new"]) == (50, 25)
+    assert both.json["accuracy_new"] == test.json["accuracy"] == test.json["accuracy_new"]
+    assert train.json["accuracy_new"] is None
+    assert "25 of them equal a training row" in both.err and "training row" not in test.err
+
+
+def test_a_class_that_the_model_lacks_is_named(cli, flowers, fitted):
+    flowers.replace("setosa", "setosa.").to_csv("new.csv", index=False)
+    assert "no class 'setosa.'" in cli("predict m.wb new.csv").err
+
+
+def test_noise_with_a_pandas_index_scores_chance(cli):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(1200, 2)), columns=["a", "b"])
+    table["label"] = np.repeat(["p", "q"], 600)
+    train, test = train_test_split(table, train_size=300, random_state=0)
+    train.to_csv("train.csv")
+    test.to_csv("test.csv")
+    cli("fit train.csv --out m.wb")
+    assert wb.load("m.wb").feature_names_in_.tolist() == ["a", "b"]
+    assert cli("predict m.wb test.csv --json").json["accuracy"] == pytest.approx(0.5, abs=0.05)
+    cli("fit train.csv --out m.wb --keep x0")
+    assert cli("predict m.wb test.csv --json").json["accuracy"] > 0.85
+
+
+def test_a_short_header_names_its_flag(cli):
+    path = Path(__file__).parents[1] / "fixtures" / "files" / "short-header.tsv"
+    Path("a.tsv").write_text(path.read_text())
+    assert "--row-names or --no-row-names" in cli("fit a.tsv --out m.wb").error
+    assert cli("fit a.tsv --out m.wb --no-row-names --neighbors 1 --json").json["shape"] == [4, 3]
 
 
 def test_encoding_and_imputation_carry_over(cli, flowers):
@@ -117,6 +157,7 @@ def test_counts_are_weighted_inside_the_model(cli, counts):
     expected = wb.SCLM(random_state=0).fit(rows, y).predict_proba(rows).tolist()
     assert wb.load("m.wb").predict_proba(X).tolist() == expected
     assert cli("predict m.wb news.mtx --probabilities --json").json["probabilities"] == expected
+    assert cli("predict m.wb news.mtx --json").json["labelled_new"] == 0
     assert cli("explain m.wb --json").json["importances"][0]["feature"] in "abcdefgh"
     assert not cli("fit news.mtx --out m.wb --no-tfidf --json").json["tfidf"]
 

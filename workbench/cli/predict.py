@@ -4,7 +4,7 @@
 
 Columns are matched by name, in any order, and other columns are ignored. The
 result is CSV: each row's number in FILE, and its class. If FILE has labels too,
-the accuracy is reported on stderr.
+the accuracy is reported on stderr, with and without any training rows.
 """
 
 import argparse
@@ -12,6 +12,8 @@ import csv
 import dataclasses
 import re
 import warnings
+from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -54,11 +56,7 @@ def run(args: argparse.Namespace) -> Report:
         header += [f"p({label})" for label in classes.tolist()]
         columns += shares.round(6).T.tolist()
         result["probabilities"] = shares
-    pairs = zip(rows, predicted, strict=True)
-    hits = [_same(label, truth[row]) for row, label in pairs if row in truth]
-    result |= {"labelled": len(hits), "accuracy": sum(hits) / len(hits) if hits else None}
-    if hits:
-        progress(args, f"Accuracy: {result['accuracy']:.1%} of {len(hits)} labelled rows")
+    result |= _accuracy(args, saved, data, dict(zip(rows, predicted, strict=True)), truth)
 
     text = outputs.to_csv(header, zip(*columns, strict=True))
     if out:
@@ -115,6 +113,52 @@ def _labels(args: argparse.Namespace, saved: Saved, data: "Dataset") -> dict[int
                 raise
             warnings.warn(f"No accuracy is reported. {error}", stacklevel=1)
     return {} if data.y is None else dict(zip(_row_numbers(data), data.y.tolist(), strict=True))
+
+
+def _accuracy(
+    args: argparse.Namespace,
+    saved: Saved,
+    data: "Dataset",
+    predicted: dict[int, Any],
+    truth: dict[int, Any],
+) -> dict[str, Any]:
+    """Report it for all labelled rows, and apart for those that are not their own neighbours."""
+    hits = {row: _same(label, truth[row]) for row, label in predicted.items() if row in truth}
+    seen = _are_training_rows(saved, data.X) if hits else [False] * len(predicted)
+    new = [hits[row] for row, old in zip(predicted, seen, strict=True) if row in hits and not old]
+    accuracy = sum(hits.values()) / len(hits) if hits else None
+    new_accuracy = sum(new) / len(new) if new else None
+    if hits:
+        progress(args, f"Accuracy: {accuracy:.1%} of {len(hits)} labelled rows")
+    if len(new) < len(hits):
+        rest = f"On the other {len(new)} it is {new_accuracy:.1%}." if new else "Test on new rows."
+        progress(args, f"{len(hits) - len(new)} of them equal a training row, which helps. {rest}")
+    classes = saved.classifier.classes_.tolist()
+    for label in dict.fromkeys(truth.values()):
+        if not any(_same(known, label) for known in classes):
+            message = f"The model has no class {label!r}, so such rows count as wrong."
+            warnings.warn(message, stacklevel=1)
+            break
+    return {
+        "labelled": len(hits),
+        "accuracy": accuracy,
+        "labelled_new": len(new),
+        "accuracy_new": new_accuracy,
+    }
+
+
+def _are_training_rows(saved: Saved, X: Any) -> list[bool]:
+    from scipy import sparse
+
+    def keys(matrix: Any) -> Iterator[int]:
+        rows = sparse.csr_array(matrix, dtype=float).sorted_indices()
+        for start, end in pairwise(rows.indptr):
+            yield hash((*rows.indices[start:end].tolist(), rows.data[start:end].tobytes()))
+
+    if len(getattr(saved.whole, "steps", ())) > 1:
+        X = saved.whole[:-1].transform(X)
+    known = set(keys(saved.classifier.X_))
+    return [key in known for key in keys(X)]
 
 
 def _same(predicted: Any, true: Any) -> bool:
