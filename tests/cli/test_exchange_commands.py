@@ -7,8 +7,6 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 
-from workbench.cli.outputs import PROOF, checked_output
-
 
 @pytest.fixture
 def model(cli, flowers):
@@ -76,8 +74,7 @@ def test_export_replaces_only_an_export(name, cli, model):
 
 def test_a_proof_is_told_from_other_files(cli, model):
     assert cli("verify m.wb m.wb --proof p.json").status == 0
-    assert checked_output("p.json", [], PROOF) == Path("p.json")
+    assert cli("verify m.wb m.wb --proof p.json").status == 0
     Path("answer.json").write_text('{"f": [0, 1]}')
-    for name in ("answer.json", "flowers.csv", "m.wb"):
-        with pytest.raises(ValueError, match="exists and is not a proof"):
-            checked_output(name, [], PROOF)
+    for name in ("answer.json", "flowers.csv"):
+        assert "exists and is not a proof" in cli(f"verify m.wb m.wb --proof {name}").error

@@ -16,7 +16,7 @@ from workbench.cli.imports import by_name, imported
 
 SHOWN = ("leml-accuracy-paper", "leml-accuracy-recommended", "leml-ranks", "sclm-f1", "sclm-gaps")
 PROBLEMS_SHOWN = 10
-READER_OPTIONS = ("label", "drop", "text", "missing")
+READER_OPTIONS = ("label", "drop", "keep", "row_names", "text", "missing")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,6 +56,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading each FILE").add_argument
     add("--label", metavar="COLUMN", help="the column of classes")
     add("--drop", metavar="COLUMN", nargs="+", help="columns to leave out")
+    add("--keep", metavar="COLUMN", nargs="+", help="features that look like row names or ids")
+    add(
+        "--row-names",
+        action=argparse.BooleanOptionalAction,
+        help="whether a header that is one name short lacks the first",
+    )
     add("--text", choices=("error", "drop", "encode"), help="what to do with columns of text")
     add("--missing", choices=("error", "drop"), help="what to do with incomplete rows")
 

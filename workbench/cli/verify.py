@@ -15,7 +15,7 @@ from typing import Any
 import workbench as wb
 from workbench.cli import results, saved
 from workbench.cli.console import Report, progress
-from workbench.cli.outputs import checked_output
+from workbench.cli.outputs import PROOF, checked_output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Report:
     inputs = [Path(args.problem), Path(args.answer)]
-    proof = None if args.proof is None else checked_output(args.proof, inputs)
+    proof = None if args.proof is None else checked_output(args.proof, inputs, PROOF)
     problem = saved.load_problem(args.problem)
     answer = _read(problem, Path(args.answer).expanduser())
     tol = getattr(answer, "tol", 1e-6) if args.tol is None else args.tol

@@ -2,12 +2,14 @@
 
 import json
 import os
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from workbench._atomic import replacing
 from workbench.experiments.reproduce.summaries import summarise
 from workbench.experiments.reproduce.tables import Table, write_tables
 
@@ -63,10 +65,11 @@ class Run:
 
     def save(self) -> None:
         """Write the results, the settings and the summaries, in place of an earlier run's."""
-        for old in self.folder.glob(f"tables/{self.settings['experiment']}-*"):
-            old.unlink()
         self._write(self.folder)
-        write_tables(self.tables, self.folder / "tables")
+        written = write_tables(self.tables, self.folder / "tables")
+        for old in self.folder.glob(f"tables/{self.settings['experiment']}-*"):
+            if old not in written and old.suffix in (".md", ".tex"):
+                old.unlink()
 
     def publish(self, folder: str | os.PathLike[str] = PUBLISHED) -> list[Path]:
         """Make these the results from which `workbench figures` draws.
@@ -100,10 +103,14 @@ class Run:
         for study, table in self.results.items():
             texts[f"{study}.csv"] = table.to_csv(index=False, lineterminator="\n")
         folder.mkdir(parents=True, exist_ok=True)
-        for study in _studies(folder, experiment):
-            (folder / f"{study}.csv").unlink(missing_ok=True)
-        for name, text in texts.items():
-            (folder / name).write_text(text, encoding="utf-8", newline="\n")
+        stale = {f"{study}.csv" for study in _studies(folder, experiment)} - texts.keys()
+        with ExitStack() as drafts:
+            for name, text in texts.items():
+                draft = drafts.enter_context(replacing(folder / name))
+                draft.write(text.encode())
+                draft.flush()
+        for name in stale:
+            (folder / name).unlink(missing_ok=True)
         return [folder / name for name in texts]
 
     def __repr__(self) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from workbench._atomic import replacing
+
 _LATEX = {
     **{sign: f"\\{sign}" for sign in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -90,7 +92,8 @@ def write_tables(tables: Mapping[str, Table], folder: Path) -> list[Path]:
         folder.mkdir(parents=True, exist_ok=True)
         for suffix, text in (("md", table.markdown()), ("tex", table.latex())):
             paths.append(folder / f"{name}.{suffix}")
-            paths[-1].write_text(text, encoding="utf-8", newline="\n")
+            with replacing(paths[-1]) as file:
+                file.write(text.encode())
     return paths
 
 
