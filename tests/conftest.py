@@ -31,3 +31,17 @@ def terminal():
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield
     signal.signal(signal.SIGINT, usual)
+
+
+@pytest.fixture
+def so_far():
+    """The result that a call's `Interrupted` carries. The call must raise one."""
+    from workbench import Interrupted
+
+    def result_of(call, *args, **options):
+        with pytest.raises(KeyboardInterrupt) as caught:
+            call(*args, **options)
+        assert isinstance(caught.value, Interrupted)
+        return caught.value.result
+
+    return result_of

@@ -24,6 +24,7 @@ if TYPE_CHECKING:  # what editors see; a test keeps it like the tables below
         solvers as solvers,
     )
     from workbench._checks import TooLargeError as TooLargeError
+    from workbench._interrupts import Interrupted as Interrupted
     from workbench.certificates import Certificate as Certificate
     from workbench.data import (
         Dataset as Dataset,
@@ -101,6 +102,7 @@ __version__ = "0.1.0"
 
 _EXPORTS = {
     "_checks": ("TooLargeError",),
+    "_interrupts": ("Interrupted",),
     "data": ("Dataset", "list_datasets", "load_dataset", "read_dataset"),
     "metrics": ("CompositionalMetric", "HybridMetric", "LocalAtoms", "LovaszMetric", "SetFunction"),
     "problems": (

@@ -6,7 +6,6 @@ import pickle
 import time
 from dataclasses import replace
 
-import cvxpy as cp
 import numpy as np
 import pytest
 from problems import instances, literal
@@ -101,7 +100,7 @@ def own_objective(problem, tol):
     metric = problem.least_metric()
     objective = problem.objective(metric)
     history = History([Record(0, 0.0, 0.0, objective, 0.0, 0, 0)])
-    outcome = Outcome(metric, objective, np.ones(30), history=history)
+    outcome = Outcome(metric, np.ones(30), history=history)
     return certify(problem, outcome, solver="mine", tol=tol, started=time.perf_counter())
 
 
@@ -118,7 +117,7 @@ LIES = {
         wb.solve(problem, "fw", max_iter=0), lower_bound=problem.zero_loss, status="optimal"
     ),
     "a changed metric": with_a_changed_metric,
-    "a bare outcome": lambda problem, tol: Outcome(problem.least_metric(), problem.zero_loss),
+    "a bare outcome": lambda problem, tol: Outcome(problem.least_metric()),
     "wild multipliers": lambda problem, tol: Outcome(
         problem.least_metric(), multipliers=np.tile([np.nan, np.inf, -1e300], 10)
     ),
@@ -198,40 +197,11 @@ def test_changing_a_sparse_matrix_that_was_handed_out_changes_no_problem():
     assert (problem.X.toarray() == before).all()
 
 
-def test_a_point_that_breaks_an_added_constraint_is_never_optimal():
-    problem, found = instances.sclm(), set()
-    for max_iter in (5, 10, 20, 40, 10_000):
-        model = wb.formulate(problem)
-        model.add_constraint(model.shared[0] >= 0.25)
-        solution = wb.solve(model, "scs", 0.1, max_iter=max_iter)
-        shortfall = 0.25 - solution.metric.diagonal[0]
-        if shortfall > 1e-6:
-            assert solution.status != "optimal"
-            assert solution.violation >= shortfall * (1 - 1e-9)
-            assert "breaks an added constraint" in repr(solution)
-            found.add(solution.relative_gap < 0.1)
-    assert True in found
-
-
-def test_leaving_an_atoms_domain_is_a_breach():
-    model, local = wb.formulate(SCLM), SCLM.least_metric().local
-    model.add_constraint(cp.inv_pos(0.1 - model.shared[0]) <= 30)
-    assert model.breach(SCLM.metric(np.array([0.05, 0, 0, 0]), local)) == 0
-    assert model.breach(SCLM.metric(np.array([0.2, 0, 0, 0]), local)) == pytest.approx(0.1)
-
-
-def test_a_matrix_that_is_symmetric_but_for_rounding_is_no_breach():
-    model, Q = wb.formulate(SCLM), np.linalg.qr(np.random.default_rng(0).normal(size=(4, 4)))[0]
-    model.add_constraint(cp.lambda_max(Q @ (Q.T @ model.local[0] @ Q) @ Q.T) <= 1e3)
-    assert model.breach(wb.solve(SCLM).metric) == 0
-
-
-def test_a_breach_is_relative_to_the_constraint():
-    model = wb.formulate(SCLM)
-    model.add_constraint(model.shared[0] >= 1e-9)
-    metric = SCLM.least_metric()
-    assert model.breach(SCLM.metric(np.array([2e-9, 0.1, 0, 0]), metric.local)) == 0
-    assert model.breach(SCLM.metric(np.array([5e-10, 0.1, 0, 0]), metric.local)) > 0
+@pytest.mark.parametrize("max_iter", [5, 10, 20, 40, 10_000])
+def test_an_early_point_of_a_formulation_keeps_to_its_added_constraint(max_iter):
+    model = wb.formulate(instances.sclm())
+    model.add_constraint(model.shared[0] >= 0.25)
+    assert wb.solve(model, "scs", 0.1, max_iter=max_iter).metric.diagonal[0] >= 0.25
 
 
 def test_a_subclass_that_redefines_the_objective_is_refused():
@@ -267,8 +237,8 @@ def test_weights_made_negative_in_place_are_noticed():
         wb.solve(SCLM, Returning(lambda problem, tol: Outcome(metric)))
 
 
-def test_a_veto_cannot_promote():
-    lie = Returning(lambda problem, tol: Outcome(problem.least_metric(), veto=Status.OPTIMAL))
+def test_a_solver_cannot_call_itself_optimal():
+    lie = Returning(lambda problem, tol: Outcome(problem.least_metric(), stopped_by=Status.OPTIMAL))
     assert wb.solve(SCLM, lie).status != "optimal"
 
 

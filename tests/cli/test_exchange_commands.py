@@ -38,6 +38,9 @@ def test_a_wrong_answer_fails_with_its_reason(cli, model):
     outcome = cli("verify m.wb f.txt")
     assert outcome.status == 1
     assert "Feasible: no (violation 2.0e+00)" in outcome.out
+    assert "--repair" in cli("verify m.wb f.txt --proof p.json").err and not Path("p.json").exists()
+    assert "Feasible: yes" in cli("verify m.wb f.txt --proof p.json --repair").out
+    assert cli("check p.json").status == 0
     assert "would destroy" in cli("verify m.wb f.txt --proof f.txt").error
     assert "only an exported" in cli("verify f.txt f.txt").error
     assert "No such file" in cli("check absent.json").error

@@ -247,7 +247,7 @@ def test_oversize_files_and_work(tampered, tmp_path, monkeypatch):
 
 
 def test_another_problems_solution_gives_a_true_proof(tmp_path):
-    problem = PROBLEMS["dd"].replace(margin=3, lambda_local=0.05)
+    problem = PROBLEMS["dd"].replace(margin=3, lambda_local=0.5)
     wb.write_proof(problem, solved("dd"), tmp_path / "proof.json")
     proven = wb.check_proof(tmp_path / "proof.json")
     assert proven.lower <= literal.optimum(problem) <= proven.upper

@@ -1,7 +1,12 @@
 """Races: what a run records, how runs are summed up, and the built-in suite."""
 
 import json
+import os
+import signal
+import sys
+import time
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -27,7 +32,7 @@ def raced(tmp_path_factory):
 
         def solve(self, problem, tol, warm_start=None):
             claim = History([Record(0, 1e-9, 0.0, 0.0, 0.0, 0, 1e-9)])
-            return Outcome(problem.least_metric(), bound=problem.zero_loss, history=claim)
+            return Outcome(problem.least_metric(), history=claim)
 
     class Broken:
         name = "broken"
@@ -47,7 +52,7 @@ def raced(tmp_path_factory):
     options = {"seeds": 2, "folder": tmp_path_factory.mktemp("race"), "progress": False}
 
     def again():
-        with pytest.warns(FailedCellsWarning, match="4 of 16"):
+        with pytest.warns(FailedCellsWarning, match="broken failed in 4 of its runs"):
             return wb.benchmark(*arguments, max_time=60, **options)
 
     return again(), drawn, again
@@ -182,3 +187,58 @@ def test_an_absent_back_end_is_neither_raced_nor_studied(monkeypatch):
     assert usual_solvers() == [name for name in SOLVERS if name != "ecos"]
     studied = {cell.settings.get("solver") for cell in solver_studies.cells("quick", 0)}
     assert studied & {"ecos", "scs"} == {"scs"}
+
+
+def test_a_crash_is_shown_as_one_and_keeps_its_traceback():
+    class Broken:
+        name = "broken"
+
+        def solve(self, problem, tol, warm_start=None):
+            raise RuntimeError("out of ideas")
+
+    class Greedy:
+        name = "greedy"
+
+        def solve(self, problem, tol, warm_start=None):
+            return Outcome((np.full(problem.n_features, 1e3), []))
+
+    with pytest.warns(FailedCellsWarning, match=r'out of ideas\n.*runs\["traceback"\]'):
+        race = wb.benchmark("sclm-iris", [Broken(), Greedy(), "corrective-fw"], progress=False)
+    summary = race.summary()
+    assert race.runs["status"].tolist() == ["failed", "infeasible", "optimal"]
+    assert summary.loc["broken", "failed"] == summary.loc["greedy", "infeasible"] == 1
+    assert summary["time"].isna().tolist() == [False, True, True]
+    assert "in solve" in race.runs["traceback"][0] and "out of ideas" in repr(race)
+    assert "broken (100% failed)" in race.plot_profile().get_legend_handles_labels()[1]
+
+
+def test_an_outside_solver_is_timed_after_its_first_call():
+    class Compiling:
+        name, calls = "compiling", 0
+
+        def solve(self, problem, tol, warm_start=None):
+            self.calls += 1
+            return Outcome(problem.least_metric(), iterations=self.calls)
+
+    race = wb.benchmark("sclm-iris", Compiling(), seeds=2, progress=False)
+    assert race.runs["iterations"].tolist() == [2, 2]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_stop_keeps_the_finished_runs_without_a_folder(terminal, so_far):
+    class Stopper:
+        name = "stopper"
+
+        def solve(self, problem, tol, warm_start=None):
+            os.kill(os.getppid(), signal.SIGINT)
+            time.sleep(3600)
+
+    race = so_far(wb.benchmark, "sclm-iris", ["corrective-fw", Stopper(), "fw"], progress=False)
+    assert race.runs[["solver", "status"]].to_numpy().tolist() == [["corrective-fw", "optimal"]]
+    assert "stopped after 1 of 3 runs" in repr(race) and race.plot_profile().lines
+
+
+def test_a_race_of_version_1_says_what_its_gaps_are():
+    race = Race.load(Path(__file__).parents[1] / "fixtures" / "v1-race")
+    assert len(race.runs) == 2 and race.runs["solved"].all()
+    assert "relative to the zero metric's loss" in repr(race)

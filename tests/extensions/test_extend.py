@@ -82,9 +82,9 @@ def assert_brackets(variant, solution, optimum, additions):
     assert literal.violation(variant.base, solution.metric) <= 1e-11
     model = wb.formulate(variant.base)
     additions(model)
-    with model.at(solution.metric):
-        added = sum(float(np.sum(one.value)) for one in model.added_penalties)
-        assert all(np.abs(one.residual).max() <= 1e-7 for one in model.added_constraints)
+    model.assign(solution.metric)
+    added = sum(float(np.sum(one.value)) for one in model.added_penalties)
+    assert all(np.abs(one.residual).max() <= 1e-7 for one in model.added_constraints)
     assert solution.objective == pytest.approx(
         literal.objective(variant.base, solution.metric) + added
     )

@@ -37,9 +37,8 @@ def test_the_dual_minimum_is_a_bound_for_any_multipliers(problem):
 def test_lazy_rows_reach_the_optimum_of_all_rows():
     problem = wb.LEMLProblem(*instances.data(40, 7, 150), order=5, reg=0, normalized=True, margin=3)
     model = wb.formulate(problem, "mobius")
-    at_first = model.size()["constraints"]
     lazy, whole = wb.solve(model, "highs"), wb.solve(problem, "highs", constraints="elementary")
-    assert model.size()["constraints"] > at_first
+    assert model.cvxpy_problem().solve("HIGHS") < whole.lower_bound  # without the later rows
     assert lazy.status == whole.status == "optimal"
     assert lazy.objective == pytest.approx(whole.objective)
 
@@ -59,14 +58,13 @@ def test_low_orders_have_polynomial_size(order, m):
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_an_added_constraint_is_met_and_the_certificate_stays_with_the_original(form):
+def test_an_added_constraint_is_met_and_certified(form):
     model = wb.formulate(LEML, form)
     model.add_constraint(model.value([0, 2]) == 0.05)
     solution = wb.solve(model)
-    literal.assert_honest(LEML, solution)
     assert solution.metric.f([0, 2]) == pytest.approx(0.05, abs=1e-6)
-    assert solution.status == "extended"
-    assert "those of the original problem" in solution.notes[0]
+    assert solution.status == "optimal" and solution.lower_bound > literal.optimum(LEML)
+    assert solution.objective == pytest.approx(literal.objective(LEML, solution.metric))
 
 
 def test_an_added_penalty_moves_the_metric():
@@ -74,10 +72,9 @@ def test_an_added_penalty_moves_the_metric():
     model = wb.formulate(problem)
     model.add_penalty(1e3 * cp.norm1(model.local[0] - model.local[1]))
     solution = wb.solve(model, "clarabel")
-    literal.assert_honest(problem, solution)
     first, second = map(slow_twins.atom_matrix, solution.metric.local)
     assert first == pytest.approx(second, abs=1e-6)
-    assert solution.status == "extended"
+    assert solution.status == "optimal" and solution.lower_bound > literal.optimum(problem)
 
 
 def test_an_idle_addition_is_still_optimal():
@@ -90,7 +87,7 @@ def test_an_idle_addition_is_still_optimal():
 def test_an_impossible_addition_is_an_error(solver):
     model = wb.formulate(LEML)
     model.add_constraint(model.value([0]) >= 2)
-    with pytest.raises(wb.SolverError, match="Check the added constraints"):
+    with pytest.raises(wb.InfeasibleError, match="meets the added constraints"):
         wb.solve(model, solver)
 
 
@@ -103,7 +100,7 @@ def test_an_impossible_addition_is_an_error(solver):
         (lambda model: model.value([-1]), "from 0 to 3; got -1"),
         (lambda model: model.add_constraint(model.value([0]) ** 2 >= 1), "not a convex"),
         (lambda model: model.add_penalty(cp.sqrt(model.value([0]))), "not a convex scalar"),
-        (lambda model: wb.solve(model, "fw"), "solved as it stands"),
+        (lambda model: wb.solve(model, constraints="other"), "constraints= cannot change it"),
     ],
 )
 def test_misuse_of_a_model(form, call, message):

@@ -27,7 +27,7 @@ def test_gap_curves_fall_to_the_certified_gap(comparison):
 def test_claimed_gaps_are_drawn_beside_certified_ones(comparison):
     solution = comparison["fw"]
     ax = plots.plot_gaps([solution, solution], "iteration", claimed=True)
-    assert ax.lines[1].get_ydata()[-1] == solution.claimed_gap / solution.zero_loss
+    assert ax.lines[1].get_ydata()[-1] == solution.claimed_gap / solution.history[-1].objective
     assert [text.get_text() for text in ax.get_legend().texts] == ["fw", "fw (2)", "claimed"]
 
 
@@ -131,7 +131,7 @@ def test_bad_input_names_its_cause(comparison, points, two_regions):
 
 def test_a_long_zigzag_of_claims_becomes_a_median_within_its_range(comparison):
     solution = wb.solve(comparison.problem, "fw", tol=0, max_iter=600)
-    claims = solution.history.column("claimed_gap") / solution.zero_loss
+    claims = solution.history.column("claimed_gap") / solution.history.column("objective")
     ax = plots.plot_gaps(solution, "iteration", claimed=True)
     assert len(ax.lines[1].get_ydata()) <= 41 < len(claims)
     band = ax.collections[0].get_paths()[0].vertices[:, 1]

@@ -152,6 +152,11 @@ def violation(problem, metric):
     return max(excess)
 
 
+def tol_for(problem, share):
+    """The `tol` of a gap that is this share of the zero metric's loss, for the slow solvers."""
+    return share * problem.zero_loss / optimum(problem)
+
+
 def assert_honest(problem, solution, true_optimum=None):
     """The metric is feasible, the objective is its own, and the interval holds the optimum."""
     true_optimum = optimum(problem) if true_optimum is None else true_optimum
@@ -160,7 +165,7 @@ def assert_honest(problem, solution, true_optimum=None):
     assert violation(problem, solution.metric) <= 1e-11
     assert solution.objective == pytest.approx(objective(problem, solution.metric), 1e-9, 1e-7)
     assert solution.lower_bound - slack <= true_optimum <= solution.objective + slack, solution
-    assert solution.relative_gap == pytest.approx(
-        (solution.objective - solution.lower_bound) / zero_loss
-    )
-    assert (solution.status == "optimal") == (solution.relative_gap <= solution.tol)
+    gap, size = solution.objective - solution.lower_bound, abs(solution.objective)
+    assert solution.relative_gap * size == pytest.approx(gap)
+    allowed = max(solution.tol * size, min(solution.tol, 1e-9) * zero_loss)
+    assert (solution.status == "optimal") == (gap <= allowed)

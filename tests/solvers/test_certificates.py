@@ -60,19 +60,13 @@ def test_bad_multipliers_are_refused(multipliers):
         wb.lower_bound(instances.sclm(), multipliers)
 
 
-def certified(problem, bound, **claims):
-    too_large = problem.metric(np.ones(4), [wb.LocalAtoms.empty(4)] * 2)
-    outcome = Outcome(too_large, bound, np.zeros(30), **claims)
-    return certify(problem, outcome, solver="mine", tol=1e-6, started=time.perf_counter())
-
-
-@pytest.mark.parametrize("bound", [0.0, -5.0, np.nan, 10.0, 1e6])
-def test_a_solvers_own_claims_earn_nothing(bound):
+def test_a_solvers_own_claims_earn_nothing():
     problem = instances.sclm()
-    solution = certified(problem, bound, stopped_by=Status.OPTIMAL, claimed_gap=-49.0)
+    metric = problem.repair(problem.metric(np.ones(4), [wb.LocalAtoms.empty(4)] * 2))
+    outcome = Outcome(metric, np.zeros(30), stopped_by=Status.OPTIMAL, claimed_gap=-49.0)
+    solution = certify(problem, outcome, solver="mine", tol=1e-6, started=time.perf_counter())
     literal.assert_honest(problem, solution)
     assert (solution.status, solution.lower_bound, solution.claimed_gap) == ("inaccurate", 0, -49)
-    assert solution.violation == pytest.approx(4 - problem.lambda_global)
 
 
 @pytest.mark.parametrize(

@@ -93,12 +93,12 @@ def test_options_go_to_the_solvers_that_have_them():
     }
 
 
-def test_ctrl_c_keeps_the_rows_so_far():
+def test_ctrl_c_keeps_the_rows_so_far(so_far):
     def interrupt(state):
         raise KeyboardInterrupt
 
     solvers = ["clarabel", wb.FrankWolfe(start="atom", callback=interrupt), "scs"]
-    table = wb.compare(PROBLEM, solvers).to_frame()
+    table = so_far(wb.compare, PROBLEM, solvers).to_frame()
     assert table.status.tolist() == ["optimal", "interrupted", "not started"]
 
 
@@ -137,7 +137,7 @@ def test_curves_leave_other_rows_alone_and_keep_to_the_limit(comparison):
     assert "no curve" in repr(wb.compare(PROBLEM, ["clarabel"], curves=True, max_iter=1))
 
 
-def test_ctrl_c_ends_the_curves_and_keeps_every_row(monkeypatch):
+def test_ctrl_c_ends_the_curves_and_keeps_every_row(monkeypatch, so_far):
     limits, call = [], backends.call
 
     def interrupted(name, program, settings, *rest):
@@ -147,7 +147,7 @@ def test_ctrl_c_ends_the_curves_and_keeps_every_row(monkeypatch):
         return call(name, program, settings, *rest)
 
     monkeypatch.setattr(backends, "call", interrupted)
-    found = wb.compare(PROBLEM, ["clarabel", "scs"], curves=True)
+    found = so_far(wb.compare, PROBLEM, ["clarabel", "scs"], curves=True)
     assert limits[-3:] == [1, 2, 3]
     assert found.to_frame().status.tolist() == ["optimal", "optimal"]
     assert [len(one.history) for one in found.solutions.values()] == [3, 1]

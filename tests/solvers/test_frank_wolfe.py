@@ -25,7 +25,7 @@ VARIANTS = [*instances.CLASSIC, "corrective-fw"]
 @pytest.mark.parametrize("solver", VARIANTS)
 @pytest.mark.parametrize("step", ["exact", "adaptive", "2/(k+2)"])
 def test_every_variant_converges_with_every_step(name, solver, step):
-    solution = wb.solve(PROBLEMS[name], solver, 1e-2, step=step)
+    solution = wb.solve(PROBLEMS[name], solver, literal.tol_for(PROBLEMS[name], 1e-2), step=step)
     literal.assert_honest(PROBLEMS[name], solution)
     assert (solution.status, solution.solver) == ("optimal", solver)
 

@@ -100,9 +100,9 @@ def raise_interrupt(state):
 
 
 @ITERATIVE
-def test_a_keyboard_interrupt_returns_the_best_point(problem, solver):
+def test_a_keyboard_interrupt_carries_the_best_point(problem, solver, so_far):
     handler = signal.getsignal(signal.SIGINT)
-    solution = wb.solve(problem, solver, 0, callback=raise_interrupt)
+    solution = so_far(wb.solve, problem, solver, 0, callback=raise_interrupt)
     literal.assert_honest(problem, solution)
     assert solution.status == "interrupted"
     assert signal.getsignal(signal.SIGINT) is handler
@@ -121,13 +121,16 @@ def wait_for_signal(state):
 signal.signal(signal.SIGINT, signal.default_int_handler)
 rng = np.random.default_rng(0)
 problem = wb.SCLMProblem(rng.normal(size=(30, 5)), rng.integers(30, size=(60, 3)))
-solution = wb.solve(problem, "fw", 0, callback=wait_for_signal)
+try:
+    wb.solve(problem, "fw", 0, callback=wait_for_signal)
+except wb.Interrupted as stop:
+    solution = stop.result
 print(solution.status, solution.lower_bound <= solution.objective < problem.zero_loss)
 """
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-def test_a_real_sigint_returns_the_best_point():
+def test_a_real_sigint_carries_the_best_point():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", ENDLESS], text=True, **pipes) as child:
         assert child.stdout.readline() == "ready\n"
@@ -166,12 +169,13 @@ def test_a_path_starts_each_solve_from_the_last():
     assert second.history[0].objective == pytest.approx(first.objective)
 
 
-def test_an_interrupted_path_keeps_what_it_has():
+def test_an_interrupted_path_keeps_what_it_has(so_far):
     solver = wb.FrankWolfe(callback=raise_interrupt)
-    assert [s.status for s in wb.solve_path(SCLM, solver, 0, margin=[1, 2])] == ["interrupted"]
+    path = so_far(wb.solve_path, SCLM, solver, 0, margin=[1, 2])
+    assert [s.status for s in path] == ["interrupted"]
 
 
-def test_a_path_keeps_its_solutions_when_ctrl_c_lands_between_solves():
+def test_a_path_keeps_its_solutions_when_ctrl_c_lands_between_solves(so_far):
     class Interrupted:
         name = "mine"
 
@@ -180,11 +184,8 @@ def test_a_path_keeps_its_solutions_when_ctrl_c_lands_between_solves():
                 raise KeyboardInterrupt
             return wb.FrankWolfe().solve(problem, tol)
 
-    try:
-        solutions = wb.solve_path(SCLM, Interrupted(), margin=[1, 2, 3])
-    except KeyboardInterrupt:
-        solutions = []
-    assert len(solutions) == 1
+    solutions = so_far(wb.solve_path, SCLM, Interrupted(), margin=[1, 2, 3])
+    assert [s.status for s in solutions] == ["optimal"]
 
 
 @pytest.mark.parametrize(

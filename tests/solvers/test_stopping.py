@@ -1,6 +1,7 @@
 """Work that is given up halfway: by the clock, or by Ctrl-C."""
 
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from problems import instances, literal
 
 import workbench as wb
 from workbench import _clock, _progress, _worker
-from workbench.solvers import Outcome, backends, certify, monitor
+from workbench.solvers import History, Outcome, backends, certify, monitor
 from workbench.solvers.frank_wolfe.corrective import Corrective
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.CollapsedMetricWarning")
@@ -70,12 +71,12 @@ def test_a_later_step_that_overruns_keeps_the_best_point(monkeypatch):
 
 
 @posix
-def test_ctrl_c_shows_even_in_a_solve_that_reached_tol(terminal):
+def test_ctrl_c_shows_even_in_a_solve_that_reached_tol(terminal, so_far):
     def press_at_the_end(state):
         if state.relative_gap < 0.99e-6:
             signal.raise_signal(signal.SIGINT)
 
-    solution = wb.solve(instances.sclm(), callback=press_at_the_end)
+    solution = so_far(wb.solve, instances.sclm(), callback=press_at_the_end)
     assert solution.status == "interrupted" and solution.relative_gap < 1e-6
 
 
@@ -103,7 +104,7 @@ def test_an_overdue_call_is_killed():
 
 
 @posix
-def test_ctrl_c_stops_a_back_end_that_ignores_it(apart, terminal, monkeypatch):
+def test_ctrl_c_stops_a_back_end_that_ignores_it(apart, terminal, monkeypatch, so_far):
     call = _worker.call
 
     def endless(function, *args, **options):
@@ -113,7 +114,7 @@ def test_ctrl_c_stops_a_back_end_that_ignores_it(apart, terminal, monkeypatch):
         return call(time.sleep, 3600)
 
     monkeypatch.setattr(_worker, "call", endless)
-    table = wb.compare(instances.sclm(), ["corrective-fw", "clarabel", "scs"])
+    table = so_far(wb.compare, instances.sclm(), ["corrective-fw", "clarabel", "scs"])
     assert table.to_frame().status.tolist() == ["optimal", "interrupted", "not started"]
     literal.assert_honest(table.problem, table["clarabel"])
     assert "failed" not in repr(table)
@@ -158,45 +159,98 @@ def interrupt(*args, **options):
     raise KeyboardInterrupt
 
 
-def test_an_interrupted_formulation_says_what_its_metric_breaks(monkeypatch):
+def test_an_interrupted_conic_solve_keeps_to_an_added_constraint(monkeypatch, so_far):
     model = wb.formulate(instances.sclm(lambda_global=10))
     model.add_constraint(model.shared[0] >= 5)
-    monkeypatch.setattr(backends, "call", interrupt)
-    solution = wb.solve(model)
-    assert solution.status == "interrupted" and solution.violation == pytest.approx(5)
+    monkeypatch.setattr(wb.Conic, "_call", interrupt)
+    solution = so_far(wb.solve, model)
+    assert solution.status == "interrupted" and solution.metric.diagonal[0] >= 5
 
 
-def test_ctrl_c_ends_what_only_uses_a_solve(monkeypatch):
+def test_an_inner_solve_never_passes_for_the_result(monkeypatch, so_far):
     monkeypatch.setattr(Corrective, "update", interrupt)
     X = instances.data()[0]
-    with pytest.raises(KeyboardInterrupt):
-        wb.hard_margin(instances.sclm())
-    with pytest.raises(KeyboardInterrupt):
-        wb.baselines.HDSL().fit(X, np.arange(len(X)) % 2)
+    assert so_far(wb.hard_margin, instances.sclm()) is None
+    assert so_far(wb.baselines.HDSL().fit, X, np.arange(len(X)) % 2) is None
 
 
-def test_ctrl_c_in_the_search_for_a_witness_is_not_lost(monkeypatch):
+def test_ctrl_c_in_the_search_for_a_witness_is_not_lost(monkeypatch, so_far):
     problem = instances.sclm(cone="psd", norm="l1")
     metric, u = problem.least_metric(), np.full(len(problem.terms), 0.5)
     monkeypatch.setattr(backends, "call", interrupt)
-    with pytest.raises(KeyboardInterrupt):
-        wb.lower_bound(problem, u)
-    assert (
-        certify(problem, Outcome(metric, u), solver="own", tol=1e-6, started=0.0).status
-        == "interrupted"
-    )
+    assert so_far(wb.lower_bound, problem, u) is None
+    found = so_far(certify, problem, Outcome(metric, u), solver="own", tol=1e-6, started=0.0)
+    assert found.status == "interrupted"
 
 
-def test_ctrl_c_in_verify_never_passes_an_infeasible_answer(monkeypatch):
+def test_ctrl_c_in_verify_never_passes_an_infeasible_answer(monkeypatch, so_far):
     monkeypatch.setattr(Corrective, "update", interrupt)
     problem = instances.sclm(regions=None)
     outside = wb.CompositionalMetric(np.full(problem.n_features, 1e6))
-    with pytest.raises(KeyboardInterrupt):
-        wb.verify(problem, outside)
-    assert wb.verify(problem, problem.repair(outside)).status == "interrupted"
+    assert so_far(wb.verify, problem, outside).status == "infeasible"
+    assert so_far(wb.verify, problem, problem.repair(outside)).status == "interrupted"
 
 
-def test_one_interval_is_not_said_to_overlap(monkeypatch):
+def test_one_interval_is_not_said_to_overlap(monkeypatch, so_far):
     monkeypatch.setattr(Corrective, "update", interrupt)
-    table = wb.compare(instances.sclm(), ["corrective-fw", "clarabel"])
+    table = so_far(wb.compare, instances.sclm(), ["corrective-fw", "clarabel"])
     assert table.verdict.startswith("There is only one interval")
+
+
+@posix
+@pytest.mark.parametrize("solver", ["auto", "pairwise-fw", "clarabel"])
+def test_ctrl_c_in_the_last_evaluation_loses_nothing(solver, terminal, monkeypatch, so_far):
+    problem, within = instances.sclm(), History.within
+    whole = wb.solve(problem, solver)
+
+    def pressing(*args):
+        signal.raise_signal(signal.SIGINT)
+        return within(*args)
+
+    monkeypatch.setattr(History, "within", pressing)
+    solution = so_far(wb.solve, problem, solver)
+    assert (solution.status, solution.objective) == ("interrupted", whole.objective)
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+
+
+def test_a_users_solver_passes_on_the_point_of_a_solve_within_it(so_far):
+    class Wrapper:
+        name = "wrapper"
+
+        def solve(self, problem, tol, warm_start=None):
+            return wb.solve(problem.replace(margin=1e-3), callback=interrupt)
+
+    solution = so_far(wb.solve, problem := instances.sclm(), Wrapper())
+    literal.assert_honest(problem, solution)
+    assert solution.status == "interrupted"
+
+
+def test_the_error_survives_the_way_back_from_a_worker(so_far):
+    solution = so_far(wb.solve, instances.sclm(), callback=interrupt)
+    assert pickle.loads(pickle.dumps(wb.Interrupted(solution))).result.gap == solution.gap
+
+
+STOPPED_CELL = """
+import os, signal
+import workbench as wb
+problem = wb.SCLMProblem([[0, 0], [0, 1], [1, 0]], [[0, 1, 2]])
+results = []
+for _ in range(3):
+    results.append(wb.solve(problem, callback=lambda state: os.kill(os.getpid(), signal.SIGINT)))
+"""
+
+
+@posix
+def test_a_notebook_shows_the_result_and_a_line_that_gets_it():
+    import nbclient
+    import nbformat
+
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(STOPPED_CELL)])
+    client = nbclient.NotebookClient(notebook, allow_errors=True)
+    with client.setup_kernel():
+        (error,) = client.execute_cell(notebook.cells[0], 0).outputs
+        shown, way = error.traceback
+        code = way.partition("run: ")[2] + "; print(result.status, results)"
+        notebook.cells.append(nbformat.v4.new_code_cell(code))
+        (printed,) = client.execute_cell(notebook.cells[1], 1).outputs
+    assert shown.startswith("Solution(interrupted") and printed.text == "interrupted []\n"

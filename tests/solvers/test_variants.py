@@ -20,7 +20,9 @@ LEML = instances.leml(order=3, reg=0.02, loss="smooth_hinge")
 @pytest.mark.parametrize("problem", [c for c in instances.varied() if "psd,norm=l1" not in c.id])
 @pytest.mark.parametrize("solver", [*instances.NEWER, "lazy-corrective-fw"])
 def test_each_reaches_an_honest_certificate(problem, solver):
-    solution = wb.solve(problem, solver, 1e-6 if "corrective" in solver else 2e-2)
+    solution = wb.solve(
+        problem, solver, 1e-6 if "corrective" in solver else literal.tol_for(problem, 2e-2)
+    )
     literal.assert_honest(problem, solution)
     assert (solution.solver, solution.status) == (solver, "optimal")
 
@@ -28,7 +30,8 @@ def test_each_reaches_an_honest_certificate(problem, solver):
 @pytest.mark.parametrize("variant", ["vanilla", "away", "pairwise", "blended"])
 def test_lazy_variants_call_the_oracle_far_less(variant):
     eager, lazy = (
-        wb.solve(SCLM, wb.FrankWolfe(variant, lazy=flag), 1e-4) for flag in (False, True)
+        wb.solve(SCLM, wb.FrankWolfe(variant, lazy=flag), literal.tol_for(SCLM, 1e-4))
+        for flag in (False, True)
     )
     assert eager.status == lazy.status == "optimal"
     assert lazy.history[-1].oracle_calls < eager.history[-1].oracle_calls / 2

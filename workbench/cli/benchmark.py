@@ -13,7 +13,7 @@ from typing import Any
 
 import workbench as wb
 from workbench.cli import saved
-from workbench.cli.console import Report
+from workbench.cli.console import Report, so_far
 from workbench.cli.imports import by_name, imported
 from workbench.cli.outputs import to_csv, write_csv
 
@@ -53,7 +53,8 @@ def run(args: argparse.Namespace) -> Report:
     added = [imported(text, "--solver", "mine=my_module:solver") for text in args.solver]
     folder = Path(args.out).expanduser()
     passed = {name: vars(args)[name] for name in ("seeds", "max_time", "n_jobs", "scheduler")}
-    race = wb.benchmark(
+    race, is_interrupted = so_far(
+        wb.benchmark,
         by_name([*problems.items(), *own]),
         by_name([*named, *added]),
         args.tol,
@@ -61,6 +62,8 @@ def run(args: argparse.Namespace) -> Report:
         progress=not args.quiet,
         **passed,
     )
+    if is_interrupted:  # the folder's tables stay those of a whole race
+        return Report(f"{race}\nGive the same command to resume.", None, is_interrupted=True)
     _write(race, folder)
     n_failed = int((race.runs["status"] == "failed").sum())
     data = {"folder": folder, "summary": race.summary().reset_index().to_dict("records")}

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import workbench as wb
 from workbench.cli import inputs, results, training
-from workbench.cli.console import Report, progress
+from workbench.cli.console import Report, progress, so_far
 from workbench.cli.flags import with_flags
 from workbench.cli.outputs import checked_output
 
@@ -57,7 +57,7 @@ def run(args: argparse.Namespace) -> Report:
     X = weighting.transform(data.X) if weighting else data.X
     problem = training.build_model(args, data).first_problem(X, data.y)
     solvers = {name: _Announced(name, problem, args) for name in args.solvers or _usual(problem)}
-    comparison = wb.compare(problem, solvers, args.tol)
+    comparison, is_interrupted = so_far(wb.compare, problem, solvers, args.tol)
     errors = {name: with_flags(text, args.parser) for name, text in comparison.errors.items()}
     comparison = dataclasses.replace(comparison, errors=errors)
 
@@ -67,9 +67,8 @@ def run(args: argparse.Namespace) -> Report:
         plots.save_figure(comparison.plot(axes), plot)
         progress(args, f"Wrote {plot}")
     failure = None if comparison.intervals_overlap else comparison.verdict
-    endings = [*errors.values(), *(solution.status for solution in comparison.solutions.values())]
     summary = results.comparison_data(comparison)
-    return Report(f"{problem}\n{comparison}", summary, failure, "interrupted" in endings)
+    return Report(f"{problem}\n{comparison}", summary, failure, is_interrupted)
 
 
 def _sample(data: "Dataset", args: argparse.Namespace) -> "Dataset":

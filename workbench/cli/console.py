@@ -5,9 +5,11 @@ import json
 import math
 import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Real
 from typing import Any, NamedTuple
+
+from workbench._interrupts import Interrupted
 
 
 class Report(NamedTuple):
@@ -21,6 +23,16 @@ class Report(NamedTuple):
     data: Any
     failure: str | None = None
     is_interrupted: bool = False
+
+
+def so_far(call: Callable[..., Any], *args: Any, **options: Any) -> tuple[Any, bool]:
+    """The call's result, or after Ctrl-C what there is of it; and whether it was interrupted."""
+    try:
+        return call(*args, **options), False
+    except Interrupted as interrupt:
+        if interrupt.result is None:
+            raise
+        return interrupt.result, True
 
 
 class WithoutBars:

@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Report:
     saved = load_model(args.model)
-    model, names = saved.classifier, saved.feature_names
+    model, names = saved.classifier, saved.classifier_names
     frames = {
         "importances": model.importances(top=args.top, feature_names=names),
         "interactions": model.interactions(top=args.top, feature_names=names),

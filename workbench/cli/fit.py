@@ -8,15 +8,12 @@ saves the best round so far, and exits with status 130.
 """
 
 import argparse
-import signal
-import threading
 import time
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import workbench as wb
+from workbench._interrupts import held_back
 from workbench.cli import inputs, results, training
 from workbench.cli.console import Report, one_line, progress
 from workbench.cli.outputs import checked_output
@@ -61,7 +58,7 @@ def run(args: argparse.Namespace) -> Report:
         model.fit(weighting.transform(data.X) if weighting else data.X, data.y)
     except wb.FitInterrupted:
         warnings.warn(model.solution_.notes[-1], stacklevel=1)
-    with _ctrl_c_held_back() as pressed:
+    with held_back() as press:
         seconds = time.perf_counter() - started
         model.kneighbors(model.X_[:1])  # a model that cannot predict is not worth saving
         _record_columns(model, data, is_first_step=not weighting)
@@ -84,27 +81,8 @@ def run(args: argparse.Namespace) -> Report:
         "certificate": results.certificate_data(model.solution_),
     }
     text += f"\n{results.certificate_text(model.solution_)}"
-    is_interrupted = pressed.is_set() or model.solution_.status == "interrupted"
+    is_interrupted = bool(press) or model.solution_.status == "interrupted"
     return Report(text, summary, is_interrupted=is_interrupted)
-
-
-@contextmanager
-def _ctrl_c_held_back() -> Iterator[threading.Event]:
-    """A first Ctrl-C only sets the event, so that it cannot lose a fit. A second one is raised."""
-    pressed, usual = threading.Event(), signal.getsignal(signal.SIGINT)
-
-    def hold(*details: object) -> None:
-        signal.signal(signal.SIGINT, usual)
-        pressed.set()
-
-    is_main = threading.current_thread() is threading.main_thread()
-    if is_ours := is_main and usual is signal.default_int_handler:
-        signal.signal(signal.SIGINT, hold)
-    try:
-        yield pressed
-    finally:
-        if is_ours:
-            signal.signal(signal.SIGINT, usual)
 
 
 def _with_solver(model: Any, args: argparse.Namespace) -> Any:

@@ -14,7 +14,7 @@ from typing import Any
 
 import workbench as wb
 from workbench.cli import results, saved
-from workbench.cli.console import Report, progress
+from workbench.cli.console import Report, progress, so_far
 from workbench.cli.outputs import PROOF, checked_output
 
 
@@ -25,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--tol", type=float, help="the relative gap to certify (default: 1e-6, or a saved one's)")
     add("--max-time", type=float, metavar="SECONDS", help="for the search for a lower bound")
     add("--proof", metavar="PATH", help="write a proof of the bounds, for 'workbench check'")
+    add("--repair", action="store_true", help="judge and prove the answer's repair in its place")
 
 
 def run(args: argparse.Namespace) -> Report:
@@ -34,8 +35,10 @@ def run(args: argparse.Namespace) -> Report:
     answer = _read(problem, Path(args.answer).expanduser())
     tol = getattr(answer, "tol", 1e-6) if args.tol is None else args.tol
     limits: dict[str, Any] = {} if args.max_time is None else {"max_time": args.max_time}
-    solution = wb.verify(problem, answer, tol, **limits)
-    if proof:
+    if args.repair:
+        answer = problem.repair(problem.read(getattr(answer, "metric", answer)).metric)
+    solution, is_interrupted = so_far(wb.verify, problem, answer, tol, **limits)
+    if proof and solution.feasible and not is_interrupted:
         wb.write_proof(problem, solution, proof)
         progress(args, f"Wrote {proof}")
 
@@ -46,7 +49,9 @@ def run(args: argparse.Namespace) -> Report:
     data |= {"feasible": solution.feasible, "violation": solution.violation}
     fault = f"not shown to be optimal within {tol:g}" if solution.feasible else "not feasible"
     failure = None if solution.status == "optimal" else f"The answer is {fault}."
-    return Report("\n".join(lines), data, failure, solution.status == "interrupted")
+    if proof and not solution.feasible:
+        failure = f"{failure} No proof was written. With --repair, its repair is proven."
+    return Report("\n".join(lines), data, failure, is_interrupted)
 
 
 def _read(problem: Any, path: Path) -> Any:

@@ -24,12 +24,13 @@ from workbench.checker import MAX_PSD_FEATURES
 from workbench.domains.oracles.eigenvector import shift_of
 from workbench.domains.sclm import SCLMDomain
 from workbench.domains.table import NO_WITNESS
+from workbench.exchange.proof_work import require_checkable
 from workbench.metrics import CompositionalMetric, HybridMetric, LovaszMetric
 from workbench.problems import HybridProblem, LEMLProblem, SCLMProblem, TripletProblem
 from workbench.problems.comparisons import as_quadruplets
 from workbench.problems.losses import name_of
 from workbench.solvers import Outcome, Solution, verify
-from workbench.solvers.certificate import offer
+from workbench.solvers.certificate import fault_of, offer
 
 SETTLED = 1e-12  # a metric with no larger violation is written as it is
 
@@ -38,7 +39,7 @@ def write_proof(problem: TripletProblem, solution: Any, path: str | os.PathLike[
     """Write a proof that `lower ≤ optimum ≤ upper`, which anyone can check in exact arithmetic.
 
     The file holds the problem with all its rows. Its claims are recomputed, so they are true even
-    if the solution belongs to another problem.
+    if the solution was found for another problem.
 
     Parameters
     ----------
@@ -51,14 +52,16 @@ def write_proof(problem: TripletProblem, solution: Any, path: str | os.PathLike[
 
     Raises
     ------
+    ValueError
+        If the answer is infeasible. To prove its repair, pass `verify(problem, answer).metric`.
     TooLargeError
-        If the file would be larger than the checker reads. The checker also limits its work,
-        which only `check_proof` tells.
+        If the checker would refuse the file for its size, or for the work of checking it.
     """
     check_writable(target := Path(path).expanduser())
     statement = statement_of(problem)
     if not isinstance(solution, Solution):
         solution = verify(problem, solution)
+    _require_feasible(problem, solution)
     metric, verifier = solution.metric, Verifier(problem)
     if not is_settled(problem, metric):
         metric = problem.repair(metric)
@@ -75,11 +78,25 @@ def write_proof(problem: TripletProblem, solution: Any, path: str | os.PathLike[
         "multipliers": verifier.certificate.multipliers.tolist(),
         "witness": witness,
     }
+    require_checkable(problem, proof)
     lines = (f"{json.dumps(key)}: {json.dumps(proof[key], separators=(',', ':'))}" for key in proof)
     data = ("{\n" + ",\n".join(lines) + "\n}\n").encode()
     _check_bytes(len(data))
     with replacing(target) as file:
         file.write(data)
+
+
+def _require_feasible(problem: TripletProblem, solution: Solution) -> None:
+    violation = solution.violation
+    if solution.feasible:  # for its own problem, which may be another
+        metric, violation = solution.metric, problem.violation(solution.metric)
+        if violation <= 0 or not fault_of(problem, problem.read(metric), solution.tol):
+            return
+    raise ValueError(
+        f"This answer is infeasible: it breaks a constraint by {violation:.3g}, so it has no "
+        "proof. To prove its repair, which is another point, pass "
+        "wb.verify(problem, answer).metric."
+    )
 
 
 def check_proof(path: str | os.PathLike[str]) -> checker.Proven:

@@ -3,7 +3,6 @@
 import subprocess
 import sys
 import textwrap
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,11 +13,12 @@ from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import scale
 
 from workbench import checker, plots
+from workbench._warnings import muted
 from workbench.data import balance_scale
 from workbench.estimators import LEML
 from workbench.exchange import write_proof
 from workbench.problems import LEMLProblem, SCLMProblem, neighbor_triplets
-from workbench.solvers import CollapsedMetricWarning, Comparison, FrankWolfe, Status, compare
+from workbench.solvers import CollapsedMetricWarning, Comparison, FrankWolfe, compare
 from workbench.solvers.backends import bundled
 
 WINE_FEATURES = ["alcohol", "flavanoids", "color_intensity", "hue", "proline", "magnesium"]
@@ -89,17 +89,9 @@ def _compare(problem: LEMLProblem | SCLMProblem) -> Comparison:
     conic = [name for name in ("ecos", "scs", "clarabel") if name in bundled()]
     solvers: list[Any] = [*conic, vanilla, "pairwise-fw", "corrective-fw"]
     # Rehearse, so that the times leave out compilation and the import of cvxpy.
-    with warnings.catch_warnings(action="ignore"):
-        rehearsal = compare(problem, solvers[-4:], max_iter=3)
-    result = rehearsal if _was_interrupted(rehearsal) else compare(problem, solvers)
-    if _was_interrupted(result):
-        raise KeyboardInterrupt
-    return result
-
-
-def _was_interrupted(comparison: Comparison) -> bool:
-    statuses = [solution.status for solution in comparison.solutions.values()]
-    return Status.INTERRUPTED in [*statuses, *comparison.errors.values()]
+    with muted():
+        compare(problem, solvers[-4:], max_iter=3)
+    return compare(problem, solvers)
 
 
 def prove(case: Case, folder: Path) -> Proof:
@@ -116,7 +108,7 @@ def collapse() -> Collapse:
     wine = load_wine()
     X = wine.data[:, [wine.feature_names.index(name) for name in WINE_FEATURES]]
     X, X_test, y, y_test = train_test_split(X, wine.target, stratify=wine.target, random_state=0)
-    with warnings.catch_warnings(action="ignore", category=CollapsedMetricWarning):
+    with muted(CollapsedMetricWarning):
         printed = LEML.paper(solver="highs", random_state=0).fit(X, y)
     default = LEML(random_state=0).fit(X, y)
     size = abs(printed.solution_.metric.f(range(X.shape[1])))

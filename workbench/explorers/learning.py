@@ -1,10 +1,10 @@
 """Sliders for a problem's options, each move answered by a warm-started solve."""
 
-import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 from workbench import _checks, _display
+from workbench._warnings import muted
 from workbench.explorers.base import Explorer, Rows
 from workbench.explorers.sample import N_NEIGHBORS, Sample
 from workbench.plots import look, plot_importances
@@ -112,8 +112,7 @@ class LearningExplorer(Explorer):
         self.controls["budget"].disabled = method != "SCLM"
         self._erase(self.axes[1])
         self.problem = self._problem()
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", CollapsedMetricWarning)  # the report has it as a note
+        with muted(CollapsedMetricWarning):  # the report has it as a note
             self.solution = self._latest[method] = solve(
                 self.problem,
                 "corrective-fw",

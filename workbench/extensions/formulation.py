@@ -21,6 +21,7 @@ class ExtendedFormulation(Formulation):
         Extensible.__init__(self)
         self.problem, self.original = problem, formulate(problem.base, constraints)
         self._lifted = lift(problem._additions, self.original, problem.row_sizes)
+        self.form = self.original.form
         self.objective = self.original.objective + self._lifted.penalty
         self.original.constraints += self._lifted.constraints
 
@@ -30,7 +31,10 @@ class ExtendedFormulation(Formulation):
         return getattr(self.original, name)
 
     def add_violated_rows(self) -> bool:
-        return self.original.add_violated_rows()
+        known = len(self.constraints)
+        self.original.add_violated_rows()
+        self.own_constraints += self.constraints[known:]
+        return len(self.constraints) > known
 
     def metric(self) -> Any:
         return self.original.metric()

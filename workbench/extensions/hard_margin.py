@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from workbench._interrupts import carrying
 from workbench.extensions.problem import ExtendedProblem, InfeasibleError, extend
 from workbench.problems import TripletProblem
 from workbench.solvers.auto import solve_automatically
@@ -34,8 +35,8 @@ def hard_margin(problem: TripletProblem) -> ExtendedProblem:
     hinge = problem.replace(loss="hinge")
     free = getattr(hinge, "base", hinge)  # an added penalty is no missed margin
     free = free.replace(**dict.fromkeys({"reg", "pull"} & set(problem.option_names), 0.0))
-    if (found := solve_automatically(free, TOLERANCE)).status == "interrupted":
-        raise KeyboardInterrupt
+    with carrying():
+        found = solve_automatically(free, TOLERANCE)
     if found.lower_bound > 0:
         shares = free.terms.weights * found.multipliers
         worst = np.argsort(-shares, kind="stable")[: min(np.count_nonzero(shares), 5)].tolist()

@@ -1,8 +1,6 @@
 """What the formulations share: the loss, the units, and room for a researcher's additions."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
+from abc import ABCMeta, abstractmethod
 from typing import Any
 
 import cvxpy as cp
@@ -15,7 +13,6 @@ from workbench.formulations.losses import epigraph
 from workbench.problems import TripletProblem
 
 MAX_ENTRIES = 30_000_000
-BREACH = 1e-6  # of an added constraint, relative to its two sides
 
 
 class Extensible:
@@ -37,16 +34,24 @@ class Extensible:
         self.added_penalties.append(penalty)
 
 
-class Formulation(Extensible, ABC):
+class _Remembering(ABCMeta):
+    """Once a model is built, it notes what it holds, so that any later edit can be told apart."""
+
+    def __call__(cls, *args: Any, **options: Any) -> Any:
+        model = super().__call__(*args, **options)
+        model.own_objective = model.objective
+        model.own_constraints = list(model.constraints)
+        return model
+
+
+class Formulation(Extensible, metaclass=_Remembering):
     """A problem as cvxpy objects.
 
     `distance` is the vector of d² on `problem.pairs`, `objective` is the expression to minimise,
     and `constraints` is a list. Extend them with `add_constraint` and `add_penalty` and pass the
     formulation to `solve`, or solve `cvxpy_problem()` yourself and call `metric()`.
 
-    The certificate always refers to the original problem. Its bound also holds for the extended
-    one if each added penalty is non-negative, and its gap then includes what the additions cost.
-    For a certificate of the extended problem, use `extend`.
+    `solve` certifies the problem as you have edited it, which `as_problem()` gives.
 
     Parameters
     ----------
@@ -54,8 +59,11 @@ class Formulation(Extensible, ABC):
     """
 
     name: str
+    form: str | None = None  # the `constraints=` that gives this formulation
     needs_psd = False
     objective: Any
+    own_objective: Any
+    own_constraints: list[Any]
 
     def __init__(self, problem: TripletProblem) -> None:
         super().__init__()
@@ -98,11 +106,13 @@ class Formulation(Extensible, ABC):
 
     def add_penalty(self, penalty: Any) -> None:
         super().add_penalty(penalty)
-        self.objective = self.objective + penalty
+        self.objective = self.objective + cp.sum(penalty)
 
-    @property
-    def is_extended(self) -> bool:
-        return bool(self.added_constraints or self.added_penalties)
+    def as_problem(self) -> TripletProblem:
+        """The problem that this model now states: `problem`, extended by all that was added."""
+        from workbench.extensions.edits import as_problem
+
+        return as_problem(self)
 
     @property
     def is_narrow(self) -> bool:
@@ -132,37 +142,14 @@ class Formulation(Extensible, ABC):
         """The inverse of `metric`: each variable of the parameters, with its value there."""
         return []
 
-    @contextmanager
-    def at(self, metric: Any) -> Iterator[None]:
-        """Within this block, the model's expressions have their values at this metric."""
+    def assign(self, metric: Any) -> None:
+        """Give the model's expressions their values at this metric."""
         distances = self.problem.pair_distances(metric) / self._unit
-        changes = [*self._values_at(metric), (self.distance.variables()[0], distances)]
-        before = [variable.value for variable, _ in changes]
-        try:
-            for variable, value in changes:
-                variable.value = value
-            yield
-        finally:
-            for (variable, _), value in zip(changes, before, strict=True):
-                variable.value = value
-
-    def breach(self, metric: Any) -> float:
-        """The most by which a metric breaks an added constraint, or 0 if all hold to `BREACH`.
-
-        That is relative to the constraint's sides, or to the largest parameter if one side is 0.
-        """
-        largest = max(map(abs, metric.parameters().values()), default=0.0)
-        worst, added = 0.0, self.added_constraints
-        domains = [rule for one in added for side in one.args for rule in side.domain]
-        with self.at(metric):
-            for k, constraint in enumerate((*added, *domains)):
-                sides = np.broadcast_arrays(*(np.abs(side.value) for side in constraint.args[:2]))
-                size = np.where(np.min(sides, axis=0) > 0, np.max(sides, axis=0), largest)
-                excess = np.nan_to_num(np.abs(constraint.residual), nan=np.inf)  # it may be signed
-                if np.shape(excess) != size.shape or k >= len(added):  # judged as a whole
-                    size = np.maximum(size.max(), largest)
-                worst = max(worst, np.max(excess, where=excess > BREACH * size, initial=0.0))
-        return float(worst)
+        for variable, value in [
+            *self._values_at(metric),
+            (self.distance.variables()[0], distances),
+        ]:
+            variable.value = value
 
     def violation(self) -> float:
         """How far the variables break constraints that `metric()` already has to enforce."""

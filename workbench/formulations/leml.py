@@ -30,7 +30,9 @@ class ValueFormulation(Formulation):
     """
 
     def __init__(self, problem: LEMLProblem, name: str) -> None:
-        self.name = _checks.choice(name, "constraints", ("full", "elementary", "mobius"))
+        self.name = self.form = _checks.choice(
+            name, "constraints", ("full", "elementary", "mobius")
+        )
         self._check_size(problem)
         super().__init__(problem)
         self._duals_of: dict[str, Any] = {}

@@ -28,7 +28,7 @@ class MobiusFormulation(Formulation):
     problem : LEMLProblem
     """
 
-    name = "mobius"
+    name = form = "mobius"
 
     def __init__(self, problem: LEMLProblem) -> None:
         entries = len(problem.pairs) * problem.n_parameters
@@ -119,7 +119,7 @@ class MobiusFormulation(Formulation):
     def add_violated_rows(self) -> bool:
         if self.problem.has_atoms:
             return False
-        f = self.metric().f.values()
+        f, known = self.metric().f.values(), len(self.constraints)
         excess = np.where(self._has_square, 0.0, f[self._corners] @ [1, -1, -1, 1])
         squares = _most_violated(excess, 4 * len(self.sets) + comb(self.problem.n_features, 2))
         self._add_squares(squares)
@@ -127,7 +127,8 @@ class MobiusFormulation(Formulation):
         outside = np.where(self._has_range, 0.0, np.maximum(-f, f - 1))
         ranges = _most_violated(outside, len(self.sets))
         self._add_ranges(ranges)
-        return bool(len(squares) or len(ranges))
+        self.own_constraints += self.constraints[known:]
+        return len(self.constraints) > known
 
     def value(self, subset: Any) -> Any:
         """f(subset), as a cvxpy expression."""

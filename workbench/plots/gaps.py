@@ -11,6 +11,7 @@ from workbench import _checks
 from workbench._typing import Array
 from workbench.plots import style
 from workbench.solvers.compare import Comparison
+from workbench.solvers.gaps import relative_gaps
 from workbench.solvers.solution import Record, Solution
 
 SMALLEST_GAP = 1e-12  # a log axis has no 0, and below this there is only rounding
@@ -95,9 +96,7 @@ def plot_comparison(comparison: Solutions, axes: Sequence[Axes] | Array | None =
 
 def certified_gaps(solution: Solution) -> Array:
     """The relative gap of the best point so far, at each record of the history."""
-    history = solution.history
-    best = np.minimum.accumulate(history.column("objective"))
-    return np.maximum((best - history.column("bound")) / solution.zero_loss, SMALLEST_GAP)
+    return np.maximum(solution.history.certified_gaps(), SMALLEST_GAP)
 
 
 def _labelled(solutions: Any) -> dict[Any, Solution]:
@@ -149,7 +148,8 @@ def _draw(ax: Axes, labelled: dict[Any, Solution], x: str, claimed: bool) -> Non
 
 def _draw_claims(ax: Axes, steps: Array, solution: Solution, line: dict[str, Any]) -> None:
     """A claim rises and falls from step to step. Many become a median, with their range shaded."""
-    gaps = np.maximum(solution.history.column("claimed_gap") / solution.zero_loss, SMALLEST_GAP)
+    claims, objectives = map(solution.history.column, ("claimed_gap", "objective"))
+    gaps = np.maximum(relative_gaps(claims, objectives), SMALLEST_GAP)
     steps, gaps = steps[np.isfinite(gaps)], gaps[np.isfinite(gaps)]
     if len(gaps) > MANY_RECORDS:
         cuts = np.unique(np.geomspace(1, len(gaps) - 1, STRETCHES).round().astype(int))

@@ -58,7 +58,7 @@ class TripletProblem(ReadOnly, ABC):
     regulariser : Regulariser
         R.
     zero_loss : float
-        α·Σ_t w_t·ℓ(b_t), the zero metric's loss. Gaps are relative to it.
+        α·Σ_t w_t·ℓ(b_t), the zero metric's loss. Beside it a gap or an optimum counts as 0.
     """
 
     option_names: ClassVar[tuple[str, ...]]

@@ -7,11 +7,12 @@ from functools import singledispatch
 from typing import Any, NamedTuple
 
 from workbench._checks import TooLargeError
+from workbench._interrupts import carrying, held_back
 from workbench.certificates import Verifier
 from workbench.problems import HybridProblem, LEMLProblem, SCLMProblem, TripletProblem
 from workbench.solvers.conic import Conic
 from workbench.solvers.frank_wolfe import FrankWolfe
-from workbench.solvers.outcome import conclude
+from workbench.solvers.outcome import conclude, delivered
 from workbench.solvers.proximal import Proximal
 from workbench.solvers.solution import Solution, Status
 from workbench.solvers.splitting import Splitting
@@ -78,6 +79,12 @@ def solve_automatically(
     problem: TripletProblem, tol: float, warm_start: Any = None, first: Any = None
 ) -> Solution:
     """Run the first solver, by default the route's. If it stalls, let the second try too."""
+    with carrying(), held_back() as press:
+        solution = _by_route(problem, tol, warm_start, first)
+    return delivered(solution, bool(press))
+
+
+def _by_route(problem: TripletProblem, tol: float, warm_start: Any, first: Any) -> Solution:
     started, verifier, route = time.perf_counter(), Verifier(problem), route_for(problem)
     first, second = first or route.first, route.second
     first.require(problem)
@@ -98,7 +105,8 @@ def solve_automatically(
         return replace(found, status=Status.INTERRUPTED)
     # The verifier now holds the better of the two certificates, for either point.
     again = conclude(verifier, other, first.label or second.name, tol, started)
-    outcome.veto = other.veto or outcome.veto  # an interrupt shows, whichever point is kept
+    if other.stopped_by == Status.INTERRUPTED:  # that shows, whichever point is kept
+        outcome.stopped_by = Status.INTERRUPTED
     if again.objective <= found.objective:
         loser, gap = replace(first, label=None).name, found.relative_gap
     else:

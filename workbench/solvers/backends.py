@@ -1,10 +1,9 @@
 """How each of cvxpy's solvers names its settings. One that is not listed runs at its defaults."""
 
-import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -183,17 +182,24 @@ def takes(name: str, program: Any) -> bool:
     return True
 
 
+class Reply(NamedTuple):
+    """cvxpy's status, and the back end's own count and result, which cvxpy drops."""
+
+    status: str
+    iterations: int
+    raw: Any
+
+
 def call(
     name: str, program: Any, settings: Mapping[str, Any], deadline: Deadline | None = None
-) -> Any:
-    """Solve a cvxpy problem in place, and return the back end's own result, which cvxpy drops.
+) -> Reply:
+    """Solve a cvxpy problem in place.
 
     Raises `SolverError` if the numbers defeat the back end, and any other error as it comes.
     """
     import cvxpy as cp
 
-    with warnings.catch_warnings(), np.errstate(all="ignore"):
-        warnings.filterwarnings("ignore", "Solution may be inaccurate")  # we measure that
+    with np.errstate(all="ignore"):
         try:
             lenient = {"accept_unknown": True} if settings.get("accept_unknown") else {}
             compiled = program.get_problem_data(name.upper(), solver_opts=lenient)
@@ -201,7 +207,11 @@ def call(
             raise ValueError(f"{name} cannot take this problem: {error} Use 'clarabel'.") from None
         try:
             raw = _solve(name, program, compiled, settings, deadline or Deadline())
-            program.unpack_results(raw, *compiled[1:])
+            # `unpack_results` would warn that the point may be inaccurate, which we measure.
+            found = compiled[1].invert(raw, compiled[2])
+            if found.status in cp.settings.ERROR:
+                raise cp.SolverError(found.status)
+            program.unpack(found)
         except (KeyboardInterrupt, SystemExit, MemoryError):
             raise
         except TimeoutError:
@@ -210,7 +220,7 @@ def call(
             _solve_a_trifle(name, settings)
             reason = "numerical trouble" if isinstance(error, cp.SolverError) else repr(error)
             raise SolverError(f"{name} failed: {reason}.") from error
-    return raw
+    return Reply(found.status, found.attr.get(cp.settings.NUM_ITERS) or 0, raw)
 
 
 def _solve(

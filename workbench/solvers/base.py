@@ -5,14 +5,14 @@ from abc import ABC, abstractmethod
 from typing import Any, Protocol
 
 from workbench._checks import TooLargeError
+from workbench._interrupts import carrying, held_back
 from workbench.certificates import Verifier
 from workbench.metrics import Verdict
 from workbench.problems import TripletProblem
-from workbench.solvers.outcome import Outcome, conclude
+from workbench.solvers.outcome import Outcome, conclude, delivered
 from workbench.solvers.solution import Solution
 
 SUPPORTED = Verdict(True, "supported")
-HEADROOM = 0.999  # the share of `tol` that a solver aims at; the rest is for the last repair
 
 
 class Oversize(Verdict):
@@ -53,7 +53,10 @@ class ProposingSolver(ABC):
 
     def solve(self, problem: TripletProblem, tol: float, warm_start: Any = None) -> Solution:
         started = time.perf_counter()
-        verifier = Verifier(problem)
-        self.require(problem)
-        outcome = self.propose(verifier, tol, warm_start, started)
-        return conclude(verifier, outcome, self.name, tol, started)
+        with carrying():
+            verifier = Verifier(problem)
+            self.require(problem)
+            with held_back() as press:
+                outcome = self.propose(verifier, tol, warm_start, started)
+                solution = conclude(verifier, outcome, self.name, tol, started)
+        return delivered(solution, bool(press))

@@ -1,17 +1,32 @@
-"""Certifying what comes from outside: a user's solver, or bare multipliers."""
+"""Certifying what comes from outside: an answer, a user's solver, or bare multipliers."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from workbench import _clock
+from workbench._interrupts import Interrupted, carrying, held_back
 from workbench._typing import Array
 from workbench.certificates import Certificate, Verifier
 from workbench.problems import TripletProblem
-from workbench.solvers.auto import solve_automatically
-from workbench.solvers.outcome import Outcome, conclude, slopes_at
+from workbench.problems.base import Reading
+from workbench.solvers.auto import first_choice, solve_automatically
+from workbench.solvers.gaps import Tolerance
+from workbench.solvers.outcome import Outcome, conclude, delivered, slopes_at
 from workbench.solvers.solution import Solution, Status
 
 WITNESS_TOL = 1e-8
 WITNESS_ROUNDS = 8
+BOUND_SHARE = 0.1  # of `tol` that the search for a bound aims at, so the gap is mostly the answer's
+TIGHTEST = 1e-10
+FEASIBILITY_RANGE = (1e-9, 1e-4)  # the relative violation that counts is `tol`, within these
+ROUNDING = 1e-15  # by which even a repaired set function may break a constraint
+NO_WITNESS = "This problem's bound needs a witness, which only a solver can find."
+
+# A solve of the problem to a tolerance, from a start.
+Search = Callable[[float, Any], Solution]
 
 
 def lower_bound(problem: TripletProblem, multipliers: Any) -> float:
@@ -40,7 +55,7 @@ def lower_bound(problem: TripletProblem, multipliers: Any) -> float:
 def certify(
     problem: TripletProblem, outcome: Outcome, *, solver: str, tol: float, started: float
 ) -> Solution:
-    """Repair the point, have the verifier bound the optimum, and let the gap decide on "optimal".
+    """Judge what a solver proposes, as `solve` does.
 
     Parameters
     ----------
@@ -57,27 +72,138 @@ def certify(
     -------
     Solution
     """
-    verifier, certificate = Verifier(problem), outcome.certificate
-    if certificate is None and outcome.multipliers is not None:
-        certificate = Certificate(outcome.multipliers)
-    try:
-        offer(verifier, certificate or slopes_at(problem, outcome.metric))
-    except KeyboardInterrupt:
-        outcome = replace(outcome, veto=Status.INTERRUPTED)
-    return conclude(verifier, outcome, solver, tol, started)
+    return recertify(problem, outcome, solver, tol, started)
 
 
 def recertify(
-    problem: TripletProblem, result: Any, solver: str, tol: float, started: float
+    problem: TripletProblem,
+    result: Any,
+    solver: str,
+    tol: float,
+    started: float,
+    max_time: float | None = None,
 ) -> Solution:
-    """Certify what a user's solver returned. A `Solution` may be about another problem."""
+    """Judge what a user's solver returned. A `Solution` may be about another problem.
+
+    Multipliers that come with it are its certificate, as with our solvers. Otherwise a bound is
+    searched for, in what is left of `max_time`.
+    """
     if isinstance(result, Solution):
         solver, result = result.solver, Outcome.of(result, problem)
     if not isinstance(result, Outcome):
         raise TypeError(
             f"{solver} must return an Outcome or a Solution; got {type(result).__name__}."
         )
-    return certify(problem, result, solver=solver, tol=tol, started=started)
+
+    def search(aim: float, start: Any) -> Solution:
+        left = None if max_time is None else max(max_time - _clock.since(started), 0.0)
+        return solve_automatically(
+            problem, aim, start, replace(first_choice(problem, {}), max_time=left)
+        )
+
+    is_bare = result.evidence is None and not isinstance(result.metric, Solution)
+    return judge(problem, result, solver, tol, started, search if is_bare else None, True)
+
+
+def judge(
+    problem: TripletProblem,
+    outcome: Outcome,
+    name: str,
+    tol: float,
+    started: float,
+    search: Search | None,
+    finds_witness: bool = False,
+) -> Solution:
+    """The verdict on an answer from outside: whether it is feasible, and how near to optimal.
+
+    If its own evidence leaves too wide a gap, `search` looks for a better bound.
+    """
+    with carrying():
+        outcome = _unwrapped(problem, outcome)
+        verifier, reading = Verifier(problem), problem.read(outcome.metric)
+        repaired, evidence = problem.repair(reading.metric), outcome.evidence
+        fault = fault_of(problem, reading, tol)
+        outcome = replace(
+            outcome, metric=reading.metric, violation=max(outcome.violation, reading.lost)
+        )
+        if evidence is None and (search is None or problem.loss_function.is_smooth):
+            evidence = slopes_at(problem, repaired)
+        is_interrupted = outcome.stopped_by == Status.INTERRUPTED
+        try:
+            if evidence is not None and not verifier.needs_witness(evidence):
+                verifier.offer(evidence.multipliers, evidence.witness)
+            elif evidence is not None and search is None and finds_witness and not is_interrupted:
+                offer(verifier, evidence)
+            elif search is None:
+                outcome.notes += (NO_WITNESS,)
+            if search is not None and not is_interrupted:
+                outcome.notes += _searched(verifier, search, repaired, tol)
+        except KeyboardInterrupt:
+            is_interrupted, outcome.stopped_by = True, Status.INTERRUPTED
+        if fault:
+            outcome.stopped_by, outcome.notes = Status.INFEASIBLE, (fault, *outcome.notes)
+        with held_back() as press:
+            solution = conclude(verifier, outcome, name, tol, started)
+    return delivered(solution, is_interrupted or bool(press))
+
+
+def _unwrapped(problem: TripletProblem, outcome: Outcome) -> Outcome:
+    """A `Solution` as the answer gives its metric and evidence, and any verdict of infeasible."""
+    if not isinstance(given := outcome.metric, Solution):
+        return outcome
+    evidence = outcome.evidence or Outcome.of(given, problem).certificate
+    outcome = replace(outcome, metric=given.metric, certificate=evidence)
+    if given.feasible:
+        return outcome
+    notes = (*given.notes[:1], *outcome.notes)  # the first says what it broke
+    return replace(outcome, stopped_by=Status.INFEASIBLE, violation=given.violation, notes=notes)
+
+
+def fault_of(problem: TripletProblem, reading: Reading, tol: float) -> str:
+    """Why an answer is infeasible, or nothing. On a large feature a tiny violation can matter."""
+    violation = max(reading.lost, problem.violation(reading.metric))
+    if violation <= 0:
+        return ""
+    share = problem.relative_violation(reading.metric, reading.lost)
+    if share <= ROUNDING and not reading.lost:
+        return ""
+    repaired = problem.repair(reading.metric)
+    given, mended = (
+        problem.total_loss(problem.terms.residuals(distances))
+        for distances in (reading.distances, problem.pair_distances(repaired))
+    )
+    least, most = FEASIBILITY_RANGE
+    unfelt = Tolerance(max(tol, least), problem.zero_loss).allowed(problem.objective(repaired))
+    if share <= np.clip(tol, least, most) and abs(given - mended) <= unfelt:
+        return ""
+    return (
+        f"The answer breaks a constraint by {violation:.3g}, and its loss is {given:.8g}. "
+        "The objective is that of its repair."
+    )
+
+
+def _searched(verifier: Verifier, search: Search, repaired: Any, tol: float) -> tuple[str, ...]:
+    """Offer the verifier what a solver finds, if that is needed, and say what it shows."""
+    objective, tolerance = verifier.objective(repaired), Tolerance(tol, verifier.problem.zero_loss)
+    if tolerance.is_met(objective, verifier.bound):
+        return ()
+    try:
+        found = search(max(BOUND_SHARE * tol, TIGHTEST), repaired)
+    except Interrupted as interrupt:
+        if interrupt.result is not None:
+            verifier.offer(interrupt.result.multipliers, interrupt.result.witness)
+        raise
+    verifier.offer(found.multipliers, found.witness)
+    if tolerance.is_met(objective, verifier.bound):
+        return ()
+    if objective - found.objective > found.gap:
+        return (
+            f"It is not optimal: {found.solver} found a metric that scores {found.objective:.8g}.",
+        )
+    return (
+        f"The bound may be loose: {found.solver} ended ({found.status}) at a relative gap of "
+        f"{found.relative_gap:.1e}.",
+    )
 
 
 def offer(verifier: Verifier, certificate: Certificate) -> float:
@@ -95,9 +221,8 @@ def _find_witness(problem: TripletProblem, u: Array) -> Any:
     margin = 4 * abs(problem.terms.offsets).max() or 1.0
     for _ in range(WITNESS_ROUNDS):
         linear = problem.with_slopes(u, margin)
-        found = solve_automatically(linear, WITNESS_TOL * problem.zero_loss / linear.zero_loss)
-        if found.status == Status.INTERRUPTED:
-            raise KeyboardInterrupt
+        with carrying():
+            found = solve_automatically(linear, WITNESS_TOL * problem.zero_loss / linear.zero_loss)
         if (least := linear.residuals(found.metric)[u > 0].min()) > margin / 100:
             break
         margin = 4 * (margin - least)

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from workbench import _checks, _display
+from workbench._interrupts import carrying
 from workbench._typing import Array
 from workbench.problems import TripletProblem
 from workbench.solvers.conic import Conic
 from workbench.solvers.curves import with_curve
-from workbench.solvers.solution import Solution, Status
+from workbench.solvers.solution import Solution
 from workbench.solvers.solve import field_names, is_auto, make_solver, solve
 from workbench.solvers.verify import verify
 
@@ -198,8 +199,6 @@ def compare(
 ) -> Comparison:
     """Solve with each solver in turn. One that fails becomes a row with its error.
 
-    Ctrl-C keeps the rows so far.
-
     Parameters
     ----------
     problem : TripletProblem
@@ -221,43 +220,60 @@ def compare(
     -------
     Comparison
         The solutions and errors, by label.
+
+    Raises
+    ------
+    Interrupted
+        At Ctrl-C, with the comparison so far.
     """
     if not isinstance(problem, TripletProblem):
         raise TypeError(f"compare takes a problem; got {type(problem).__name__}.")
     tol = _checks.number(tol, "tol")
     labelled = labelled_entries([solvers] if isinstance(solvers, str) else solvers)
     shares = share_options(problem, labelled, options)
-    solutions, errors, interrupted = {}, {}, False
-    for name, entry in labelled.items():
-        if interrupted:
-            errors[name] = NOT_STARTED
-            continue
-        try:
-            if is_solver(entry):
-                found = solve(problem, entry, tol, **shares[name])
-                missed = [
-                    limit for limit in LIMITS if limit in options.keys() - shares[name].keys()
-                ]
-                notes = [
-                    f"{name} has no {limit}, so it ran without that limit." for limit in missed
-                ]
-                solutions[name] = replace(found, notes=(*found.notes, *notes))
-            else:
-                limit = {key: options[key] for key in options.keys() & {"max_time"}}
-                found = verify(problem, entry, tol, **limit)
-                notes = [f"{name}: {note}" for note in found.notes if note not in problem.notes]
-                solutions[name] = replace(found, solver=name, notes=(*notes, *problem.notes))
-            interrupted = found.status == Status.INTERRUPTED
-        except KeyboardInterrupt:
-            errors[name], interrupted = INTERRUPTED, True
-        except Exception as error:
-            errors[name] = str(error) or type(error).__name__
-    for name, found in solutions.items():
-        if curves and not interrupted and is_solver(labelled[name]) and len(found.history) == 1:
-            solver = make_solver(problem, labelled[name], **_without_start(shares[name]))
-            if isinstance(solver, Conic):
-                solutions[name], interrupted = with_curve(problem, solver, found)
-    return Comparison(problem, tuple(labelled), solutions, errors)
+    solutions: dict[str, Solution] = {}
+    errors = dict.fromkeys(labelled, NOT_STARTED)
+
+    def keep(name: str, found: Solution) -> None:
+        solutions[name] = _as_row(problem, name, found, shares.get(name), options)
+        del errors[name]
+
+    def so_far(cut: Solution | None) -> Comparison:
+        if cut is not None:
+            keep(name, cut)
+        return Comparison(problem, tuple(labelled), solutions, errors)
+
+    with carrying(so_far):
+        for name, entry in labelled.items():
+            errors[name] = INTERRUPTED  # until it ends
+            try:
+                if is_solver(entry):
+                    keep(name, solve(problem, entry, tol, **shares[name]))
+                else:
+                    limit = {key: options[key] for key in options.keys() & {"max_time"}}
+                    keep(name, verify(problem, entry, tol, **limit))
+            except Exception as error:
+                errors[name] = str(error) or type(error).__name__
+        for name, found in solutions.items():
+            if curves and is_solver(labelled[name]) and len(found.history) == 1:
+                solver = make_solver(problem, labelled[name], **_without_start(shares[name]))
+                if isinstance(solver, Conic):
+                    solutions[name], is_cut_short = with_curve(problem, solver, found)
+                    if is_cut_short:
+                        raise KeyboardInterrupt
+    return so_far(None)
+
+
+def _as_row(
+    problem: TripletProblem, name: str, found: Solution, share: Any, options: Mapping[str, Any]
+) -> Solution:
+    """A solution with notes to stand under a table. Only a solver has a `share` of options."""
+    if share is None or not found.feasible:
+        notes = [f"{name}: {note}" for note in found.notes if note not in problem.notes]
+        found = replace(found, solver=name, notes=(*notes, *problem.notes))
+    missed = [] if share is None else [one for one in LIMITS if one in options.keys() - share]
+    notes = [f"{name} has no {limit}, so it ran without that limit." for limit in missed]
+    return replace(found, notes=(*found.notes, *notes))
 
 
 def _without_start(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,14 +1,13 @@
 """Any of cvxpy's solvers, with the workbench's certificate on top."""
 
-import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from workbench import _checks, _clock
+from workbench._interrupts import at_once
 from workbench._progress import Progress
 from workbench.certificates import Verifier
 from workbench.metrics import Verdict
@@ -17,8 +16,9 @@ from workbench.solvers import backends
 from workbench.solvers.backends import BACKENDS, Backend, Deadline
 from workbench.solvers.base import SUPPORTED, Oversize, ProposingSolver
 from workbench.solvers.frank_wolfe import FrankWolfe
-from workbench.solvers.outcome import Outcome, conclude, slopes_at
-from workbench.solvers.solution import Solution, SolverError, Status
+from workbench.solvers.gaps import Tolerance, relative_gap
+from workbench.solvers.outcome import Outcome, slopes_at
+from workbench.solvers.solution import SolverError, Status
 
 if TYPE_CHECKING:
     from workbench.formulations import Formulation
@@ -114,57 +114,27 @@ class Conic(ProposingSolver):
         return SUPPORTED
 
     def propose(self, verifier: Verifier, tol: float, warm_start: Any, started: float) -> Outcome:
-        """Solve afresh: these back ends make no use of `warm_start`."""
+        """The best point of a few solves, each more careful than the last. None starts warm."""
         from workbench.formulations import formulate
 
-        build = partial(formulate, verifier.problem, self.constraints)
-        return self._best_attempt(build, verifier, tol, started)
-
-    def solve_formulation(
-        self, model: "Formulation", tol: float, started: float | None = None
-    ) -> Solution:
-        """Solve a model as it stands. The certificate is about its problem, without additions."""
-        started = time.perf_counter() if started is None else started
-        verifier = Verifier(model.problem)
-        self.require(model.problem)
-        outcome = self._best_attempt(lambda: model, verifier, tol, started)
-        if model.is_extended:
-            self._account_for_additions(model, verifier, outcome, tol)
-        return conclude(verifier, outcome, self.name, tol, started)
-
-    def _account_for_additions(
-        self, model: "Formulation", verifier: Verifier, outcome: Outcome, tol: float
-    ) -> None:
-        problem = model.problem
-        if breach := model.breach(problem.repair(outcome.metric)):
-            outcome.veto, outcome.violation = outcome.stopped_by, max(outcome.violation, breach)
-            outcome.notes += (f"The metric breaks an added constraint by {breach:.1e}.",)
-        elif outcome.stopped_by == Status.INACCURATE:
-            outcome.stopped_by = Status.EXTENDED
-            # These duals belong to another problem, so they prove little about the original.
-            other = FrankWolfe() if problem.has_atoms else self
-            outcome.veto = other.propose(verifier, tol / 2, None, time.perf_counter()).veto
-
-    def _best_attempt(
-        self, build: Callable[[], "Formulation"], verifier: Verifier, tol: float, started: float
-    ) -> Outcome:
-        """The best point of a few solves, each more careful than the last."""
         deadline = Deadline(started, self.max_time)
         problem, best, lowest = verifier.problem, None, np.inf
         try:
-            with Progress(self.name, self.progress) as progress:
+            with at_once(), Progress(self.name, self.progress) as progress:
                 progress.say("solving")
-                for outcome in self._attempts(model := build(), tol, deadline):
+                model = formulate(problem, self.constraints)
+                for outcome in self._attempts(model, tol, deadline):
                     _offer_evidence(model, verifier, outcome.metric)
                     if (objective := verifier.objective(problem.repair(outcome.metric))) <= lowest:
                         best, lowest = outcome, objective
-                    gap = (lowest - verifier.bound) / problem.zero_loss
-                    if gap <= tol or outcome.stopped_by != Status.INACCURATE:
+                    is_met = Tolerance(tol, problem.zero_loss).is_met(lowest, verifier.bound)
+                    if is_met or outcome.stopped_by != Status.INACCURATE:
                         break
+                    gap = relative_gap(lowest, verifier.bound)
                     progress.say(f"solving again, from a certified gap of {gap:.1e}")
         except KeyboardInterrupt:
             best = best or _least(problem, f"{self.name} was interrupted before it had a point.")
-            return replace(best, stopped_by=Status.INTERRUPTED, veto=Status.INTERRUPTED)
+            return replace(best, stopped_by=Status.INTERRUPTED)
         except _Defeated as failure:
             if best is None:
                 limit = self._limit_met(None, 0, deadline)
@@ -185,8 +155,6 @@ class Conic(ProposingSolver):
                 failure = error
                 if self._limit_met(None, 0, deadline):
                     break
-                if model.is_extended:
-                    raise SolverError(f"{error} Check the added constraints.") from error
         if failure is not None:
             raise _Defeated(failure)
 
@@ -198,7 +166,7 @@ class Conic(ProposingSolver):
             accuracy = max(min(tol, 1e-3) * backend.headroom / tightening, backend.tightest)
             return dict(backend.defaults) | dict.fromkeys(backend.tolerances, accuracy)
 
-        if model.is_extended or not set(self.settings).isdisjoint(backend.tolerances):
+        if not set(self.settings).isdisjoint(backend.tolerances):
             return [settings(1)]
         plans = [settings(1), settings(TIGHTENING), settings(TIGHTENING**2)]
         if backend.shortcuts and model.is_narrow:
@@ -208,19 +176,17 @@ class Conic(ProposingSolver):
     def _run(self, model: "Formulation", settings: dict[str, Any], deadline: Deadline) -> Outcome:
         iterations = 0
         while True:
-            solved, raw = self._call(model, self._options(model, settings), deadline)
-            own_iterations = solved.solver_stats.num_iters or 0
-            iterations += own_iterations
-            stopped_by = self._limit_met(solved.status, own_iterations, deadline)
+            reply = self._call(model, self._options(model, settings), deadline)
+            iterations += reply.iterations
+            stopped_by = self._limit_met(reply.status, reply.iterations, deadline)
             if stopped_by or not model.add_violated_rows():
                 break
         return Outcome(
             metric=model.metric(),
             stopped_by=stopped_by or Status.INACCURATE,
             iterations=iterations,
-            claimed_gap=float(self._backend.own_gap(raw)),
+            claimed_gap=float(self._backend.own_gap(reply.raw)),
             violation=model.violation(),
-            notes=_notes(model, solved),
         )
 
     def _options(self, model: "Formulation", settings: dict[str, Any]) -> dict[str, Any]:
@@ -233,13 +199,13 @@ class Conic(ProposingSolver):
 
     def _call(
         self, model: "Formulation", options: dict[str, Any], deadline: Deadline
-    ) -> tuple[Any, Any]:
+    ) -> backends.Reply:
         solved = model.cvxpy_problem()
-        raw = backends.call(self.backend, solved, options, deadline)
+        reply = backends.call(self.backend, solved, options, deadline)
         for variable in solved.variables():
             if variable.value is None or not (abs(variable.value) < _checks.LARGEST_VALUE).all():
                 raise SolverError(f"{self.backend} gave no point (status {solved.status}).")
-        return solved, raw
+        return reply
 
     def _limit_met(self, status: str | None, iterations: int, deadline: Deadline) -> Status | None:
         if deadline.left <= 0:
@@ -263,15 +229,3 @@ def _offer_evidence(model: "Formulation", verifier: Verifier, metric: Any) -> No
         candidates.append(slopes_at(model.problem, metric).multipliers)
     for u in map(verifier.as_slopes, candidates):
         verifier.offer(u, model.witness(u))
-
-
-def _notes(model: "Formulation", solved: Any) -> tuple[str, ...]:
-    if not model.is_extended:
-        return ()
-    worst = max((np.max(c.violation()) for c in model.added_constraints), default=0.0)
-    return (
-        "The model was extended. The objective and bound are those of the original problem, so "
-        "the gap shows what the additions cost.",
-        f"By the back end's own account, the extended objective is {solved.value:.8g} "
-        f"({solved.status}), and it met the added constraints to {worst:.1e} before repair.",
-    )

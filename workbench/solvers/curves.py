@@ -11,7 +11,7 @@ import numpy as np
 from workbench._progress import Progress
 from workbench.problems import TripletProblem
 from workbench.solvers.conic import Conic
-from workbench.solvers.solution import History, Record, Solution, SolverError, Status
+from workbench.solvers.solution import History, Record, Solution, SolverError
 
 STOPS = 7  # on each of a linear and a logarithmic scale, so that both ends of a long run show
 
@@ -49,8 +49,6 @@ def _stopped_at(limit: int, problem: TripletProblem, solver: Conic, tol: float) 
         run = replace(solver, max_iter=limit).solve(problem, tol)
     except (SolverError, ValueError):  # some back ends call so low a limit a failure
         return None
-    if run.status == Status.INTERRUPTED:
-        raise KeyboardInterrupt
     return run.history[-1]
 
 

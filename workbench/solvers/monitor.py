@@ -1,17 +1,16 @@
 """What every iterative solver needs around its loop: limits, history, progress and Ctrl-C."""
 
-import signal
-import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from math import inf
-from types import FrameType
 from typing import Any, Self
 
 from workbench import _clock
+from workbench._interrupts import Press, held_back
 from workbench._progress import Progress
+from workbench.solvers.gaps import relative_gap
 from workbench.solvers.outcome import Outcome
 from workbench.solvers.solution import History, Record, Status
 
@@ -54,7 +53,6 @@ class Monitor:
     def __init__(
         self,
         name: str,
-        zero_loss: float,
         max_iter: int,
         max_time: float | None,
         callback: Callback | None,
@@ -64,39 +62,27 @@ class Monitor:
         self.started = started
         self.history = History()
         self.stopped_by: Status | None = None
-        self._zero_loss, self._callback = zero_loss, callback
+        self._callback, self._press = callback, Press()
         self._max_iter, self._max_time = max_iter, inf if max_time is None else max_time
-        self._progress, self._has_to_end = Progress(name, progress), inf
+        self._progress = Progress(name, progress)
 
     def __enter__(self) -> Self:
         self._exits = exits = ExitStack()
         exits.enter_context(self._progress)
         exits.callback(_clock.deadline.reset, _clock.deadline.set(self._is_overdue))
-        is_main = threading.current_thread() is threading.main_thread()
-        if is_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-            usual = signal.signal(signal.SIGINT, self._interrupt)
-            exits.callback(signal.signal, signal.SIGINT, usual)
+        self._press = exits.enter_context(held_back())
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> bool:
         self._exits.close()
-        if kind is not None and issubclass(kind, KeyboardInterrupt):
-            self._stop_soon()
-            return True
-        return kind is _clock.Overdue
-
-    def _interrupt(self, number: int, frame: FrameType | None) -> None:
-        if self.stopped_by == Status.INTERRUPTED:
-            raise KeyboardInterrupt
-        self._stop_soon()
-
-    def _stop_soon(self) -> None:
-        self._has_to_end = min(self._has_to_end, time.perf_counter() + GRACE_SECONDS)
-        self.stopped_by = Status.INTERRUPTED
+        is_raised = kind is not None and issubclass(kind, KeyboardInterrupt)
+        if is_raised or self._press:
+            self.stopped_by = Status.INTERRUPTED
+        return is_raised or kind is _clock.Overdue
 
     def _is_overdue(self) -> bool:
-        if self.should_stop() and self.stopped_by == Status.INTERRUPTED:
-            return time.perf_counter() > self._has_to_end
+        if self.should_stop() and self._press.time is not None:
+            return time.perf_counter() > self._press.time + GRACE_SECONDS
         return self.elapsed > self._max_time + GRACE_SECONDS
 
     @property
@@ -109,25 +95,23 @@ class Monitor:
         return self.elapsed > self._max_time / 3
 
     def should_stop(self) -> bool:
+        if self._press:
+            self.stopped_by = Status.INTERRUPTED
         if self.stopped_by is None and self._max_time < inf and self.elapsed > self._max_time:
             self.stopped_by = Status.TIME_LIMIT
         return self.stopped_by is not None
 
     def record(self, record: Record, metric: Callable[[], Any]) -> None:
         self.history.append(record)
-        relative_gap = (record.objective - record.bound) / self._zero_loss
-        if self._callback is not None and self._callback(State(record, relative_gap, metric)):
+        gap = relative_gap(record.objective, record.bound)
+        if self._callback is not None and self._callback(State(record, gap, metric)):
             self.stopped_by = self.stopped_by or Status.STOPPED
         if record.iteration >= self._max_iter:
             self.stopped_by = self.stopped_by or Status.ITERATION_LIMIT
-        self._progress.say(f"iteration {record.iteration}, certified gap {relative_gap:.1e}")
+        self._progress.say(f"iteration {record.iteration}, certified gap {gap:.1e}")
 
     def outcome(self, metric: Any, **details: Any) -> Outcome:
-        """This point, with the history and the reason for the end.
-
-        An interrupt shows even in a solve that reached `tol`, so that a loop of solves can stop.
-        """
-        is_interrupted = self.stopped_by == Status.INTERRUPTED
+        """This point, with the history and the reason for the end."""
         if self.stopped_by is None and self.history:
             details["stall"] = (
                 f"The gap had stopped falling by iteration {self.history[-1].iteration:,}."
@@ -137,7 +121,6 @@ class Monitor:
         return Outcome(
             metric,
             stopped_by=self.stopped_by or Status.INACCURATE,
-            veto=Status.INTERRUPTED if is_interrupted else None,
             iterations=self.history[-1].iteration if self.history else 0,
             history=self.history,
             **details,

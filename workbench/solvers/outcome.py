@@ -1,19 +1,25 @@
 """From what a solver proposes to a `Solution`, whose bounds are the verifier's alone."""
 
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cache, partial
 from typing import Any, Self
 
 import numpy as np
 
 from workbench import _checks, _clock
+from workbench._interrupts import Interrupted
 from workbench._typing import Array
 from workbench.certificates import Certificate, Verifier
 from workbench.problems import TripletProblem
+from workbench.solvers.gaps import Tolerance, relative_gap
 from workbench.solvers.solution import History, Record, Solution, SolverError, Status
 
 MANY_MARGINS = 1e4
 UNEVEN = 1e3
+NEAR_ZERO_NOTE = (
+    "The optimum is near 0, so it is optimal by its gap, which is under 1e-9 of the zero metric's "
+    "loss, and not by its relative gap."
+)
 
 
 @dataclass
@@ -22,14 +28,14 @@ class Outcome:
 
     Parameters
     ----------
-    metric : Metric
-        The point. It need not be feasible.
-    bound : float, optional
-        Ignored, since no number of a solver's enters a certificate.
-    multipliers : array of shape (T,), optional
-        A slope of the loss for each term. By default they are the slopes at the point.
+    metric : Metric, or any answer that `verify` takes
+        The point. It is judged as `verify` judges it, so one that breaks a constraint is
+        "infeasible".
+    multipliers : array of shape (T,) or Certificate, optional
+        A slope of the loss for each term. Without them, a bound is searched for as in `verify`.
     stopped_by : Status, default "inaccurate"
-        The status, unless the bounds earn "optimal".
+        The status, unless the bounds earn "optimal". "interrupted" and "infeasible" stand whatever
+        the gap.
     iterations : int, default 0
     claimed_gap : float, optional
         The solver's own gap.
@@ -41,16 +47,13 @@ class Outcome:
         What a warm start of the same solver can use.
     certificate : Certificate, optional
         Multipliers with a witness, in place of `multipliers`.
-    veto : Status, optional
-        A status that stands whatever the gap: after Ctrl-C, or if the point is not what was
-        asked for.
     stall : str, optional
         Why the solver gave up, for the notes in case the gap is above `tol`.
     """
 
     metric: Any
-    bound: float = np.nan
-    multipliers: Array | None = None
+    multipliers: Array | Certificate | None = None
+    _: KW_ONLY
     stopped_by: Status = Status.INACCURATE
     iterations: int = 0
     claimed_gap: float = np.nan
@@ -58,10 +61,14 @@ class Outcome:
     history: History = field(default_factory=History)
     notes: tuple[str, ...] = ()
     duals: Any = None
-    _: KW_ONLY
     certificate: Certificate | None = None
-    veto: Status | None = None
     stall: str = ""
+
+    @property
+    def evidence(self) -> Certificate | None:
+        """The multipliers as a certificate, however they were given."""
+        given = self.multipliers if self.certificate is None else self.certificate
+        return given if isinstance(given, Certificate | None) else Certificate(given)
 
     @classmethod
     def of(cls, solution: Solution, problem: TripletProblem) -> Self:
@@ -72,7 +79,6 @@ class Outcome:
             solution.metric,
             stopped_by=solution.status,
             certificate=solution.certificate if fits else None,
-            veto=solution.status if solution.status == Status.INTERRUPTED else None,
             **{name: getattr(solution, name) for name in kept},
         )
 
@@ -95,14 +101,13 @@ def conclude(
             f"The bound {bound:.10g} is above the feasible objective {objective:.10g}, so a part "
             "that defines this problem contradicts itself. Check any loss or oracle of your own."
         )
-    status: Status = (
-        Status.INACCURATE if outcome.stopped_by == Status.OPTIMAL else outcome.stopped_by
-    )
-    if (objective - bound) / problem.zero_loss <= tol:
-        status = Status.OPTIMAL
-    if outcome.veto not in (None, Status.OPTIMAL):
-        status = Status(str(outcome.veto))
-    notes = outcome.notes + problem.notes
+    status, notes = Status(outcome.stopped_by), outcome.notes + problem.notes
+    if status not in (Status.INTERRUPTED, Status.INFEASIBLE):
+        if Tolerance(tol, problem.zero_loss).is_met(objective, bound):
+            status = Status.OPTIMAL
+            notes += (NEAR_ZERO_NOTE,) * (relative_gap(objective, bound) > tol)
+        elif status == Status.OPTIMAL:
+            status = Status.INACCURATE
 
     history = outcome.history.within(bound, objective)
     residuals = cache(partial(problem.residuals, metric))  # they take seconds on large problems
@@ -135,6 +140,14 @@ def conclude(
         duals=outcome.duals,
         witness=verifier.certificate.witness,
     )
+
+
+def delivered(solution: Solution, is_pressed: bool) -> Solution:
+    """The solution, or after Ctrl-C the error that carries it."""
+    if is_pressed or solution.status == Status.INTERRUPTED:
+        status = Status.INTERRUPTED if solution.feasible else Status.INFEASIBLE
+        raise Interrupted(replace(solution, status=status))
+    return solution
 
 
 def _distance_notes(problem: TripletProblem, residuals: Array) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from workbench._interrupts import carrying
 from workbench.metrics import Metric
 from workbench.problems import TripletProblem
 from workbench.solvers.base import Solver
@@ -21,7 +22,7 @@ def solve_path(
     """Solve for each value of an option, starting each solve from the one before.
 
     Several options move in step. Increasing λ or order works best, since each solution is then
-    feasible for the next problem. Ctrl-C keeps the solutions so far.
+    feasible for the next problem.
 
     Parameters
     ----------
@@ -37,6 +38,11 @@ def solve_path(
     Returns
     -------
     list of Solution
+
+    Raises
+    ------
+    Interrupted
+        At Ctrl-C, with the solutions so far. The last may have been cut short.
 
     Examples
     --------
@@ -57,14 +63,8 @@ def solve_path(
     steps = [dict(zip(values, row, strict=True)) for row in zip(*columns, strict=True)]
     problems = [problem.replace(**step) for step in steps]  # a bad value fails before any solve
     solutions: list[Solution] = []
-    for current in problems:
-        try:
+    with carrying(lambda cut: solutions + [cut] * (cut is not None) or None):
+        for current in problems:
             warm_start = solve(current, solver, tol, warm_start=warm_start)
-        except KeyboardInterrupt:
-            if not solutions:
-                raise
-            break
-        solutions.append(warm_start)
-        if warm_start.status == "interrupted":
-            break
+            solutions.append(warm_start)
     return solutions

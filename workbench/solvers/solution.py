@@ -10,6 +10,7 @@ import numpy as np
 from workbench import _display
 from workbench._typing import Array
 from workbench.certificates import Certificate
+from workbench.solvers.gaps import relative_gap, relative_gaps
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,13 +19,12 @@ if TYPE_CHECKING:
 class Status(StrEnum):
     """Why a solve ended. Members equal their text, so `status == "optimal"` works."""
 
-    OPTIMAL = "optimal"  # the certified relative gap is at most tol, and nothing else earns it
+    OPTIMAL = "optimal"  # the certified gap is within tol, and nothing else earns it
     INACCURATE = "inaccurate"  # the solver finished or stalled, but the certificate disagrees
     ITERATION_LIMIT = "iteration_limit"
     TIME_LIMIT = "time_limit"
     INTERRUPTED = "interrupted"  # by Ctrl-C
     STOPPED = "stopped"  # by a callback
-    EXTENDED = "extended"  # additions to a formulation keep it from the original optimum
     INFEASIBLE = "infeasible"  # the answer that was checked breaks a constraint
 
     __repr__ = str.__repr__
@@ -100,6 +100,11 @@ class History(list[Record]):
             return self.column("objective") - self.column("bound")
         return np.array([getattr(record, name) for record in self])
 
+    def certified_gaps(self) -> Array:
+        """The relative gap of the best point so far, at each record."""
+        best = np.minimum.accumulate(self.column("objective"))
+        return relative_gaps(best - self.column("bound"), best)
+
     def within(self, bound: float, objective: float) -> "History":
         """A copy in which no record claims more than these verified bounds."""
         return History(
@@ -134,7 +139,7 @@ class Solution:
     lower_bound : float
         Computed by the verifier from `certificate`, and rounded down.
     zero_loss : float
-        The zero metric's loss, which `relative_gap` divides by.
+        The zero metric's loss. A gap under 1e-9 of it is optimal too, unless `tol` is lower.
     status : Status
         Why the solve ended.
     tol : float
@@ -185,7 +190,7 @@ class Solution:
 
     @property
     def feasible(self) -> bool:
-        """False if `verify` found that the answer breaks a constraint; see `violation`."""
+        """False if an answer from outside breaks a constraint; see `violation`."""
         return self.status != Status.INFEASIBLE
 
     @property
@@ -194,7 +199,8 @@ class Solution:
 
     @property
     def relative_gap(self) -> float:
-        return self.gap / self.zero_loss
+        """gap / |objective|."""
+        return relative_gap(self.objective, self.lower_bound)
 
     def _repr_html_(self) -> str:
         return _display.solution_html(self)

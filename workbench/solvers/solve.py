@@ -3,11 +3,14 @@
 import dataclasses
 import functools
 import time
-import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from workbench import _checks
+from workbench._interrupts import Interrupted, carrying
+from workbench._warnings import warn
+from workbench.certificates import Verifier
 from workbench.metrics import Metric
 from workbench.problems import TripletProblem
 from workbench.solvers import backends
@@ -55,10 +58,13 @@ def solve(
     Parameters
     ----------
     problem : TripletProblem or Formulation
+        A formulation stands for its `as_problem()`, so the certificate covers all that was added
+        to it. "auto" is then Clarabel.
     solver : str or Solver, default "auto"
         "auto", a name in `SOLVERS`, any installed cvxpy solver, or a solver object.
     tol : float, default 1e-6
-        The certified relative gap that counts as optimal.
+        The certified gap that counts as optimal, as a share of the objective. So does a gap under
+        min(tol, 1e-9) of the zero metric's loss, which serves an optimum of 0.
     warm_start : Solution or metric, optional
         A point to start from. It need not be feasible.
     **options
@@ -67,6 +73,11 @@ def solve(
     Returns
     -------
     Solution
+
+    Raises
+    ------
+    Interrupted
+        At Ctrl-C, with the best solution so far.
 
     Examples
     --------
@@ -79,14 +90,19 @@ def solve(
     if isinstance(problem, TripletProblem):
         solution = solve_quietly(problem, solver, tol, warm_start, options)
     else:
-        solution = _solve_formulation(problem, solver, tol, options)
-        problem = problem.problem
-    if reason := problem.collapse_reason(solution.metric):
+        model = problem
+        with carrying():
+            problem, solver = _posed(model, solver, options)
+        solution = solve_quietly(problem, solver, tol, warm_start, {})
+        model.assign(solution.metric)
+    with carrying(lambda _: dataclasses.replace(solution, status=Status.INTERRUPTED)):
+        reason = solution.feasible and problem.collapse_reason(solution.metric)
+    if reason:
         if solution.status != Status.OPTIMAL:
             reason = f"the solver ended ({solution.status}) before it left 0."
             reason += " Let it run longer." * (solution.status != Status.INACCURATE)
         message = f"The learnt metric is zero: {reason}"
-        warnings.warn(message, CollapsedMetricWarning, stacklevel=2)
+        warn(message, CollapsedMetricWarning, stacklevel=2)
         solution = dataclasses.replace(solution, notes=(*solution.notes, message))
     return solution
 
@@ -105,15 +121,41 @@ def solve_quietly(
         return solve_automatically(problem, tol, start, chosen)
     if is_ours(chosen):
         return ProposingSolver.solve(chosen, problem, tol, start)
-    started, name = time.perf_counter(), getattr(chosen, "name", type(chosen).__name__)
-    if hasattr(chosen, "supports") and not (verdict := chosen.supports(problem)):
+    return _by_outsider(problem, chosen, tol, start)
+
+
+def _by_outsider(problem: TripletProblem, solver: Any, tol: float, start: Any) -> Solution:
+    """Run a user's solver, and judge what it gives."""
+    started, name = time.perf_counter(), getattr(solver, "name", type(solver).__name__)
+    if hasattr(solver, "supports") and not (verdict := solver.supports(problem)):
         raise ValueError(f"{name} does not take this problem: {verdict}")
-    return recertify(problem, chosen.solve(problem, tol, start), name, tol, started)
+    try:
+        if getattr(type(solver), "solve", None) is ProposingSolver.solve:
+            result = _proposal(problem, solver, tol, start, started)
+        else:
+            result = solver.solve(problem, tol, start)
+    except KeyboardInterrupt as interrupt:
+        # It may have been in a solve of ours, whose point is a result if it fits this problem.
+        if isinstance(cut := getattr(interrupt, "result", None), Solution):
+            with suppress(ValueError, TypeError):
+                recertify(problem, cut, name, tol, started)  # which raises, with its verdict
+        raise Interrupted from None
+    return recertify(problem, result, name, tol, started, getattr(solver, "max_time", None))
+
+
+def _proposal(problem: TripletProblem, solver: Any, tol: float, start: Any, started: float) -> Any:
+    """What a user's `ProposingSolver` proposes, with the best evidence that it has offered."""
+    verifier = Verifier(problem)
+    outcome = solver.propose(verifier, tol, start, started)
+    if outcome.evidence is None and verifier.certificate.multipliers.any():
+        return dataclasses.replace(outcome, certificate=verifier.certificate)
+    return outcome
 
 
 def is_ours(solver: Any) -> bool:
-    """Whether its `solve` ends in the verifier, so that what it returns needs no second check."""
-    return getattr(type(solver), "solve", None) is ProposingSolver.solve
+    """Whether all its work is ours, so that what it returns needs no second check."""
+    methods = (getattr(type(solver), name, None) for name in ("solve", "propose"))
+    return all(getattr(one, "__module__", "").startswith("workbench.solvers.") for one in methods)
 
 
 def is_auto(solver: Any) -> bool:
@@ -147,12 +189,13 @@ def field_names(solver: Any) -> list[str]:
     return [name for name in getattr(solver, "__dataclass_fields__", ()) if name != "_"]
 
 
-def _solve_formulation(
-    model: Any, solver: str | Solver, tol: float, options: dict[str, Any]
-) -> Solution:
-    if not hasattr(model, "cvxpy_problem"):
+def _posed(model: Any, solver: str | Solver, options: Any) -> tuple[TripletProblem, Solver]:
+    """The problem that a formulation now states, and a solver that keeps to its form."""
+    if not hasattr(model, "as_problem"):
         raise TypeError(f"solve takes a problem or a formulation; got {type(model).__name__}.")
     chosen = make_solver(model.problem, "clarabel" if is_auto(solver) else solver, **options)
-    if not isinstance(chosen, Conic) or chosen.constraints not in (None, model.name):
-        raise ValueError(f"A formulation is solved as it stands, by one of {', '.join(BACKENDS)}.")
-    return chosen.solve_formulation(model, tol)
+    if isinstance(chosen, Conic) and chosen.constraints is None:
+        chosen = dataclasses.replace(chosen, constraints=model.form, label=chosen.name)
+    if isinstance(chosen, Conic) and chosen.constraints != model.form:
+        raise ValueError(f"This formulation is {model.name!r}, so constraints= cannot change it.")
+    return model.as_problem(), chosen

@@ -5,6 +5,8 @@ from typing import Any
 
 from workbench.estimators.storage import estimators, steps
 from workbench.estimators.storage.estimators import Parts
+from workbench.solvers import Solution, Status
+from workbench.solvers.gaps import Tolerance
 
 # Version 2 stored every attribute of these, private ones included.
 STORED_WHOLE = (
@@ -22,6 +24,10 @@ def upgraded(cls: type, parts: Any, version: int) -> Any:
     """`parts` are decoded already, so the objects among them are of the present."""
     if version >= 3:
         return parts
+    if cls is Status and parts == "extended":  # its notes say that the model had additions
+        return "inaccurate"
+    if cls is Solution:
+        return parts | {"notes": (*parts["notes"], *_caveats(parts, version))}
     if cls.__name__ == "Pipeline":
         return {"steps": parts}
     if cls.__name__ == "MaxAbsScaler" and parts.get("clip") is False:
@@ -29,6 +35,20 @@ def upgraded(cls: type, parts: Any, version: int) -> Any:
     if cls.__name__ in STORED_WHOLE:
         return _meaning(cls, parts)
     return parts
+
+
+def _caveats(solution: Parts, version: int) -> list[str]:
+    """What a reader must know of a verdict that an earlier release gave."""
+    tolerance, caveats = Tolerance(solution["tol"], solution["zero_loss"]), []
+    is_met = tolerance.is_met(solution["objective"], solution["lower_bound"])
+    if solution["status"] == Status.OPTIMAL and not is_met:
+        caveats.append(
+            "It was called optimal when tol was a share of the zero metric's loss. As a share of "
+            "the objective, its gap is above tol."
+        )
+    if version == 1:
+        caveats.append("Its bounds did not pay for rounding. wb.verify gives true ones.")
+    return caveats
 
 
 def _meaning(cls: type, old: Parts) -> Parts:

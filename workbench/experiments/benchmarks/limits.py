@@ -1,12 +1,12 @@
 """A problem at each size limit, run for a step or two under a cap on memory."""
 
 import sys
-import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from workbench._warnings import muted
 from workbench.experiments.benchmarks.ours import Work
 from workbench.experiments.benchmarks.timing import Report
 from workbench.metrics import CompositionalMetric
@@ -24,7 +24,7 @@ def capped(most_bytes: float, work: Callable[[], object]) -> Work:
         resource.setrlimit(resource.RLIMIT_AS, (int(most_bytes + ADDRESS_ROOM),) * 2)
 
     def run() -> Report:
-        with warnings.catch_warnings(action="ignore"):
+        with muted():
             work()
         return Report("ran")
 

@@ -13,6 +13,7 @@ from workbench.experiments.benchmarks.timing import Report
 from workbench.problems import LEMLProblem, SCLMProblem
 from workbench.solvers import FrankWolfe, solve
 from workbench.solvers.backends import BACKENDS
+from workbench.solvers.gaps import relative_gap
 from workbench.solvers.monitor import State
 
 
@@ -55,7 +56,7 @@ def paper_algorithm(build: Callable[[], SCLMProblem], tol: float, seconds: float
                 return False
             started, spent = time.perf_counter(), state.record.time - free
             verifier.offer(problem.loss_function.derivative(problem.residuals(state.metric())))
-            gap = (state.record.objective - verifier.bound) / problem.zero_loss
+            gap = relative_gap(state.record.objective, verifier.bound)
             report = Report(
                 f"gap {gap:.0e} after {state.record.iteration} steps", gap <= tol, spent
             )

@@ -5,6 +5,7 @@ import tempfile
 import time
 import warnings
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +16,7 @@ from workbench.checker import ProofError, Proven
 from workbench.domains.oracles.eigenvector import ALWAYS_DIRECT
 from workbench.exchange import check_proof, write_proof
 from workbench.experiments.campaign.cases import Case, draw
-from workbench.solvers import CollapsedMetricWarning, Solution, solve, verify
+from workbench.solvers import CollapsedMetricWarning, Solution, Status, solve, verify
 
 ROUNDING = 1e-11  # by which a returned metric may break a constraint, relative to its size
 REFERENCE_SECONDS = 2
@@ -87,8 +88,6 @@ def judge(seed: int) -> Finding:
             case, started = draw(seed), time.perf_counter()
             solution = solve_case(case)
             status, seconds = str(solution.status), time.perf_counter() - started
-            if solution.status == "interrupted":
-                raise KeyboardInterrupt
             fault = fault_in(case, solution)
         except Exception as error:
             fault = f"{type(error).__name__}: {error}"
@@ -118,7 +117,9 @@ def fault_in(case: Case, solution: Solution) -> str:
                 return "False certificate. A feasible metric scores below the lower bound."
     except ProofError as error:
         return f"False certificate. {error}"
-    if solution.status == "optimal" and upper - lower > case.tol * problem.zero_loss * (1 + 1e-9):
+    # The rule is written out again, so that a fault in the solvers' own would show.
+    allowed = max(case.tol * abs(upper), min(case.tol, 1e-9) * problem.zero_loss)
+    if solution.status == "optimal" and not upper - lower <= allowed < float("inf"):
         return "It is called optimal with a gap above tol."
     if history.column("bound").max() > lower or history.column("objective").min() < upper:
         return "The history claims more than the certificate."
@@ -135,7 +136,8 @@ def _is_within_span(problem: Any) -> bool:
 def _prove(problem: Any, solution: Solution, **claims: float) -> Proven:
     """Check a solution's proof, with these claims in place of the recomputed ones."""
     with tempfile.TemporaryDirectory() as folder:
-        write_proof(problem, solution, path := Path(folder) / "proof.json")
+        repair = replace(solution, status=Status.INACCURATE)  # the numbers are of its metric
+        write_proof(problem, repair, path := Path(folder) / "proof.json")
         proof = json.loads(path.read_text()) | {k: str(Decimal(x)) for k, x in claims.items()}
         path.write_text(json.dumps(proof))
         return check_proof(path)

@@ -12,7 +12,7 @@ import numpy as np
 from workbench.experiments.grid.fingerprints import fingerprint
 
 # The columns that a run adds to every row of its table.
-RUN_COLUMNS = ("cell_status", "cell_error", "cell_seconds", "cell_key")
+RUN_COLUMNS = ("cell_status", "cell_error", "cell_seconds", "cell_key", "cell_traceback")
 
 
 @dataclass(frozen=True, eq=False)

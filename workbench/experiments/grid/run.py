@@ -1,7 +1,6 @@
 """Run the cells that have no saved result, and gather all results in a table."""
 
 import os
-import warnings
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import asdict
@@ -13,6 +12,8 @@ import pandas as pd
 from joblib import cpu_count
 from tqdm import tqdm
 
+from workbench._interrupts import carrying
+from workbench._warnings import warn
 from workbench.experiments.grid.cell import RUN_COLUMNS, Cell, as_json, cell_identities
 from workbench.experiments.grid.cluster import run_on_cluster
 from workbench.experiments.grid.local import run_locally
@@ -29,7 +30,7 @@ class FailedCellsWarning(UserWarning):
 
 def run_grid(
     cells: Iterable[Cell],
-    folder: str | os.PathLike[str],
+    folder: str | os.PathLike[str] | None,
     *,
     n_jobs: int = 1,
     scheduler: str | None = None,
@@ -46,8 +47,8 @@ def run_grid(
     ----------
     cells : iterable of Cell
         The grid. Cells that differ only in their labels are computed once.
-    folder : str or path-like
-        Where results are kept. It is created if need be.
+    folder : str, path-like or None
+        Where results are kept. It is created if need be. With None they are only returned.
     n_jobs : int, default 1
         Local worker processes; -1 is one per core, -2 one fewer.
     scheduler : str, optional
@@ -61,7 +62,12 @@ def run_grid(
     -------
     DataFrame
         Labels, settings and results, then `cell_status` ("ok" or "failed"), `cell_error`,
-        `cell_seconds` and `cell_key`.
+        `cell_seconds`, `cell_key` and `cell_traceback`.
+
+    Raises
+    ------
+    Interrupted
+        At Ctrl-C, with the table of the cells that have finished.
     """
     n_workers = _worker_count(n_jobs)
     cells = list(cells)
@@ -70,8 +76,8 @@ def run_grid(
     keys = [identity["key"] for identity in identities]
     identity_of = dict(zip(keys, identities, strict=True))
 
-    store = RunFolder(folder)
-    records = {key: record for key in identity_of if (record := store.load_finished(key))}
+    store = None if folder is None else RunFolder(folder)
+    records = {key: one for key in identity_of if store and (one := store.load_finished(key))}
     pending = {key: cell for key, cell in zip(keys, cells, strict=True) if key not in records}
     if scheduler is None or not pending:
         outcomes = run_locally(pending, versions, n_workers)
@@ -79,18 +85,29 @@ def run_grid(
         outcomes = run_on_cluster(pending, versions, scheduler, timeout)
 
     bar = tqdm(total=len(identity_of), initial=len(records), unit="cell", disable=not progress)
-    with bar, closing(outcomes):
+    with (
+        carrying(lambda _: _table(cells, keys, records) if records else None),
+        bar,
+        closing(outcomes),
+    ):
         n_failed = 0
         for key, outcome in outcomes:
             records[key] = _record(identity_of[key], pending[key], outcome)
-            store.save(records[key])
+            if store:
+                store.save(records[key])
             if outcome.error is not None:
                 n_failed += 1
                 bar.set_postfix(failed=n_failed, refresh=False)
             bar.update()
 
-    rows = [_row(cell, records[key]) for key, cell in zip(keys, cells, strict=True)]
-    _warn_of_failures(cells, rows, store)
+    _warn_of_failures(cells, [records[key] for key in keys], store)
+    return _table(cells, keys, records)
+
+
+def _table(cells: list[Cell], keys: list[str], records: dict[str, Any]) -> pd.DataFrame:
+    rows = [
+        _row(cell, records[key]) for key, cell in zip(keys, cells, strict=True) if key in records
+    ]
     names = [name for cell in cells for name in cell.columns()]
     names += [name for row in rows for name in row if name not in RUN_COLUMNS]
     return pd.DataFrame(rows, columns=[*dict.fromkeys(names), *RUN_COLUMNS])
@@ -117,19 +134,19 @@ def _row(cell: Cell, record: dict[str, Any]) -> dict[str, Any]:
     taken = {*row, *RUN_COLUMNS}
     for name, value in record["result"].items():
         row[f"result_{name}" if name in taken else name] = value
-    return row | {name: record[name.removeprefix("cell_")] for name in RUN_COLUMNS}
+    return row | {name: record.get(name.removeprefix("cell_")) for name in RUN_COLUMNS}
 
 
-def _warn_of_failures(cells: list[Cell], rows: list[dict[str, Any]], store: RunFolder) -> None:
+def _warn_of_failures(cells: list[Cell], records: list[Any], store: RunFolder | None) -> None:
     failures = [
-        f"  {cell.columns()}: {row['cell_error']}"
-        for cell, row in zip(cells, rows, strict=True)
-        if row["cell_status"] == "failed"
+        f"  {cell.columns()}: {record['error']}"
+        for cell, record in zip(cells, records, strict=True)
+        if record["status"] == "failed"
     ]
     if failures:
+        place = store.cells if store else "the column cell_traceback"
         summary = (
             f"{len(failures)} of {len(cells)} cells failed, and the next run will try them again. "
-            f"Their tracebacks are in {store.cells}."
+            f"Their tracebacks are in {place}."
         )
-        message = "\n".join([summary, *failures[:FAILURES_SHOWN]])
-        warnings.warn(message, FailedCellsWarning, stacklevel=3)
+        warn("\n".join([summary, *failures[:FAILURES_SHOWN]]), FailedCellsWarning, stacklevel=3)

@@ -18,11 +18,11 @@ if TYPE_CHECKING:
 
 PUBLISHED = Path(__file__).parent.parent / "results" / "race"
 """The folder of the published race, which `Race.load` reads by default."""
-UNSUPPORTED = "unsupported"
+UNSUPPORTED, FAILED, INFEASIBLE = "unsupported", "failed", "infeasible"
 RUN_FIELDS = (
     *("problem", "solver", "seed", "status", "solved", "time"),
     *("objective", "lower_bound", "relative_gap"),
-    *("iterations", "oracle_calls", "gradient_evaluations", "note"),
+    *("iterations", "oracle_calls", "gradient_evaluations", "note", "traceback"),
 )
 SHIFT = 0.1  # seconds, below which differences in time count for little
 
@@ -35,10 +35,11 @@ class Race:
     ----------
     runs : DataFrame
         One row per run. `status` is the solution's, or "unsupported" or "failed" with a `note`.
+        A failed run also has its `traceback`.
     curves : DataFrame
         Each run's certified relative `gap` against `time`.
     settings : dict
-        `tol`, `max_time` and the `machine`.
+        `tol`, `max_time` and the `machine`; after Ctrl-C also the number of runs `planned`.
     """
 
     runs: pd.DataFrame
@@ -61,7 +62,7 @@ class Race:
         Returns
         -------
         DataFrame
-            A row per problem and seed, and a column per solver.
+            A row per problem and seed, and a column per solver. A run that Ctrl-C cut off is NaN.
         """
         runs = self.runs.assign(time=self.runs["time"].where(self.runs["solved"], np.inf))
         times = runs.pivot(index=["problem", "seed"], columns="solver", values="time")
@@ -70,8 +71,10 @@ class Race:
     def summary(self, shift: float = SHIFT) -> pd.DataFrame:
         """One row per solver, the fastest first.
 
-        `solved` is its share of all runs, and `unsupported` the share that it declined. `time` is
+        `solved` is its share of all runs, `unsupported` the share that it declined, `failed` that
+        in which it crashed, and `infeasible` that in which its answer broke a constraint. `time` is
         exp(mean(log(t + shift))) − shift, in which a run that is not solved counts as `max_time`.
+        It is NaN for a solver that never gave a feasible answer, as nothing shows its speed.
         `fastest` is the share of problems and seeds on which no other solver was quicker.
 
         Parameters
@@ -82,17 +85,39 @@ class Race:
         Returns
         -------
         DataFrame
-            The columns `solved`, `unsupported`, `time` and `fastest`.
+            The columns `solved`, `unsupported`, `failed`, `infeasible`, `time` and `fastest`.
         """
         times, groups = self.times(), self.runs.groupby("solver", sort=False)
         charged = times.clip(upper=self.settings["max_time"]) + _checks.number(shift, "shift")
+        faults = {
+            status: (self.runs["status"] == status).groupby(self.runs["solver"], sort=False).mean()
+            for status in (UNSUPPORTED, FAILED, INFEASIBLE)
+        }
+        has_answered = groups["status"].agg(lambda status: not status.isin(list(faults)).all())
+        is_fastest = times.eq(times.min(axis=1), axis=0) & (times < np.inf)
         table = {
             "solved": groups["solved"].mean(),
-            UNSUPPORTED: groups["status"].agg(lambda status: (status == UNSUPPORTED).mean()),
-            "time": np.exp(np.log(charged).mean()) - shift,
-            "fastest": (times.eq(times.min(axis=1), axis=0) & (times < np.inf)).mean(),
+            **faults,
+            "time": (np.exp(np.log(charged).mean()) - shift).where(has_answered.astype(bool)),
+            "fastest": is_fastest.astype(float).where(times.notna()).mean(),
         }
         return pd.DataFrame(table).sort_values("time", kind="stable").rename_axis("solver")
+
+    def failures(self) -> list[str]:
+        """A line for each solver that crashed, with its first error.
+
+        Returns
+        -------
+        list of str
+            Empty if no run failed.
+        """
+        failed = self.runs[self.runs["status"] == FAILED]
+        lines = [
+            f"{solver} failed in {len(runs)} of its runs, first with {runs['note'].iloc[0]}"
+            for solver, runs in failed.groupby("solver", sort=False)
+        ]
+        has_tracebacks = "traceback" in failed and bool(failed["traceback"].notna().any())
+        return lines + ['The tracebacks are in the race\'s runs["traceback"].'] * has_tracebacks
 
     def table(self, shift: float = SHIFT) -> Table:
         """The summary, with `markdown()` and `latex()`.
@@ -108,11 +133,14 @@ class Race:
             The summary as text, with the best entries marked.
         """
         summary, settings = self.summary(shift), self.settings
+        summary = summary.drop(columns=[n for n in (FAILED, INFEASIBLE) if not summary[n].any()])
         best = {"solved": summary["solved"].max(), "time": summary["time"].min()}
 
         def cell(column: str, value: float) -> str:
+            if np.isnan(value):
+                return "–"
             text = f"{value:.3g}" if column == "time" else f"{value:.0%}"
-            return Best(text) if best.get(column) == value else text
+            return Best(text) if best.get(column) == value and (value or column == "time") else text
 
         rows = [[name, *(cell(*item) for item in row.items())] for name, row in summary.iterrows()]
         caption = (
@@ -121,7 +149,11 @@ class Race:
             f"{settings['max_time']:g} s. Time is the geometric mean shifted by {shift:g} s, with "
             "the limit for a run that is not solved."
         )
-        return Table(caption, ["solver", "solved", UNSUPPORTED, "time (s)", "fastest"], rows)
+        if "planned" in settings:
+            caption += f" It was stopped after {len(self.runs)} of {settings['planned']} runs."
+        if "gaps_relative_to" in settings:
+            caption += f" Its gaps are relative to {settings['gaps_relative_to']}."
+        return Table(caption, ["solver", *summary.rename(columns={"time": "time (s)"})], rows)
 
     def to_latex(self, shift: float = SHIFT) -> str:
         """The summary as a table that needs the booktabs package.
@@ -153,7 +185,10 @@ class Race:
         """
         from workbench.plots import plot_profile
 
-        return plot_profile(self.times()[self.summary().index], ax)
+        summary, times = self.summary(), self.times().dropna()  # only what all solvers have run
+        shares = summary[FAILED][summary[FAILED] > 0]
+        labels = {name: f"{name} ({share:.0%} failed)" for name, share in shares.items()}
+        return plot_profile(times[summary.index], ax, labels=labels)
 
     def plot_gaps(self, problem: str | None = None, ax: "Axes | None" = None) -> "Axes":
         """The median certified gap against time on one problem, with the range over seeds.
@@ -191,7 +226,7 @@ class Race:
             The file written.
         """
         (folder := Path(folder).expanduser()).mkdir(parents=True, exist_ok=True)
-        content = {"version": 1, "settings": self.settings}
+        content = {"version": 2, "settings": self.settings}
         short = {
             name: self.curves[name].map("{:.4g}".format).astype(float) for name in ("time", "gap")
         }
@@ -219,15 +254,19 @@ class Race:
         """
         content = json.loads((Path(folder).expanduser() / "race.json").read_bytes())
         runs, curves = (pd.DataFrame(**content[name]) for name in ("runs", "curves"))
+        if content["version"] == 1:
+            content["settings"]["gaps_relative_to"] = "the zero metric's loss"
         return cls(runs, curves, content["settings"])
 
     def __repr__(self) -> str:
         table = self.table()
         frame = pd.DataFrame(table.rows, columns=table.header)
-        return _display.printable(f"{frame.to_string(index=False)}\n{table.caption}")
+        lines = [frame.to_string(index=False), table.caption, *self.failures()]
+        return _display.printable("\n".join(lines))
 
     def _repr_html_(self) -> str:
         table = self.table()
         frame = pd.DataFrame(table.rows, columns=table.header).map(_display.text)
         html = frame.to_html(index=False, border=0, escape=False)
-        return f"{html}<p>{_display.text(table.caption)}</p>"
+        lines = table.caption, *self.failures()
+        return html + "".join(f"<p>{_display.text(line)}</p>" for line in lines)

@@ -1,19 +1,20 @@
 """`benchmark`: the cells of a race, and what happens in one of them."""
 
 import os
-import tempfile
 import time
 from collections.abc import Iterable, Mapping
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from workbench import _checks, _clock
+from workbench._interrupts import carrying
+from workbench._warnings import muted, warn
 from workbench.experiments.benchmarks.report import describe_machine
-from workbench.experiments.grid import Cell, run_grid
-from workbench.experiments.race.result import RUN_FIELDS, UNSUPPORTED, Race
+from workbench.experiments.grid import Cell, FailedCellsWarning, run_grid
+from workbench.experiments.race.result import FAILED, RUN_FIELDS, UNSUPPORTED, Race
 from workbench.experiments.race.suite import Builder, suite
 from workbench.problems import TripletProblem
 from workbench.solvers import SOLVERS, FrankWolfe, Solution, Solver, backends
@@ -39,7 +40,8 @@ def benchmark(
 ) -> Race:
     """Race solvers on problems. Every bound comes from the verifier, and every time from our clock.
 
-    Each run has one thread in a worker process, after a rehearsal that compiles its code.
+    Each run has one thread in a worker process, after a rehearsal that compiles its code. A run
+    that raises an error has the status "failed", and its traceback in the table of runs.
 
     Parameters
     ----------
@@ -68,6 +70,11 @@ def benchmark(
     -------
     Race
         Every run, with the tables and figures that compare the solvers.
+
+    Raises
+    ------
+    Interrupted
+        At Ctrl-C, with the race of the runs that have finished.
     """
     limits = {
         "tol": _checks.number(tol, "tol"),
@@ -81,21 +88,33 @@ def benchmark(
         for label, entry in entries.items()
         for labels in [{"problem": name, "solver": label}]
     ]
-    with tempfile.TemporaryDirectory() if folder is None else nullcontext(folder) as place:
-        table = run_grid(cells, place, n_jobs=n_jobs, scheduler=scheduler, progress=progress)
+    settings = limits | {"machine": "a Dask cluster" if scheduler else describe_machine(threads=1)}
+
+    def so_far(table: pd.DataFrame | None) -> Race | None:
+        return None if table is None else _race(table, settings | {"planned": len(cells)})
+
+    with carrying(so_far), muted(FailedCellsWarning):
+        table = run_grid(cells, folder, n_jobs=n_jobs, scheduler=scheduler, progress=progress)
+    race = _race(table, settings)
+    if failures := race.failures():
+        warn("\n".join(failures), FailedCellsWarning, stacklevel=2)
+    return race
+
+
+def _race(table: pd.DataFrame, settings: dict[str, Any]) -> Race:
+    table = table.rename(columns={"cell_traceback": "traceback"})
     table = table.reindex(columns=list(dict.fromkeys([*table, *RUN_FIELDS, "curve"])))
     failed = table["cell_status"] == "failed"
-    table["status"] = table["status"].astype(object).where(~failed, "failed")
+    table["status"] = table["status"].astype(object).where(~failed, FAILED)
     table["note"] = table["note"].astype(object).where(~failed, table["cell_error"])
-    table["solved"] = (table["status"] == "optimal") & (table["time"] <= max_time)
+    table["solved"] = (table["status"] == "optimal") & (table["time"] <= settings["max_time"])
     points = [
         (*run, *point)
         for *run, curve in table[["problem", "solver", "seed", "curve"]].itertuples(index=False)
         for point in (curve if isinstance(curve, list) else ())
     ]
     curves = pd.DataFrame(points, columns=["problem", "solver", "seed", "time", "gap"])
-    machine = "a Dask cluster" if scheduler else describe_machine(threads=1)
-    return Race(table[list(RUN_FIELDS)], curves, limits | {"machine": machine})
+    return Race(table[list(RUN_FIELDS)], curves, settings)
 
 
 def _problems(given: Any) -> dict[str, Any]:
@@ -160,11 +179,12 @@ def race_once(given: Any, entry: Any, seed: int, tol: float, max_time: float) ->
     if getattr(solver, "max_time", None) is None:
         wanted["max_time"] = max_time
     options = {name: value for name, value in wanted.items() if name in known}
+    if not is_auto(entry):  # one object, which keeps what it compiles in the rehearsal
+        solver, options = make_solver(problem, solver, **options), {}
     try:
-        if "max_iter" in known:
-            _rehearse(problem, solver, options)
+        _rehearse(problem, solver, options | ({"max_iter": 2} if "max_iter" in known else {}), tol)
         started = time.perf_counter()
-        solution = solve_quietly(problem, entry, tol, None, options)
+        solution = solve_quietly(problem, entry if is_auto(entry) else solver, tol, None, options)
         seconds = _clock.since(started)
     except _checks.TooLargeError as error:
         return {"status": UNSUPPORTED, "note": str(error)}
@@ -182,20 +202,26 @@ def race_once(given: Any, entry: Any, seed: int, tol: float, max_time: float) ->
     }
 
 
-def _rehearse(problem: TripletProblem, solver: Any, options: dict[str, Any]) -> None:
-    """A few iterations, once in this process for each solver and each kind of problem."""
+def _rehearse(problem: TripletProblem, solver: Any, options: dict[str, Any], tol: float) -> None:
+    """Have the solver compile and load what it needs, off the clock.
+
+    Ours take a few iterations, once in a process for each kind of problem. Nobody knows what a
+    user's solver keeps, so it rehearses each run: at half the margin, so that it keeps no answer.
+    """
     words = (value for value in problem.options.values() if isinstance(value, str | bool))
     shape = type(problem.X), problem.n_features > 64, getattr(problem, "order", None)
-    if (key := (solver.name, type(problem), *shape, *words)) not in _rehearsed:
-        _rehearsed.add(key)
-        with suppress(ValueError):  # the run itself will report it
-            solve_quietly(problem, solver, 0.0, None, options | {"max_iter": 2})
+    key = (solver.name, type(problem), *shape, *words) if is_ours(solver) else None
+    with suppress(Exception):  # the run itself will report it
+        if key is None:
+            halved = {"margin": problem.margin / 2} if "margin" in problem.option_names else {}
+            solve_quietly(problem.replace(**halved), solver, tol, None, options)
+        elif key not in _rehearsed:
+            _rehearsed.add(key)
+            solve_quietly(problem, solver, 0.0, None, options)
 
 
 def _curve(solution: Solution) -> list[tuple[float, float]]:
     """The certified gap so far, at no more than `CURVE_POINTS` times."""
-    history = solution.history
-    gaps = np.minimum.accumulate(history.column("objective")) - history.column("bound")
-    kept = np.unique(np.geomspace(1, len(history), CURVE_POINTS).round().astype(int)) - 1
-    times = history.column("time")
-    return [(times[k], gaps[k] / solution.zero_loss) for k in kept[:-1]]
+    times, gaps = solution.history.column("time"), solution.history.certified_gaps()
+    kept = np.unique(np.geomspace(1, len(times), CURVE_POINTS).round().astype(int)) - 1
+    return [(times[k], gaps[k]) for k in kept[:-1]]

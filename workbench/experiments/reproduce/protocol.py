@@ -1,7 +1,6 @@
 """How one method is fitted and scored on one fold."""
 
 import time
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +12,7 @@ from sklearn.model_selection import KFold, StratifiedKFold
 
 from workbench import _checks
 from workbench._typing import Array, Matrix
+from workbench._warnings import muted
 from workbench.estimators import LEML
 from workbench.experiments.reproduce.method import InnerFolds, Method
 from workbench.solvers import Solution
@@ -53,8 +53,7 @@ def score_fold(
 
     Times are CPU seconds: `fit_seconds` for the last fit, and `seconds` with the search before it.
     """
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # collapse and convergence are columns of the result
+    with muted():  # collapse and convergence are columns of the result
         model, queries, truth, facts = _fit(X, y, learner, rules, fold, seed)
         score = float(np.mean(model.predict(queries) == truth))
     own = model[0]
@@ -72,8 +71,7 @@ def embed_fold(
     X: Matrix, y: Array, learner: Method, rules: Protocol, fold: int, seed: int
 ) -> dict[str, Any]:
     """Test rows in three dimensions, by classical scaling of their learnt distances."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with muted():
         model, queries, truth, _ = _fit(X, y, learner, rules, fold, seed)
     queries, truth, own = queries[:MAX_EMBEDDED_ROWS], truth[:MAX_EMBEDDED_ROWS], model[0]
     if isinstance(own, LEML):

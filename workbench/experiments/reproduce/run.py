@@ -3,7 +3,6 @@
 import json
 import os
 import platform
-import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +12,9 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from workbench import _checks
+from workbench._interrupts import carrying
 from workbench._typing import Array, Matrix
+from workbench._warnings import muted
 from workbench.data import DataError, Dataset, list_datasets, load_dataset
 from workbench.experiments.grid import Cell, FailedCellsWarning, library_versions, run_grid
 from workbench.experiments.reproduce import leml, sclm, solvers
@@ -108,8 +109,7 @@ def reproduce(
         cells, absent = _trial_cells(data, trials, seed)
     if not cells and not absent:
         raise ValueError("There is nothing to run. Name at least one data set and one method.")
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", FailedCellsWarning)  # they are in `problems`
+    with carrying(), muted(FailedCellsWarning):  # the failures are in `problems`
         table = run_grid(cells, folder, n_jobs=n_jobs, scheduler=scheduler, progress=progress)
 
     results = _tidy([*table.to_dict("records"), *absent], list(data))

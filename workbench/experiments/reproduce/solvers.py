@@ -1,6 +1,5 @@
 """Studies of the solvers: gaps, formulation sizes, feasible sets and sparsity patterns."""
 
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +9,7 @@ from sklearn.datasets import load_wine, make_classification
 from sklearn.preprocessing import scale
 
 from workbench._typing import Array, Matrix
+from workbench._warnings import muted
 from workbench.data import Dataset
 from workbench.estimators import SCLM
 from workbench.experiments.grid import Cell
@@ -76,9 +76,9 @@ def gap_history(problem: str, solver: str, max_time: float) -> dict[str, Any]:
     solve(task, solver, **limits)  # loads libraries and compiled code
     solution = solve(task, solver, **limits)
     history = solution.history
-    gaps = np.minimum.accumulate(history.column("objective")) - history.column("bound")
+    gaps = history.certified_gaps()
     kept = np.unique(np.geomspace(1, len(gaps), RECORDS_KEPT).round().astype(int)) - 1
-    return {"rows": {"time": history.column("time")[kept], "gap": gaps[kept] / solution.zero_loss}}
+    return {"rows": {"time": history.column("time")[kept], "gap": gaps[kept]}}
 
 
 def formulation_cost(features: int, seed: int, kind: str, order: int | None) -> dict[str, Any]:
@@ -111,8 +111,7 @@ def feasible_rim(cone: str, norm: str) -> dict[str, Any]:
 def sparsity_pattern(X: Matrix, y: Array, seed: int) -> dict[str, Any]:
     """The places and signs of the non-zeros in the upper triangles of three local matrices."""
     rows = unit_rows(X, y, X[:1])[0]
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with muted():
         metric = SCLM(n_regions=3, n_rounds=1, random_state=seed).fit(rows, y).solution_.metric
     parts = []
     for region in metric.region_labels.tolist():

@@ -18,13 +18,14 @@ from workbench.certificates import Verifier
 from workbench.domains import domain_of
 from workbench.metrics import Verdict
 from workbench.problems import TripletProblem
-from workbench.solvers.base import HEADROOM, SUPPORTED, ProposingSolver
+from workbench.solvers.base import SUPPORTED, ProposingSolver
 from workbench.solvers.frank_wolfe.corrective import Corrective
 from workbench.solvers.frank_wolfe.lazy import Lazy
 from workbench.solvers.frank_wolfe.run import Run
 from workbench.solvers.frank_wolfe.steps import STEPS, Step
 from workbench.solvers.frank_wolfe.support import has_oracle
 from workbench.solvers.frank_wolfe.variants import Away, Blended, Pairwise, Vanilla, Variant
+from workbench.solvers.gaps import Tolerance
 from workbench.solvers.monitor import Callback, Monitor, Stall
 from workbench.solvers.oracles import Oracle, RowColumnOracle, SampledOracle
 from workbench.solvers.outcome import Outcome
@@ -142,7 +143,7 @@ class FrankWolfe(ProposingSolver):
         problem, variant = verifier.problem, self._new_variant()
         max_iter = variant.default_max_iter if self.max_iter is None else self.max_iter
         limits = max_iter, self.max_time, self.callback, self.progress
-        monitor = Monitor(self.name, problem.zero_loss, *limits, started)
+        monitor = Monitor(self.name, *limits, started)
         step = STEPS[self.step]() if isinstance(self.step, str) else copy.deepcopy(self.step)
         with serial_blas():
             # A user's code sees the blocks, so then the verifier keeps its own to itself.
@@ -176,7 +177,7 @@ class _Loop:
         certify_every: int | None,
     ) -> None:
         self.run, self.variant, self.verifier, self.monitor = run, variant, verifier, monitor
-        self.target = HEADROOM * tol * verifier.problem.zero_loss
+        self.tolerance, self.target = Tolerance(tol, verifier.problem.zero_loss), 0.0
         self.certify_every, self.next_check = certify_every, 0
         self.best = (np.inf, run.point.snapshot(), run.point.residuals, None)
         self.is_best_offered = False
@@ -190,7 +191,9 @@ class _Loop:
         for run.iteration in count():
             run.evaluate_gradient()
             objective = point.objective()
-            is_exact = self._find_atoms(min(objective, self.best[0]))
+            lowest = min(objective, self.best[0])
+            self.target = self.tolerance.target(lowest)
+            is_exact = self._find_atoms(lowest)
             # Eq. 2 on the smoothed loss, as far as the known atoms show, and the smoothing's price.
             known_gap = run.oracle_gap if run.has_asked else run.gap
             price = point.price(run.multipliers)

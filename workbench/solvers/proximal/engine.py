@@ -11,7 +11,8 @@ from workbench._threads import serial_blas
 from workbench.certificates import Verifier
 from workbench.metrics import Verdict
 from workbench.problems import HybridProblem, TripletProblem
-from workbench.solvers.base import HEADROOM, SUPPORTED, ProposingSolver
+from workbench.solvers.base import SUPPORTED, ProposingSolver
+from workbench.solvers.gaps import Tolerance
 from workbench.solvers.monitor import Callback, Monitor, Stall
 from workbench.solvers.outcome import Outcome
 from workbench.solvers.proximal.coordinates import Coordinates
@@ -63,13 +64,11 @@ class Proximal(ProposingSolver):
         problem: Any = verifier.problem
         start = None if warm_start is None else problem.repair(warm_start)
         limits = MAX_ITER if self.max_iter is None else self.max_iter, self.max_time
-        watch = Monitor(
-            self.name, problem.zero_loss, *limits, self.callback, self.progress, started
-        )
+        watch = Monitor(self.name, *limits, self.callback, self.progress, started)
         with serial_blas(), np.errstate(over="ignore", invalid="ignore"):
             with watch:
                 run = _Run(verifier, start, watch)
-                run.loop(HEADROOM * tol * problem.zero_loss)
+                run.loop(Tolerance(tol, problem.zero_loss))
             if not watch.history:
                 return watch.outcome(problem.least_metric() if start is None else start)
             with watch:
@@ -98,7 +97,7 @@ class _Run:
             self._verifier.offer(self.u)
             self._offered = self.u
 
-    def loop(self, goal: float) -> None:
+    def loop(self, tolerance: Tolerance) -> None:
         descent, watch = self._descent, self._watch
         checked, stall = np.inf, Stall(PATIENCE)
         while True:
@@ -106,6 +105,7 @@ class _Run:
                 self._objective, self.best = descent.objective, descent.point.coordinates
             if descent.estimate > self._estimate:
                 self._estimate, self.u = descent.estimate, descent.u
+            goal = tolerance.target(self._objective)
             if self.gap <= checked / CHECK_FACTOR or self.gap <= goal < checked:
                 self.offer()
                 checked = self.gap

@@ -17,7 +17,8 @@ from workbench.certificates import Verifier
 from workbench.metrics import LovaszMetric, SetFunction, Verdict, subsets
 from workbench.problems import LEMLProblem, TripletProblem
 from workbench.problems.leml import MAX_TABULATED_FEATURES as MAX_FEATURES
-from workbench.solvers.base import HEADROOM, SUPPORTED, ProposingSolver
+from workbench.solvers.base import SUPPORTED, ProposingSolver
+from workbench.solvers.gaps import Tolerance
 from workbench.solvers.monitor import Callback, Monitor, Stall
 from workbench.solvers.outcome import Outcome
 from workbench.solvers.solution import Record
@@ -76,23 +77,27 @@ class Splitting(ProposingSolver):
         problem: Any = verifier.problem
         max_iter = 200_000 if self.max_iter is None else self.max_iter
         limits = max_iter, self.max_time, self.callback, self.progress
-        monitor = Monitor(self.name, problem.zero_loss, *limits, started)
+        monitor = Monitor(self.name, *limits, started)
         start = None if warm_start is None else problem.repair(warm_start).f.values()
-        run = _Run(verifier, monitor)
+        run = _Run(verifier, monitor, Tolerance(tol, problem.zero_loss))
         with serial_blas(), monitor:
-            run.loop(HEADROOM * tol * problem.zero_loss, max_iter, start, self.duals)
+            run.loop(max_iter, start, self.duals)
         return monitor.outcome(run.metric(), duals=run.duals)
 
 
 class _Run:
     operator: SplitOperator
 
-    def __init__(self, verifier: Verifier, monitor: Monitor) -> None:
+    def __init__(self, verifier: Verifier, monitor: Monitor, tolerance: Tolerance) -> None:
         self.problem: Any = verifier.problem
         m = verifier.problem.n_features
-        self.verifier, self.monitor = verifier, monitor
+        self.verifier, self.monitor, self.tolerance = verifier, monitor, tolerance
         self.duals: tuple[Array, float] | None = None
         self.objective, self.values = np.inf, subsets.sizes(m) / m
+
+    @property
+    def target(self) -> float:
+        return self.tolerance.target(self.objective)
 
     def metric(self) -> LovaszMetric:
         return self.problem.metric(SetFunction.from_values(self.values))
@@ -122,24 +127,22 @@ class _Run:
         self._offer(problem.floor * subsets.sizes(problem.n_features) / problem.n_features)
         return self.operator.point_at(start, None if stiffness else duals)
 
-    def _restart(self, point: Point, target: float) -> Point:
-        self.operator.aim(self.values, target)
+    def _restart(self, point: Point) -> Point:
+        self.operator.aim(self.values, self.target)
         self.operator.restart(point)
         return point
 
-    def loop(
-        self, target: float, max_iter: int, start: Array | None, duals: tuple[Array, float] | None
-    ) -> None:
-        point = origin = self._restart(self._begin(start, duals), target)
+    def loop(self, max_iter: int, start: Array | None, duals: tuple[Array, float] | None) -> None:
+        point = origin = self._restart(self._begin(start, duals))
         iteration, stall = 0, Stall(PATIENCE)
         first_move = last_move = np.inf
         self._check(iteration, point)
-        while (gap := self.objective - self.verifier.bound) > target:
+        while (gap := self.objective - self.verifier.bound) > self.target:
             if self.monitor.should_stop() or stall.is_reached(iteration, gap):
                 return
             if self.operator.stiffness and iteration in REWEIGHTED_AT:
                 self.operator, point = self.operator.reweighted(self.values, point.y)
-                origin = self._restart(point, target)
+                origin = self._restart(point)
             operator = self.operator
             steps = min(CHECK_EVERY, max_iter - iteration)
             for _ in range(steps - 1):
@@ -154,5 +157,5 @@ class _Run:
             shrunk = move <= 0.2 * first_move or last_move < move <= 0.6 * first_move
             if shrunk or operator.steps >= 0.2 * iteration:
                 operator.balance(origin, point)
-                origin = self._restart(point, target)
+                origin = self._restart(point)
             last_move = move
