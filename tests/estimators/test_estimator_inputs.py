@@ -131,7 +131,7 @@ def test_too_few_rows_are_reported():
 
 @pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
 def test_term_matrices_get_their_own_defaults(storage):
-    terms = np.c_[X, np.zeros((40, 50))]
+    terms = np.eye(50)[np.random.default_rng(0).integers(50, size=(40, 3))].max(axis=1)
     model = SCLM().fit(storage(terms), y)
     assert model.problem_.floor > SCLM().fit(storage(X), y).problem_.floor
     assert (model.feature_scale_ == 1).all()

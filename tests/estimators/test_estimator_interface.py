@@ -157,7 +157,7 @@ def test_reordered_columns_are_refused():
 
 
 def test_a_failed_fit_leaves_no_model():
-    model = LEML(**QUICK).fit(X, y)
+    model = LEML(**QUICK)
     with pytest.raises(ValueError, match="one class"):
         model.fit(X, np.zeros(len(X)))
     with pytest.raises(NotFittedError):

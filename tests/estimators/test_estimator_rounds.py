@@ -53,7 +53,7 @@ def test_a_rough_round_that_wins_is_solved_to_tol(monkeypatch):
     monkeypatch.setattr(learner, "solve", solve)
     monkeypatch.setattr(wb.LEML, "_leave_one_out", lambda *args: next(scores))
     model = wb.LEML(n_rounds=3).fit(X, y)
-    assert [tol for tol, _ in tols] == [learner.ROUGH_TOL, learner.ROUGH_TOL, 1e-4, 1e-4]
+    assert [tol for tol, _ in tols] == [learner.ROUGH_TOL, learner.ROUGH_TOL, 1e-3, 1e-3]
     assert tols[3][1] == tols[1][1] == len(model.triplets_)
     assert wb.verify(model.problem_, model.solution_, 1e-4, solver=None).status == "optimal"
 
@@ -80,9 +80,10 @@ def pressing_ctrl_c(in_solve, iteration=1):
 @pytest.mark.parametrize("kind", [wb.LEML, wb.SCLM])
 def test_ctrl_c_in_a_later_round_keeps_the_best_and_says_so(kind):
     two_rounds, model = kind(n_rounds=2).fit(X, y), kind(solver_options=pressing_ctrl_c(3))
-    with pytest.raises(wb.FitInterrupted, match="keeps round") as caught:
+    with pytest.raises(wb.FitInterrupted) as caught:
         model.fit(X, y)
     assert caught.value.model is model and model.solution_.status == "interrupted"
+    assert "keeps round" in model.solution_.notes[-1] and caught.value.result is model
     assert model.round_scores_.tolist() == two_rounds.round_scores_.tolist()
     assert model.solution_.objective == two_rounds.solution_.objective
     assert (model.predict(X) == two_rounds.predict(X)).all()

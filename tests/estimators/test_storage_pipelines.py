@@ -186,9 +186,13 @@ def test_a_step_is_rebuilt_exactly(step, names, reloaded):
         make_column_selector("^s", dtype_exclude="category"),
         [],
     ],
-    ids=repr,
+    ids=lambda one: repr(one).partition(" object at")[0],
 )
-@pytest.mark.parametrize("remainder", ["drop", "passthrough", prep.MaxAbsScaler()], ids=str)
+@pytest.mark.parametrize(
+    "remainder",
+    ["drop", "passthrough", prep.MaxAbsScaler()],
+    ids=lambda one: repr(one).partition(" object at")[0],
+)
 def test_columns_are_picked_as_before(chosen, remainder, reloaded):
     parts = [
         ("chosen", prep.StandardScaler(), chosen),

@@ -125,7 +125,7 @@ def test_a_saved_model_predicts_and_verifies_as_before(rows, tmp_path):
     wb.save(model, tmp_path / "m.wb")
     loaded = wb.load(tmp_path / "m.wb")
     assert np.array_equal(loaded.pairwise(rows[:5], rows), model.pairwise(rows[:5], rows))
-    assert wb.verify(loaded.problem_, loaded.solution_, 1e-4, solver=None).status == "optimal"
+    assert wb.verify(loaded.problem_, loaded.solution_, model.tol, solver=None).status == "optimal"
 
 
 def test_the_unit_ball_is_at_distance_1_from_the_median(model):

@@ -40,7 +40,15 @@ def test_mining_equals_brute_force(data, regions):
     distances = slow_twins.quadratic_distances(np.eye(3), X, X)
     for counts in ((3, 8), (1, 1), (60, 2)):
         found = wb.neighbor_triplets(X, Y, *counts, regions=regions)
-        assert found.tolist() == slow_twins.neighbor_triplets(distances, Y, *counts, regions)
+        slow = np.array(slow_twins.neighbor_triplets(distances, Y, *counts, regions))
+        assert (found[:, 0] == slow[:, 0]).all() and len(np.unique(found, axis=0)) == len(slow)
+        for side in (1, 2):  # which of several tied rows is taken is a matter of lots
+            assert (
+                distances[found[:, 0], found[:, side]] == distances[slow[:, 0], slow[:, side]]
+            ).all()
+        anchor, friend, impostor = found.T
+        assert ((anchor != friend) & (Y[anchor] == Y[friend]) & (Y[anchor] != Y[impostor])).all()
+        assert regions is None or (regions[found] == regions[found[:, :1]]).all()
 
 
 @pytest.mark.parametrize("within", [True, False])

@@ -1,7 +1,6 @@
 """What every baseline shares: input checks, a size limit and the ways to measure."""
 
 import copy
-import warnings
 from collections.abc import Callable
 
 import numpy as np
@@ -12,8 +11,9 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from workbench import _checks
+from workbench import _checks, _labels
 from workbench._typing import Array
+from workbench._warnings import warn
 
 MAX_BYTES = 2e9  # that a fit may need, beyond a few copies of X
 FEWER_FEATURES = "Reduce the features first, as by PCA, or use wb.HybridLearner."
@@ -53,7 +53,7 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
             The distances, not squared.
         """
         check_is_fitted(self)
-        gaps = self._gaps(*_checks.sides(pairs, self.n_features_in_))
+        gaps = self._gaps(*_labels.sides(pairs, self))
         return np.linalg.norm(gaps, axis=1)
 
     def get_metric(self) -> Callable[..., float]:
@@ -68,7 +68,7 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         return copy.copy(self)._distance
 
     def _distance(self, u: ArrayLike, v: ArrayLike, squared: bool = False) -> float:
-        return float(self.pair_distance([[np.ravel(u), np.ravel(v)]])[0]) ** (2 if squared else 1)
+        return float(self.pair_distance([_labels.as_pair(u, v, self)])[0]) ** (2 if squared else 1)
 
     def _map(self, X: Array) -> Array:
         raise NotImplementedError
@@ -87,6 +87,7 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
 
     def _training_data(self, X: Array, y: Array) -> tuple[Array, Array]:
         """Return X centred, which spares distances from cancellation, and labels 0, 1, …"""
+        _labels.require_aligned(X, y=y)
         X, y = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
         check_classification_targets(y)
         classes, labels = np.unique(y, return_inverse=True)
@@ -110,7 +111,7 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
 
     def _warn_unless(self, has_converged: bool) -> None:
         if not has_converged:
-            warnings.warn(
+            warn(
                 f"{type(self).__name__} stopped at max_iter={self.max_iter} before it met "
                 f"tol={self.tol:g}. Raise either, or standardise the features.",
                 ConvergenceWarning,

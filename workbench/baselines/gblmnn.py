@@ -7,6 +7,7 @@ from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils import check_random_state
 
 from workbench import _checks
+from workbench._refit import all_or_nothing
 from workbench._typing import Array
 from workbench.baselines.base import MetricLearner, check_fraction
 from workbench.baselines.large_margin import LargeMarginLoss
@@ -74,6 +75,7 @@ class GBLMNN(MetricLearner):
         self.learning_rate = learning_rate
         self.random_state = random_state
 
+    @all_or_nothing
     def fit(self, X: Array, y: Array) -> Self:
         """Learn the map from labelled rows.
 

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from workbench import _checks
+from workbench._refit import all_or_nothing
 from workbench._typing import Array
 from workbench.baselines.base import (
     FEWER_CONSTRAINTS,
@@ -95,6 +96,7 @@ class GMML(LinearMetricLearner):
         self.n_constraints = n_constraints
         self.random_state = random_state
 
+    @all_or_nothing
     def fit(self, X: Array, y: Array) -> Self:
         """Learn the metric from labelled rows.
 

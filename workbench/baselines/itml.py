@@ -9,6 +9,7 @@ from scipy.spatial.distance import pdist
 from sklearn.utils import check_random_state
 
 from workbench import _checks
+from workbench._refit import all_or_nothing
 from workbench._typing import Array
 from workbench.baselines.base import FEWER_CONSTRAINTS, FEWER_FEATURES, LinearMetricLearner
 from workbench.baselines.linalg import DECOMPOSITION_MATRICES, psd_power, squared_norms
@@ -137,6 +138,7 @@ class ITML(LinearMetricLearner):
         self.tol = tol
         self.random_state = random_state
 
+    @all_or_nothing
     def fit(self, X: Array, y: Array) -> Self:
         """Learn the metric from labelled rows.
 

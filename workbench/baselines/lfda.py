@@ -7,6 +7,7 @@ from scipy.linalg import eigh
 from scipy.spatial.distance import cdist
 
 from workbench import _checks
+from workbench._refit import all_or_nothing
 from workbench._threads import blocks
 from workbench._typing import Array
 from workbench.baselines.base import FEWER_FEATURES, LinearMetricLearner
@@ -94,6 +95,7 @@ class LFDA(LinearMetricLearner):
         self.n_neighbors = n_neighbors
         self.reg = reg
 
+    @all_or_nothing
     def fit(self, X: Array, y: Array) -> Self:
         """Learn the metric from labelled rows.
 

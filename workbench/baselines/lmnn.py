@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from workbench import _checks
+from workbench._refit import all_or_nothing
 from workbench._typing import Array
 from workbench.baselines.base import FEWER_FEATURES, LinearMetricLearner, check_fraction
 from workbench.baselines.large_margin import LargeMarginLoss
@@ -63,6 +64,7 @@ class LMNN(LinearMetricLearner):
         self.max_iter = max_iter
         self.tol = tol
 
+    @all_or_nothing
     def fit(self, X: Array, y: Array) -> Self:
         """Learn the metric from labelled rows.
 

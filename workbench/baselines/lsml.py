@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from workbench import _checks
+from workbench._refit import all_or_nothing
 from workbench._typing import Array
 from workbench.baselines.base import FEWER_CONSTRAINTS, FEWER_FEATURES, LinearMetricLearner
 from workbench.baselines.linalg import DESCENT_MATRICES, minimize_over_maps, squared_norms
@@ -87,6 +88,7 @@ class LSML(LinearMetricLearner):
         self.tol = tol
         self.random_state = random_state
 
+    @all_or_nothing
     def fit(self, X: Array, y: Array) -> Self:
         """Learn the metric from labelled rows.
 

@@ -1,9 +1,9 @@
 """The three models as scikit-learn classifiers."""
 
+from workbench._refit import FitInterrupted
 from workbench.estimators.clustering import RSKC
 from workbench.estimators.embedding import NeighborGraph
 from workbench.estimators.hybrid import HybridLearner
-from workbench.estimators.learner import FitInterrupted
 from workbench.estimators.leml import LEML
 from workbench.estimators.scaling import ScaledLovaszMetric
 from workbench.estimators.sclm import SCLM

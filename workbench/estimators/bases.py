@@ -12,6 +12,7 @@ from workbench._threads import blocks
 from workbench._typing import Array, Matrix
 from workbench.estimators.lifts import Lift
 from workbench.metrics import Warp
+from workbench.metrics.origins import medians, shifted
 
 MAX_DIRECTIONS = 100
 RIDGE = 1.0  # of the class scores' regression, on rows of mean squared length 1
@@ -69,9 +70,8 @@ def emphasised(lift: Lift, weight: float) -> Lift:
 
 
 def _unit_rows(X: Matrix) -> tuple[Array, Matrix, float]:
-    """The centre, which is 0 for sparse rows; the rows around it; and what they were divided by."""
-    center = np.zeros(X.shape[1]) if sparse.issparse(X) else X.mean(axis=0)
-    rows = X if sparse.issparse(X) else X - center
+    """The centre, which keeps sparse rows sparse; the rows around it; and their divisor."""
+    rows = shifted(X, center := medians(X))
     length = float(np.sqrt((rows * rows).sum() / X.shape[0])) or 1.0
     return center, rows / length, length
 

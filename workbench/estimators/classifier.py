@@ -1,5 +1,6 @@
 """What a fitted model does: measure distances, find neighbours and classify."""
 
+import copy
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +10,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from workbench import _checks
+from workbench import _checks, _labels
 from workbench._typing import Array, Matrix, Rows
 from workbench.estimators import comparisons, neighbours, weighting
 from workbench.estimators.scaling import in_original_units
@@ -37,7 +38,11 @@ class MetricClassifier(ClassifierMixin, BaseEstimator):
     def metric_(self) -> Any:
         """The learnt metric, for rows in the units of X."""
         check_is_fitted(self)
-        return in_original_units(self._scaled_metric(), self.feature_scale_)
+        metric = in_original_units(self._scaled_metric(), self.feature_scale_)
+        if hasattr(self, "feature_names_in_"):
+            metric = copy.copy(metric)  # it may be the solution's own
+            metric.feature_names = self.feature_names_in_.tolist()
+        return metric
 
     def _scaled_metric(self) -> Any:
         """The learnt metric, for rows that are divided by `feature_scale_`."""
@@ -69,6 +74,8 @@ class MetricClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Rows, regions: ArrayLike | None = None) -> Array:
         """Each class's share of the neighbours' vote, in the order of `classes_`.
 
+        Training rows that are tied for the last places share them.
+
         Parameters
         ----------
         X : array or sparse matrix of shape (n, features)
@@ -87,22 +94,13 @@ class MetricClassifier(ClassifierMixin, BaseEstimator):
                 "their classes."
             )
         queries, k = self._rows(X), self._count(None, len(self._counted(self.y_)))
-        reach, pools = self._reach(k, len(self._counted(self.y_))), self._counted(self._pools())
-        points, regions = self._counted(self.X_), self._regions_of(queries, regions)
-        return self._shares(
-            *neighbours.search(self.metric_, queries, points, reach, regions, pools), k
-        )
+        where = self._regions_of(queries, regions), self._counted(self._pools())
+        return self._vote(k).shares(self.metric_, queries, self._counted(self.X_), *where)
 
-    def _reach(self, k: int, available: int) -> int:
-        """How many neighbours a vote of k may need."""
-        sizes = self._counted(self.sample_weight_)
-        return min(k, available) if sizes is None else neighbours.reach(sizes, k, available)
-
-    def _shares(self, distances: Array, found: Array, k: int) -> Array:
-        """The vote of these neighbours among the rows that count."""
+    def _vote(self, k: int) -> neighbours.Vote:
+        """The vote among the rows that count."""
         y, sizes = self._counted(self.y_), self._counted(self.sample_weight_)
-        says = 1.0 if sizes is None else neighbours.first_share(sizes[found], k)
-        return neighbours.vote(distances, y[found], len(self.classes_), self.weights, says)
+        return neighbours.Vote(y, len(self.classes_), k, self.weights == "distance", sizes)
 
     def _counted(self, rows: Any) -> Any:
         """Of one item per training row, those whose rows have some weight."""
@@ -123,7 +121,15 @@ class MetricClassifier(ClassifierMixin, BaseEstimator):
         their ROC curve.
         """
         check_is_fitted(self)
-        if is_spelt_out := comparisons.are_spelt_out(X):
+        _labels.require_aligned(X, y=y, sample_weight=sample_weight)
+        is_spelt_out = comparisons.are_spelt_out(X)
+        if triplets is not None and (is_spelt_out or y is not None):
+            raise ValueError(
+                f"With triplets=, score takes {'a table X' if is_spelt_out else 'no y'}: each "
+                "triplet must already read anchor, friend, impostor. If y holds responses, swap "
+                "the last two where the third was chosen. If it holds classes, score them apart."
+            )
+        if is_spelt_out:
             X, triplets = comparisons.indexed(X, y)
         elif triplets is None:
             if y is None:
@@ -214,7 +220,7 @@ class MetricClassifier(ClassifierMixin, BaseEstimator):
     def pair_distance(self, pairs: ArrayLike, regions: ArrayLike | None = None) -> Array:
         """The distance within each pair of an array of shape (pairs, 2, features)."""
         check_is_fitted(self)
-        first, second = _checks.sides(pairs, self.n_features_in_)
+        first, second = _labels.sides(pairs, self)
         return self.metric_.paired(first, second, self._regions_of(first, regions))
 
     def get_metric(self) -> Callable[..., float]:
@@ -225,8 +231,7 @@ class MetricClassifier(ClassifierMixin, BaseEstimator):
         return frozen._distance
 
     def _distance(self, u: Any, v: Any, squared: bool = False) -> float:
-        pair = [np.ravel(_checks.dense(row)) for row in (u, v)]
-        return float(self.pair_distance([pair])[0]) ** (2 if squared else 1)
+        return float(self.pair_distance([_labels.as_pair(u, v, self)])[0]) ** (2 if squared else 1)
 
     def _rows(self, X: Any) -> Matrix:
         check_is_fitted(self)

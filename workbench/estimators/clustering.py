@@ -19,7 +19,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from workbench import _checks
+from workbench._refit import all_or_nothing
 from workbench._typing import Array, Matrix
+from workbench.metrics.origins import shifted
 
 N_STARTS = 5
 MAX_STEPS = 100
@@ -27,9 +29,10 @@ MAX_STEPS = 100
 
 def centre_distances(X: Matrix, centres: Array, weights: Array) -> Array:
     """Σ_j w_j·(x_j − c_j)² for each row and centre."""
-    if not sparse.issparse(X):
-        origin = centres.mean(axis=0)  # far from 0, the expansion below would cancel
-        X, centres = X - origin, centres - origin
+    origin = centres.mean(axis=0)  # far from 0, the expansion below would cancel
+    if sparse.issparse(X):  # only a column that is mostly filled can be far from 0
+        origin = origin * (2 * np.bincount(X.indices, minlength=X.shape[1]) >= X.shape[0])
+    X, centres = shifted(X, origin), centres - origin
     return ((X * X) @ weights)[:, None] - 2 * (X @ (centres * weights).T) + centres**2 @ weights
 
 
@@ -139,6 +142,7 @@ class RSKC(ClusterMixin, BaseEstimator):
     trim: float = 0.1
     random_state: object = None
 
+    @all_or_nothing
     def fit(self, X: Matrix, y: object = None) -> "RSKC":
         X = _checks.as_matrix(validate_data(self, X, accept_sparse="csr"))
         default = max(1.5, np.sqrt(X.shape[1]) / 2)

@@ -1,6 +1,5 @@
 """`transform` where a metric is Euclidean after a map, and a neighbour graph where it is not."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
@@ -14,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from workbench import _checks
 from workbench._typing import Array, Matrix, Rows
+from workbench._warnings import warn
 from workbench.estimators import comparisons
 from workbench.estimators.classifier import MetricClassifier
 
@@ -54,9 +54,7 @@ class MetricTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Metri
         if self.n_components is None:
             return
         if reason := self._why_not_embedded():
-            warnings.warn(
-                f"n_components is unused, as there is no transform: {reason}.", stacklevel=4
-            )
+            warn(f"n_components is unused, as there is no transform: {reason}.", stacklevel=5)
             return
         embedded = self._embed(self._counted(self.X_))
         if self.n_components > min(embedded.shape):

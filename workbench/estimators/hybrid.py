@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,11 +13,13 @@ from sklearn.utils.validation import check_is_fitted
 from workbench import _checks
 from workbench._docstrings import complete
 from workbench._typing import Array, Matrix
-from workbench.estimators import bases, explanations, neighbours, scaling, screening
+from workbench._warnings import muted
+from workbench.estimators import bases, explanations, kinds, neighbours, screening
 from workbench.estimators.learner import MetricLearner
 from workbench.estimators.lifts import Lift
 from workbench.estimators.screening import Choice
 from workbench.metrics import HybridMetric, WarpedMetric
+from workbench.metrics.ties import content_order
 from workbench.problems import HybridProblem, Loss
 from workbench.problems.hybrid import MAX_DENSE_ENTRIES, MAX_FEATURES
 from workbench.problems.terms import Terms
@@ -29,6 +32,18 @@ MAX_TABLE_FEATURES, USUAL_RAMPS = 100, 8
 SAMPLED_ROWS, NEAREST = 2000, 10  # on which the units are set
 # The mean of each part of d², quadratic and warped: among neighbours, and among given near pairs.
 AMONG_NEIGHBOURS, AMONG_GIVEN = (2.0, 4.0), (1 / 3, 2 / 3)
+# A trial of a basis keeps these parameters, and saves time by a loose solve on fewer anchors.
+TRIAL_KEEPS = (
+    "weights",
+    "calibrate",
+    "margin",
+    "loss",
+    "alpha",
+    "reg_matrix",
+    "reg_weights",
+    "pull",
+)
+TRIAL_TOL, TRIAL_ANCHORS = 0.03, 1000
 
 
 @complete
@@ -47,7 +62,8 @@ class HybridLearner(MetricLearner):
         What M is learnt on: all features; those that a diagonal SCLM keeps; each class's
         score by ridge regression; or 100 principal directions. The last two have no warps,
         and keep the Euclidean distance beside M. Up to 100 features, "auto" is "features",
-        unless "selected" is far better by leave-one-out. Beyond that it is "components"
+        unless "selected" classifies held-out training rows better.
+        Beyond that it is "components"
         without labels, "scores" for sparse text, and otherwise one of the last three, by
         held-out training rows.
     n_ramps : int or "auto"
@@ -62,9 +78,6 @@ class HybridLearner(MetricLearner):
     margin : float, array or "auto"
         By how much an impostor should be farther than a friend, in d². "auto" is 0 for the
         logistic loss, and 1 for any other.
-    scaling : {"standard", "range", "none", "auto"}
-        What each feature is divided by. "auto" is "standard" for up to 100 features, and
-        beyond them as in `SCLM`.
 
     Attributes
     ----------
@@ -79,7 +92,6 @@ class HybridLearner(MetricLearner):
     ['b']
     """
 
-    scaling: str = "auto"
     margin: ArrayLike = "auto"
     loss: str | Loss = "logistic"
     basis: str = "auto"
@@ -138,11 +150,6 @@ class HybridLearner(MetricLearner):
             self.basis == "auto" and is_narrow
         )
 
-    def _feature_scale(self) -> Array:
-        if self._is_table() and self.scaling == "auto":
-            return scaling.spread(self._counted(self.X_), "standard")
-        return super()._feature_scale()
-
     def _prepare(self, X: Matrix, regions: Any, seed: int) -> None:
         n_ramps = _checks.count(self._n_ramps(), "n_ramps", minimum=0)
         X = self._as_stored(X)
@@ -162,7 +169,8 @@ class HybridLearner(MetricLearner):
                 self.lift_ = _calibrated_on_neighbours(self.lift_, rows)
 
     def _choose(self, X: Matrix, y: Array | None, seed: int) -> Choice:
-        is_auto, options = self.basis == "auto", self._solver_options()
+        is_auto, given = self.basis == "auto", self._solver_options()
+        options = {name: given[name] for name in given.keys() & {"max_time", "progress"}}
         if self.basis in ("features", "components"):
             return Choice(self.basis)
         if y is None:
@@ -172,10 +180,25 @@ class HybridLearner(MetricLearner):
         if self.basis == "selected":
             return screening.selection(X, y, seed, options)
         if self._is_table():
-            return screening.for_table(X, y, self.n_neighbors, seed, options)
-        if screening.is_text(X):
+            fitted = partial(self._on_trial, seed, options)
+            return screening.for_table(X, y, self.n_neighbors, seed, options, fitted)
+        if self.kind_ == "text" or (self.kind_ == "terms" and not kinds.full_share(X)):
             return Choice("scores")
         return screening.for_wide_rows(X, y, self.n_neighbors, seed, options, is_auto)
+
+    def _on_trial(
+        self, seed: int, options: dict[str, Any], choice: Choice, X: Matrix, y: Array
+    ) -> "HybridLearner":
+        """This model on that basis, fitted quickly to rows that are already scaled."""
+        settings = {
+            name: getattr(self, name) for name in TRIAL_KEEPS if not np.ndim(getattr(self, name))
+        }
+        settings |= {"n_neighbors": min(self.n_neighbors, len(y)), "n_ramps": self._n_ramps()}
+        settings |= {"scaling": "none", "tol": TRIAL_TOL, "max_anchors": TRIAL_ANCHORS}
+        with muted():
+            return _Trial(**settings, solver_options=options, random_state=seed, choice=choice).fit(
+                X, y
+            )
 
     def _options(self, is_given: bool) -> dict[str, Any]:
         usual = {
@@ -206,7 +229,7 @@ class HybridLearner(MetricLearner):
 
     def _as_stored(self, X: Matrix) -> Matrix:
         """Sparse for a term matrix and else dense, so that a fit is the same however X came."""
-        return sparse.csr_array(X) if self._is_mostly_zero() else _checks.dense(X)
+        return sparse.csr_array(X) if kinds.is_mostly_zero(self.X_) else _checks.dense(X)
 
     def _usable(self, start: Any) -> Any:
         """Another fit may have had other directions or knots."""
@@ -222,8 +245,19 @@ class HybridLearner(MetricLearner):
         return start if is_alike and bool(start.n_fixed) == bool(lift.floor) else None
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
+class _Trial(HybridLearner):
+    """A hybrid whose basis is already chosen."""
+
+    choice: Choice
+
+    def _choose(self, X: Matrix, y: Array | None, seed: int) -> Choice:
+        return self.choice
+
+
 def _calibrated_on_neighbours(lift: Lift, X: Matrix) -> Lift:
     n_rows, quadratic = X.shape[0], Lift(lift.center, lift.directions).metric()
+    X = X[content_order(X, np.zeros(n_rows))]  # the rows' own order must not matter
     sample, k = np.arange(0, n_rows, -(-n_rows // SAMPLED_ROWS)), min(NEAREST, n_rows - 1)
     distances, found = neighbours.search(quadratic, X[sample], X, k + 1)
     if not distances.any():  # every row has many copies

@@ -1,10 +1,8 @@
 """How every model is fitted: scale, mine triplets, solve, and mine again under the result."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -16,42 +14,23 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from workbench import _checks
+from workbench import _checks, _labels
+from workbench._interrupts import Interrupted, held_back
 from workbench._progress import Progress
+from workbench._refit import FitInterrupted, all_or_nothing
 from workbench._typing import Array, Matrix, Rows, Seed
-from workbench.estimators import comparisons, scaling, weighting
+from workbench._warnings import warn
+from workbench.estimators import comparisons, kinds, scaling, weighting
 from workbench.estimators.mining import TripletMiner
-from workbench.metrics import CompositionalMetric, Metric
+from workbench.metrics import Metric
 from workbench.problems import Loss, PairTerms, TripletProblem
 from workbench.problems.comparisons import as_comparisons
 from workbench.problems.terms import Terms
 from workbench.problems.triplets import union
 from workbench.solvers import FrankWolfe, Solution, Solver, Status, solve
 
-MAX_SPARSE_DENSITY = 0.1
 # From so many terms, a round that may be thrown away is first solved to this relative gap.
 ROUGH_FROM_TERMS, ROUGH_TOL = 200_000, 0.02
-
-
-class FitInterrupted(KeyboardInterrupt):
-    """Ctrl-C during `fit`, once a round had a metric. It ends any loop around the fit.
-
-    Parameters
-    ----------
-    message : str
-        What was kept.
-    model : HybridLearner, LEML or SCLM
-        The model whose `fit` was called. It is fitted with its best round so far.
-
-    Attributes
-    ----------
-    model : HybridLearner, LEML or SCLM
-        As given.
-    """
-
-    def __init__(self, message: str, model: Any = None) -> None:
-        super().__init__(message)
-        self.model = model
 
 
 @dataclass(repr=False, eq=False)
@@ -64,9 +43,9 @@ class MetricLearner(TripletMiner, ABC):
         How many neighbours vote.
     weights : {"uniform", "distance"}
         Whether votes count alike, or by inverse distance.
-    scaling : {"standard", "range", "none", "auto"}
-        What each feature is divided by. "auto" is the better of "none" and "standard" by
-        leave-one-out, and "none" if X is over 90% zeros.
+    scaling : {"auto", "standard", "range", "none"}
+        What each feature is divided by. "auto" frees a table of its units as "standard" does,
+        but does not blow up rare categories. It leaves text as it is; see `kind_`.
     calibrate : bool
         Solve in units where friends are at a mean squared distance of 1.
     n_friends : int
@@ -79,7 +58,7 @@ class MetricLearner(TripletMiner, ABC):
     n_random_triplets : int or None
         Draw this many triplets at random instead, once.
     n_rounds : int or "auto"
-        The most times to mine and solve. "auto" is 5, or 2 if X is over 90% zeros; for the
+        The most times to mine and solve. "auto" is 5, or 2 for terms and text; for the
         hybrid it is 1.
     margin : float or array
         By how much an impostor should be farther than a friend, in d². An array has one for
@@ -114,6 +93,10 @@ class MetricLearner(TripletMiner, ABC):
         The problem that it solves.
     dual_gap_ : float
         Its certified gap.
+    kind_ : {"table", "terms", "text"}
+        What X was taken for. In "terms", over 90% of the entries have their column's usual value,
+        and few of the rest are in columns that are half full.
+        "text" is such rows that were scaled to one length, as by tf-idf.
     feature_scale_ : ndarray of shape (features,)
         The divisors from `scaling`.
     scale_ : float
@@ -128,7 +111,7 @@ class MetricLearner(TripletMiner, ABC):
     anchors_ : ndarray or None
         The sample of rows that anchors the triplets, or None if there is none.
     sample_weight_ : ndarray or None
-        Each row's weight times its class's, with a mean of 1.
+        Each row's weight times its class's, with a mean of 1 but for any very heavy rows.
     X_ : ndarray or sparse array
         The training rows.
     y_ : ndarray or None
@@ -140,7 +123,7 @@ class MetricLearner(TripletMiner, ABC):
     n_neighbors: int = 5
     _: KW_ONLY
     weights: str = "uniform"
-    scaling: str = "standard"
+    scaling: str = "auto"
     calibrate: bool = True
     n_friends: int = 5
     n_impostors: int = 10
@@ -153,7 +136,7 @@ class MetricLearner(TripletMiner, ABC):
     additions: Callable[[Any], Any] | None = None
     solver: str | Solver = "auto"
     solver_options: dict[str, Any] | None = None
-    tol: float = 1e-4
+    tol: float = 1e-3
     class_weight: str | Mapping[Any, float] | None = None
     n_components: int | None = None
     random_state: Seed = None
@@ -189,8 +172,9 @@ class MetricLearner(TripletMiner, ABC):
 
         Raises
         ------
-        FitInterrupted
-            On Ctrl-C, with the model left at its best round so far.
+        Interrupted
+            On Ctrl-C. It is a `FitInterrupted` if the model now holds its best round so far.
+            Before there is one, and after any error, the model keeps its earlier fit.
         """
         return self._fit(X, y, triplets, sample_weight=sample_weight)
 
@@ -254,6 +238,7 @@ class MetricLearner(TripletMiner, ABC):
         self.additions_signature_ = problem.signature
         return problem
 
+    @all_or_nothing
     def _fit(
         self,
         X: Any,
@@ -268,10 +253,11 @@ class MetricLearner(TripletMiner, ABC):
             X, n_rounds, seed = self._pose(X, y, triplets, regions, sample_weight)
             start, progress.total = self._given_start() if start is None else start, n_rounds
             is_complete = self._keep_best(X, n_rounds, self._usable(start), seed, progress)
-        self._qualify(is_complete)
-        self._fit_components()
+        with held_back() as press:
+            self._fit_components()
+        self._qualify(is_complete := is_complete and not press)
         if not is_complete:
-            raise FitInterrupted(self.solution_.notes[-1] + " This error's model holds it.", self)
+            raise FitInterrupted(self)
         self._warn_if_uncertified()
         return self
 
@@ -287,6 +273,7 @@ class MetricLearner(TripletMiner, ABC):
         """Set up the first round. Returns the rows to work on, the number of rounds and a seed."""
         self._forget()
         self._check_parameters()
+        _labels.require_aligned(X, y=y, regions=regions, sample_weight=sample_weight)
         term_weights, is_spelt_out = None, comparisons.are_spelt_out(X)
         if is_spelt_out:
             if triplets is not None or regions is not None:
@@ -297,6 +284,7 @@ class MetricLearner(TripletMiner, ABC):
             raise ValueError("One margin per triplet needs your own triplets; pass them to fit.")
         self._store(X, y, has_triplets=is_given)
         self._weigh(None if is_spelt_out else sample_weight)
+        self.kind_ = kinds.kind_of(self._counted(self.X_))
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         n_rounds = _checks.count(self._setting("n_rounds", *self._usual_rounds), "n_rounds")
         is_mined = not is_given and self.n_random_triplets is None
@@ -305,7 +293,7 @@ class MetricLearner(TripletMiner, ABC):
         self.feature_scale_, self.scale_ = self._feature_scale(), 1.0
         self._prepare(scaling.divide(self.X_, self.feature_scale_), regions, seed)
         is_free = self.additions is None  # they would see how the rows are stored
-        rows = sparse.csr_array(self.X_) if is_free and self._is_mostly_zero() else self.X_
+        rows = sparse.csr_array(self.X_) if is_free and kinds.is_mostly_zero(self.X_) else self.X_
         X = scaling.divide(rows, self.feature_scale_)
         self.problem_options_ = self._options(is_given)
         if term_weights is not None:
@@ -362,31 +350,17 @@ class MetricLearner(TripletMiner, ABC):
                 )
         self.X_ = _checks.as_matrix(X).copy()
 
-    def _is_mostly_zero(self) -> bool:
-        """Whether X is like a term matrix, however it is stored."""
-        filled = np.count_nonzero(self.X_.data if sparse.issparse(self.X_) else self.X_)
-        return bool(filled < MAX_SPARSE_DENSITY * self.X_.shape[0] * self.X_.shape[1])
-
     def _setting(self, name: str, for_tables: float, for_terms: float) -> Any:
         """A parameter's value, with "auto" resolved."""
         value = getattr(self, name)
         if isinstance(value, str) and value == "auto":
-            return for_terms if self._is_mostly_zero() else for_tables
+            return for_tables if self.kind_ == "table" else for_terms
         return value
 
     def _feature_scale(self) -> Array:
         kind = _checks.choice(self.scaling, "scaling", ("auto", "standard", "range", "none"))
-        if kind != "auto":
-            return scaling.spread(self._counted(self.X_), kind)
-        unscaled = scaling.spread(self.X_, "none")
-        if self.y_ is None or self._is_mostly_zero():
-            return unscaled
-
-        def accuracy(divisors: Array) -> float:
-            metric = CompositionalMetric(divisors**-2.0)
-            return self._leave_one_out(self._survey(self.X_, metric, mines=False))
-
-        return max(unscaled, scaling.spread(self._counted(self.X_), "standard"), key=accuracy)
+        X = self._counted(self.X_)
+        return scaling.natural_units(X, self.kind_) if kind == "auto" else scaling.spread(X, kind)
 
     def _rounds(self, rows: Matrix, n_rounds: int, start: Any, seed: int) -> Iterator[float]:
         """Solve and mine in turn, and give each round's score while the model holds its result.
@@ -403,7 +377,7 @@ class MetricLearner(TripletMiner, ABC):
                 return
             metric, regions = self._scaled_metric(), self._regions_of(None, None)
             found = self._survey(X, metric, regions, self._pools(), mines=left > 0)
-            yield self._leave_one_out(found, partial(self._survey, X, metric, regions, mines=False))
+            yield self._leave_one_out(found, X, metric, regions)
             if not left:
                 return
             self._move_regions(X)
@@ -447,7 +421,7 @@ class MetricLearner(TripletMiner, ABC):
             )
         if not is_complete:
             notes.append(f"The fit was interrupted, and keeps round {np.argmax(scores) + 1}.")
-        status = solution.status if is_complete else Status.INTERRUPTED
+        status = solution.status if is_complete or not solution.feasible else Status.INTERRUPTED
         self.solution_ = replace(solution, status=status, notes=(*solution.notes, *notes))
 
     def _progress(self, total: int | None, unit: str) -> Progress:
@@ -475,18 +449,19 @@ class MetricLearner(TripletMiner, ABC):
             solver = FrankWolfe.paper(random_state=seed)
         problem = self._current_problem(X)
         tol = max(_checks.number(self.tol, "tol"), least_tol)
-        solution = solve(problem, solver, tol, **options)
-        if solution.status != Status.INTERRUPTED or solution.iterations:  # else nothing was learnt
-            self.solution_ = solution
-        if solution.status == Status.INTERRUPTED:
-            raise KeyboardInterrupt
+        try:
+            self.solution_ = solve(problem, solver, tol, **options)
+        except Interrupted as interrupt:
+            if interrupt.result is not None and interrupt.result.iterations:  # it learnt something
+                self.solution_ = interrupt.result
+            raise
 
     def _warn_if_uncertified(self) -> None:
         if (solution := self.solution_).status != Status.OPTIMAL:
-            warnings.warn(
+            warn(
                 f"{type(self).__name__} is not certified: {solution.solver} ended "
                 f"({solution.status}) with a relative gap of {solution.relative_gap:.2g}, above "
                 f"tol={self.tol:g}. Raise max_iter or max_time in solver_options, or raise tol.",
                 ConvergenceWarning,
-                stacklevel=4,
+                stacklevel=5,
             )

@@ -9,6 +9,7 @@ from scipy import sparse
 from workbench import _checks
 from workbench._typing import Array, Matrix
 from workbench.metrics import CompositionalMetric, HybridMetric, LocalAtoms, Warp, WarpedMetric
+from workbench.metrics.origins import shifted
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +39,7 @@ class Lift:
             raise ValueError("The parts of this lift do not fit together.")
 
     def project(self, X: Matrix) -> Array:
-        if sparse.issparse(X):
-            return _checks.dense(X @ self.directions.T) - self.directions @ self.center
-        return (X - self.center) @ self.directions.T
+        return _checks.dense(shifted(X, self.center) @ self.directions.T)
 
     def ramps(self, X: Matrix) -> Array:
         """U: each column rises along one piece of a warp, and is flat on either side."""

@@ -1,6 +1,5 @@
 """How a model finds its triplets. One search of the neighbours serves both to mine and to score."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,9 @@ import numpy as np
 from workbench import _checks
 from workbench._typing import Array, Matrix
 from workbench.estimators.embedding import MetricTransformer
-from workbench.metrics.neighbours import Nearest
+from workbench.estimators.neighbours import Vote
+from workbench.metrics.neighbours import Around
+from workbench.metrics.ties import are_tied, heights
 from workbench.problems import random_triplets
 from workbench.problems.triplets import Survey, survey
 
@@ -39,7 +40,7 @@ class TripletMiner(MetricTransformer):
         """The anchors' neighbours among the rows that count, enough to score and maybe to mine."""
         rows, y = self._counted(np.arange(X.shape[0])), self._counted(self.y_)
         anchors = None if self.anchors_ is None else np.searchsorted(rows, self.anchors_)
-        reach = self._reach(self.n_neighbors, len(y) - 1)
+        reach = self._own_vote().reach + 1  # one more shows whether the last is tied
         counts = max(self.n_friends * mines, reach), max(self.n_impostors * mines, reach)
         where = self._counted(regions), pools is not None
         return survey(self._counted(X), y, counts, metric, *where, anchors)
@@ -54,12 +55,31 @@ class TripletMiner(MetricTransformer):
             triplets = self._survey(X, metric, regions).triplets(self.n_friends, self.n_impostors)
         return triplets if len(rows) == X.shape[0] else rows[triplets]
 
-    def _leave_one_out(self, found: Survey, among_all: Callable[[], Survey] | None = None) -> float:
-        """The accuracy of the vote on the anchors. One in too small a region looks `among_all`."""
-        y, sizes = self._counted(self.y_), self._counted(self.sample_weight_)
-        k = min(self.n_neighbors, len(y) - 1)
-        nearest = found.nearest(reach := self._reach(k, len(y) - 1))
-        if among_all and (is_short := nearest.indices[:, -1] < 0).any():
-            nearest.put(is_short, Nearest(*(one[is_short] for one in among_all().nearest(reach))))
-        is_right = self._shares(*nearest, k).argmax(axis=1) == y[found.anchors]
-        return float(np.average(is_right, weights=None if sizes is None else sizes[found.anchors]))
+    def _own_vote(self) -> Vote:
+        return self._vote(min(self.n_neighbors, len(self._counted(self.y_)) - 1))
+
+    def _leave_one_out(self, found: Survey, X: Matrix, metric: Any, regions: Any = None) -> float:
+        """The accuracy of the vote on the anchors, from the survey of X under this metric."""
+        vote, anchors = self._own_vote(), found.anchors
+        distances, rows = found.nearest(vote.reach + 1)
+        # Where the survey ends in a tie, or in too small a region, it has not seen all who vote.
+        with np.errstate(invalid="ignore"):
+            is_open = (rows[:, -1] < 0) | are_tied(distances[:, -1], distances[:, -2])
+        winners, (at, place) = np.empty(len(anchors), int), np.nonzero(rows[~is_open] >= 0)
+        if len(at):
+            near = Around(at, rows[~is_open][at, place], distances[~is_open][at, place])
+            winners[~is_open] = vote.tally(near).argmax(axis=1)
+        if is_open.any():
+            winners[is_open] = self._winners(vote, anchors[is_open], X, metric, regions)
+        sizes = None if vote.row_weights is None else vote.row_weights[anchors]
+        return float(np.average(winners == vote.classes[anchors], weights=sizes))
+
+    def _winners(self, vote: Vote, own: Array, X: Matrix, metric: Any, regions: Any) -> Array:
+        """The class that the other rows give each of these. Copies of a row are asked once."""
+        X, regions, pools = map(self._counted, (X, regions, self._pools()))
+        traits = [one[own] for one in (vote.classes, vote.row_weights, regions) if one is not None]
+        codes = [np.unique(one, return_inverse=True)[1] for one in (heights(X[own]), *traits)]
+        _, first, copies = np.unique(codes, axis=1, return_index=True, return_inverse=True)
+        own = own[first]
+        where = None if regions is None else regions[own]
+        return vote.shares(metric, X[own], X, where, pools, own).argmax(axis=1)[copies.ravel()]

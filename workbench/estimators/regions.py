@@ -12,6 +12,7 @@ from sklearn.base import clone
 from workbench import _checks
 from workbench._typing import Array, Matrix
 from workbench.estimators.clustering import RSKC, centre_distances, kmeans, lloyd, means
+from workbench.estimators.neighbours import Vote
 from workbench.metrics import CompositionalMetric
 
 
@@ -24,8 +25,11 @@ class Partition(NamedTuple):
 
     def assign(self, queries: Matrix, training_rows: Matrix) -> Array:
         if self.centres is None:
-            nearest = CompositionalMetric(self.weights).kneighbors(queries, training_rows, 1)[1]
-            return self.labels[nearest[:, 0]]
+            names, codes = np.unique(self.labels, return_inverse=True)
+            metric = CompositionalMetric(self.weights)
+            return names[
+                Vote(codes, len(names), 1).shares(metric, queries, training_rows).argmax(1)
+            ]
         nearest = centre_distances(queries, self.centres, self.weights).argmin(axis=1)
         return np.unique(self.labels)[nearest]
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from workbench import _checks
+from workbench import _checks, _labels
 from workbench._typing import Array, Matrix
 from workbench.metrics import (
     CompositionalMetric,
@@ -20,6 +20,7 @@ from workbench.metrics import (
     SetFunction,
     WarpedMetric,
 )
+from workbench.metrics.origins import centred, medians, shifted
 from workbench.problems.pairs import Pairs
 
 
@@ -41,7 +42,11 @@ class ScaledLovaszMetric(LovaszMetric):
         self.feature_scale = feature_scale
 
     def norm(self, x: Any) -> Any:
-        return super().norm(np.asarray(x, dtype=np.float64) / self.feature_scale)
+        x = np.asarray(_labels.in_order(x, self.feature_names), dtype=np.float64)
+        return super().norm(x / self.feature_scale)
+
+    def _centred(self, A: Matrix, B: Matrix) -> tuple[Matrix, Matrix]:
+        return centred(A, B)
 
     def _prepare(self, X: Matrix, region: int) -> Array:
         return _checks.dense(X) / self.feature_scale
@@ -76,18 +81,49 @@ def spread(X: Matrix, scaling: str) -> Array:
     """Each feature's standard deviation or range, with 1 for a constant feature."""
     if scaling == "none":
         return np.ones(X.shape[1])
-    low, high = (_checks.dense(end).ravel() for end in (X.min(axis=0), X.max(axis=0)))
-    if scaling == "range":
-        result = high - low
-    elif sparse.issparse(X):
-        mean = X.mean(axis=0)
-        stored = np.bincount(X.indices, (X.data - mean[X.indices]) ** 2, X.shape[1])
-        n_zeros = X.shape[0] - np.bincount(X.indices, minlength=X.shape[1])
-        result = np.sqrt((stored + n_zeros * mean**2) / X.shape[0])
-    else:
-        result = X.std(axis=0)
-    varies = high - low > 1e-13 * np.maximum(abs(low), abs(high))  # more than rounding error
-    return np.where(varies & (result > 0), result, 1.0)
+    result = np.ptp(_extremes(X), axis=0) if scaling == "range" else deviations(X)
+    return np.where(_varies(X) & (result > 0), result, 1.0)
+
+
+def deviations(X: Matrix) -> Array:
+    """Each column's standard deviation."""
+    if not sparse.issparse(X):
+        return X.std(axis=0)
+    mean = X.mean(axis=0)
+    stored = np.bincount(X.indices, (X.data - mean[X.indices]) ** 2, X.shape[1])
+    n_zeros = X.shape[0] - np.bincount(X.indices, minlength=X.shape[1])
+    return np.sqrt((stored + n_zeros * mean**2) / X.shape[0])
+
+
+def _extremes(X: Matrix) -> Array:
+    return np.array([_checks.dense(end).ravel() for end in (X.min(axis=0), X.max(axis=0))])
+
+
+def _varies(X: Matrix) -> Array:
+    """Whether each column varies by more than rounding error."""
+    ends = _extremes(X)
+    return np.ptp(ends, axis=0) > 1e-13 * np.abs(ends).max(axis=0)
+
+
+def natural_units(X: Matrix, kind: str) -> Array:
+    """The divisors of `scaling="auto"`, for X of this kind. They follow each column's own unit.
+
+    They are standard deviations, but for a column that mostly has one value. Its deviation shrinks
+    as its departures from that value get rare, so a rare category would outweigh all else.
+    """
+    if kind == "text":
+        return spread(X, "none")
+    units, departures = spread(X, "standard"), shifted(X, medians(X))
+    counts = (departures != 0).sum(axis=0)
+    rare = np.flatnonzero((counts > 0) & (2 * counts < X.shape[0]) & _varies(X))
+    if kind == "table":  # this gives an indicator about its range
+        units[rare] *= np.sqrt(X.shape[0] / counts[rare] - 1)
+    else:  # a small departure: 1 for an indicator, and for nearly every count of a word
+        sizes = abs(sparse.csc_array(departures[:, rare]))
+        sizes.eliminate_zeros()
+        rising = sizes.data[np.lexsort((sizes.data, np.repeat(rare, counts[rare])))]
+        units[rare] = rising[sizes.indptr[:-1] + counts[rare] // 4]
+    return units
 
 
 def typical_distance(metric: Any, X: Matrix, pairs: Pairs) -> float:

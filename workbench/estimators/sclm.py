@@ -53,13 +53,13 @@ class SCLM(MetricLearner):
     lambda_global : float
         The most that the trace of the shared diagonal M_G may be.
     lambda_local : float, array or "auto"
-        The size of each region's M_l. "auto" is 25, or 100 if X is over 90% zeros.
+        The size of each region's M_l. "auto" is 25, or 100 for terms and text.
     margin : float, array or "auto"
         By how much an impostor should be farther than a friend, in d². "auto" is 1, or 0.25
-        if X is over 90% zeros.
+        for terms and text.
     floor : float or "auto"
-        The weight of the Euclidean metric that is always kept. "auto" is 0.1, or 1 if X is
-        over 90% zeros.
+        The weight of the Euclidean metric that is always kept. "auto" is 0.1, or 1 for terms
+        and text.
     cone : {"dd", "psd"}
         Whether M_l is diagonally dominant, or any positive semidefinite matrix.
     norm : {"trace", "l1"}
@@ -77,7 +77,6 @@ class SCLM(MetricLearner):
 
     n_neighbors: int = 3
     _: KW_ONLY
-    scaling: str = "auto"
     n_regions: int | Sequence[int] = 1
     clusterer: Any = "kmeans"
     search: str = "all"

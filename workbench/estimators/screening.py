@@ -1,25 +1,29 @@
 """Whether `HybridLearner` should keep all features, and how far to trust class scores."""
 
-import warnings
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from workbench._typing import Array, Matrix
-from workbench.estimators import bases, neighbours
-from workbench.estimators.learner import FitInterrupted
+from workbench._warnings import muted
+from workbench.estimators import bases, neighbours, scaling
 from workbench.estimators.sclm import SCLM
 from workbench.metrics import CompositionalMetric, Metric
+from workbench.metrics.ties import heights
 
 MAX_ROWS = 3000  # on which features are selected and candidates are tried
 MAX_SELECTED = 50
-LEAST_SHARE = 0.02  # of the heaviest feature's weight
-# Selection has seen the rows that judge it, so it must win by many standard errors (McNemar's z).
-LEAST_EVIDENCE = 3.5
+LEAST_SHARE = 0.02  # of what the heaviest feature adds to d²
+SELECTION_TOL = 0.01  # it only ranks and weights the features
 GOOD_ENOUGH = 0.95  # an accuracy that leaves selection too little to gain
-HELD_OUT = 4  # every so many rows judge the candidates for wide rows
+HELD_OUT = 4  # every so many rows judge the candidates
+# Leads in standard errors (McNemar's z): over Euclidean distance on seen rows, for a selection to
+# be worth a trial, and of either candidate on unseen rows, for the trial to end early.
+PROMISING, CLEAR = 3.0, 2.0
+ENOUGH_JUDGES = 300  # rows, after which a trial ends however close it is
+ENOUGH_TO_SELECT = 2000  # rows, from which selecting again with the judges would gain little
 SCORE_WEIGHTS = (10.0, 1.0, 0.1)  # of the class scores against the Euclidean distance
 
 
@@ -31,46 +35,62 @@ class Choice(NamedTuple):
     emphasis: Any = None
 
 
+# The hybrid on a choice, fitted to these rows and labels.
+Fitter = Callable[[Choice, Matrix, Array], Any]
+
+
 def selection(X: Matrix, y: Array, seed: int, options: dict[str, Any]) -> Choice:
-    """The features' weights in a diagonal SCLM, which sets those of noise to 0.
-
-    `options` are the hybrid's `solver_options`, of which only some suit another solver.
-    """
-    rows, weights = _sample(y, seed), np.zeros(X.shape[1])
+    """The features' weights in a diagonal SCLM, which sets those of noise to 0."""
+    rows, weights = _sample(X, y, seed), np.zeros(X.shape[1])
     if _can_mine(y[rows]):
-        shared = {name: one for name, one in options.items() if name in ("max_time", "progress")}
         model = SCLM(
-            scaling="none", lambda_local=0.0, tol=1e-3, solver_options=shared, random_state=seed
+            scaling="none",
+            lambda_local=0.0,
+            tol=SELECTION_TOL,
+            solver_options=options,
+            random_state=seed,
         )
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            try:
-                weights = model.fit(X[rows], y[rows]).solution_.metric.diagonal
-            except FitInterrupted:
-                raise KeyboardInterrupt from None  # its model is not the caller's
-    shares = weights / weights.max() if weights.any() else np.ones(len(weights))
-    shares[np.argsort(-shares, kind="stable")[MAX_SELECTED:]] = 0.0
-    return Choice("selected", emphasis=shares * (shares >= LEAST_SHARE))
+        with muted(ConvergenceWarning):
+            weights = model.fit(X[rows], y[rows]).solution_.metric.diagonal
+    weights = weights if weights.any() else np.ones(len(weights))
+    # A rare category may get a large weight yet add little, so features rank by what they add.
+    added = weights * scaling.deviations(X[rows]) ** 2
+    added = added if added.any() else weights
+    is_kept = added >= LEAST_SHARE * added.max()
+    is_kept[np.argsort(-added, kind="stable")[MAX_SELECTED:]] = False
+    return Choice("selected", emphasis=is_kept * np.minimum(weights / weights[added.argmax()], 1))
 
 
-def is_text(X: Matrix) -> bool:
-    """Whether sparse rows are all terms. Numbers beside one-hot columns fill their own."""
-    if not sparse.issparse(X):
-        return False
-    lengths = (X * X).sum(axis=1)
-    is_normalised = np.allclose(lengths[lengths > 0], lengths.max())
-    return bool(is_normalised or np.bincount(X.indices).max() < X.shape[0] / 2)
-
-
-def for_table(X: Matrix, y: Array, k: int, seed: int, options: dict[str, Any]) -> Choice:
-    """All features, unless a selection is far better by leave-one-out."""
-    rows = _sample(y, seed)
+def for_table(
+    X: Matrix, y: Array, k: int, seed: int, options: dict[str, Any], fitted: Fitter
+) -> Choice:
+    """All features, unless the model on a selection classifies unseen rows better."""
+    rows, everything = _sample(X, y, seed), Choice("features")
     plain = _hits(CompositionalMetric.euclidean(X.shape[1]), X, y, rows, None, k)
     if plain.mean() >= GOOD_ENOUGH:
-        return Choice("features")
-    selected = selection(X, y, seed, options)
-    own = _hits(CompositionalMetric(selected.emphasis), X, y, rows, None, k)
-    is_better = own.sum() - plain.sum() > LEAST_EVIDENCE * np.sqrt(np.sum(own != plain))
-    return selected if is_better else Choice("features")
+        return everything
+    leads = np.empty(0, int)
+    for train, test in _folds(rows):
+        if not _can_mine(y[train]):
+            return everything
+        selected = selection(X[train], y[train], seed, options)
+        if not len(leads):
+            own = _hits(CompositionalMetric(selected.emphasis), X, y, rows, None, k)
+            if _evidence(own - plain) < PROMISING:
+                return everything
+        models = (fitted(one, X[train], y[train]) for one in (selected, everything))
+        own, other = (model.predict(X[test]) == y[test] for model in models)
+        leads = np.r_[leads, own.astype(int) - other]
+        if len(leads) >= ENOUGH_JUDGES or abs(_evidence(leads)) >= CLEAR:
+            break
+    if leads.sum() <= 0:
+        return everything
+    return selected if len(train) >= ENOUGH_TO_SELECT else selection(X, y, seed, options)
+
+
+def _evidence(leads: Array) -> float:
+    """McNemar's z, from 1 where only the first candidate is right and −1 where only the second."""
+    return float(leads.sum() / np.sqrt(np.count_nonzero(leads) or 1))
 
 
 def for_wide_rows(
@@ -80,9 +100,7 @@ def for_wide_rows(
 
     Scores that do best at their least weight are of no use, and give way to principal components.
     """
-    rows = _sample(y, seed)
-    rows = rows[np.argsort(y[rows], kind="stable")]
-    test, train = rows[::HELD_OUT], np.delete(rows, np.s_[::HELD_OUT])
+    train, test = next(_folds(_sample(X, y, seed)))
     if not _can_mine(y[train]):
         return Choice("scores")
 
@@ -100,16 +118,22 @@ def for_wide_rows(
 
 
 def _hits(metric: Metric, X: Matrix, y: Array, train: Array, test: Array | None, k: int) -> Array:
-    """Which test rows the training rows classify rightly; without any, by leave-one-out."""
-    queries, k = None if test is None else X[test], min(k, len(train) - 1)
-    distances, found = neighbours.search(metric, queries, X[train], k)
-    shares = neighbours.vote(distances, y[train][found], int(y.max()) + 1, "uniform")
-    return shares.argmax(axis=1) == y[train if test is None else test]
+    """1 for each test row that is classified rightly; without any, by leave-one-out."""
+    vote = neighbours.Vote(y[train], int(y.max()) + 1, min(k, len(train) - 1))
+    rows, own = (train, np.arange(len(train))) if test is None else (test, None)
+    return (vote.shares(metric, X[rows], X[train], own=own).argmax(axis=1) == y[rows]).astype(int)
 
 
-def _sample(y: Array, seed: int) -> Array:
-    """All rows in their order, or a random `MAX_ROWS` of them."""
-    return np.sort(np.random.default_rng(seed).permutation(len(y))[:MAX_ROWS])
+def _sample(X: Matrix, y: Array, seed: int) -> Array:
+    """All rows or a random `MAX_ROWS`, by class and then by what they hold, never by position."""
+    order = np.lexsort((heights(X), y))
+    return order[np.sort(np.random.default_rng(seed).permutation(len(y))[:MAX_ROWS])]
+
+
+def _folds(rows: Array) -> Iterator[tuple[Array, Array]]:
+    """The training and the held-out rows of each fold."""
+    for first in range(min(HELD_OUT, len(rows))):
+        yield np.delete(rows, np.s_[first::HELD_OUT]), rows[first::HELD_OUT]
 
 
 def _can_mine(y: Array) -> bool:

@@ -1,6 +1,5 @@
 """The models whose options are chosen by cross-validation, along warm-started paths."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -15,13 +14,15 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import check_scoring
 from sklearn.utils import check_random_state
 
-from workbench import _checks
+from workbench import _checks, _labels
 from workbench._docstrings import complete
 from workbench._progress import Progress
+from workbench._refit import FitInterrupted, all_or_nothing
 from workbench._typing import Array, Rows
+from workbench._warnings import muted, warn
 from workbench.estimators import comparisons, weighting
 from workbench.estimators.hybrid import HybridLearner
-from workbench.estimators.learner import FitInterrupted, MetricLearner
+from workbench.estimators.learner import MetricLearner
 from workbench.estimators.leml import LEML
 from workbench.estimators.sclm import SCLM
 from workbench.problems.comparisons import PairTerms, as_comparisons
@@ -73,14 +74,16 @@ class PathSearch(MetricLearner):
     cv: Any
     scoring: Any
 
+    @all_or_nothing
     def _search(self, X: Any, y: Any, triplets: Any, sample_weight: Any, groups: Any) -> Self:
+        _labels.require_aligned(X, y=y, sample_weight=sample_weight, groups=groups)
         self._forget()
         units = self._units(X, y, triplets, sample_weight)
         if sample_weight is not None and not self._are_scores_weighted():
-            warnings.warn(
+            warn(
                 f"The scoring {self.scoring!r} takes no sample_weight, so the folds are fitted "
                 "with the weights and scored without them.",
-                stacklevel=3,
+                stacklevel=4,
             )
         shared = {n: v for n, v in self.get_params(False).items() if n not in ("cv", "scoring")}
         shared["random_state"] = seed = int(check_random_state(self.random_state).randint(2**31))
@@ -99,18 +102,17 @@ class PathSearch(MetricLearner):
             }
             try:
                 models[best]._fit(X, y, triplets, sample_weight=sample_weight)
-            except FitInterrupted as interrupt:
+            except FitInterrupted:
                 self.__dict__.update(models[best]._fitted())
-                interrupt.model = self
-                raise
+                raise FitInterrupted(self) from None
         self.__dict__.update(models[best]._fitted())
         if not certified.all():
-            warnings.warn(
+            warn(
                 f"{np.sum(~certified)} of the {certified.size} fits in the folds are not "
                 "certified; see cv_results_. Raise max_iter or max_time in solver_options, or "
                 "raise tol.",
                 ConvergenceWarning,
-                stacklevel=3,
+                stacklevel=4,
             )
         return self
 
@@ -125,13 +127,10 @@ class PathSearch(MetricLearner):
     ) -> tuple[Array, Array]:
         """Each model's score on each fold, and whether that fit was certified."""
         results = []
-        try:
-            for fold in folds:
-                for result in self._path(models, *map(units.part, fold)):
-                    results.append(result)
-                    progress.say(count=len(results))
-        except FitInterrupted:
-            raise KeyboardInterrupt from None  # its model has seen only a fold
+        for fold in folds:
+            for result in self._path(models, *map(units.part, fold)):
+                results.append(result)
+                progress.say(count=len(results))
         scores, certified = np.reshape(results, (len(folds), len(models), 2)).T
         if np.isnan(scores).any():
             raise ValueError("A fold's score is NaN. Does each fold hold every class?")
@@ -188,12 +187,12 @@ class PathSearch(MetricLearner):
         start, scorer = None, check_scoring(models[0], self.scoring)
         passed = ("sample_weight", "triplets") if self._are_scores_weighted() else ("triplets",)
         extras = {name: test[name] for name in passed if test[name] is not None}
+        y = test["y"] if test["triplets"] is None else None
         for model in models:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", ConvergenceWarning)
+            with muted(ConvergenceWarning):
                 model._fit(**train, start=start)
             start = model.solution_.metric
-            yield scorer(model, test["X"], test["y"], **extras), model.solution_.status == "optimal"
+            yield scorer(model, test["X"], y, **extras), model.solution_.status == "optimal"
             model._forget()
 
 

@@ -9,6 +9,8 @@ from workbench import _checks
 from workbench._typing import Array
 from workbench.estimators.comparisons import members
 
+OUTLYING = 10  # times the mean; a class that is balanced up from 5% of the rows stays below that
+
 
 def checked(sample_weight: Any, size: int, each: str) -> Array | None:
     if sample_weight is None:
@@ -22,7 +24,7 @@ def checked(sample_weight: Any, size: int, each: str) -> Array | None:
 def of_rows(
     given: Array | None, class_weight: Any, classes: Array, y: Array | None
 ) -> Array | None:
-    """Each row's weight times its class's. Those above 0 have a mean of 1."""
+    """Each row's weight times its class's, `normalised`."""
     if class_weight is not None:
         if y is None:
             raise ValueError("class_weight needs labels, and this fit has only comparisons.")
@@ -44,7 +46,17 @@ def _of_classes(class_weight: Any, classes: Array, y: Array, given: Array) -> Ar
 
 
 def normalised(weights: Array) -> Array:
-    return weights / weights[weights > 0].mean()
+    """The weights over their mean, leaving out any that are 0 or far above it.
+
+    One very heavy row would otherwise make all the others count for next to nothing.
+
+    >>> normalised(np.array([2.0] * 99 + [1e6]))[[0, -1]].tolist()
+    [1.0, 500000.0]
+    """
+    usual = weights[weights > 0]
+    while usual.max() > OUTLYING * usual.mean():
+        usual = usual[usual <= OUTLYING * usual.mean()]
+    return weights / usual.mean()
 
 
 def of_terms(comparisons: Any, row_weights: Array) -> Array:

@@ -1,25 +1,30 @@
 """What the metrics share: distances between rows, and exact neighbour search."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from workbench import _checks
+from workbench import _checks, _labels
 from workbench._threads import map_blocks
 from workbench._typing import Array, Matrix, Rows
-from workbench.metrics.neighbours import Bounds, Measure, Nearest, Search
+from workbench.metrics.neighbours import Around, Bounds, Measure, Nearest, Search
+from workbench.metrics.ties import content_order
 
 MAX_PAIRWISE_ENTRIES = 1 << 30
 
 
 class Metric(ABC):
-    """A distance d. Where it has regions, `regions` names the region of each first argument."""
+    """A distance d. Where it has regions, `regions` names the region of each first argument.
+
+    A DataFrame's columns are matched to `feature_names`, which a fitted model's metric has.
+    """
 
     n_features: int
+    feature_names: Sequence[str] | None = None
     power: float = 2.0
 
     @abstractmethod
@@ -39,6 +44,8 @@ class Metric(ABC):
         """The non-zero parameters by name, in a form that is unique for the metric."""
 
     def _region_rows(self, regions: Any, n_rows: int) -> Iterator[tuple[int, Any]]:
+        if regions is not None:
+            raise ValueError(f"A {type(self).__name__} is one metric, so it takes no regions.")
         yield 0, slice(None)
 
     def _centred(self, A: Matrix, B: Matrix) -> tuple[Matrix, Matrix]:
@@ -51,13 +58,19 @@ class Metric(ABC):
             is_shared = is_square and isinstance(rows, slice)
             yield rows, right if is_shared else self._prepare(A[rows], region), right
 
-    def _search(self, queries: Matrix, points: Matrix, names: Array) -> Search:
-        return Search(self._bounds(queries, points), self._measure(queries, points), names)
+    def _search(self, queries: Matrix, points: Matrix) -> Search:
+        return Search(
+            self._bounds(queries, points), self._measure(queries, points), points.shape[0]
+        )
+
+    def _rows(self, X: Any, name: str = "X", names: Sequence[str] | None = None) -> Matrix:
+        X = _labels.in_order(X, self.feature_names or names)
+        return _checks.as_matrix(X, name, self.n_features)
 
     def _check(self, A: Any, B: Any, names: str = "A B") -> tuple[Matrix, Matrix]:
-        first, second = names.split()
-        A = _checks.as_matrix(A, first, self.n_features)
-        B = A if B is None else _checks.as_matrix(B, second, self.n_features)
+        (first, second), columns = names.split(), _labels.names_of(A)
+        A = self._rows(A, first)
+        B = A if B is None else self._rows(B, second, columns)
         if sparse.issparse(A) != sparse.issparse(B):
             return sparse.csr_array(A), sparse.csr_array(B)
         return A, B
@@ -66,7 +79,7 @@ class Metric(ABC):
         self, X: Matrix, first: Array, second: Array, regions: ArrayLike | None = None
     ) -> Array:
         """d^power between rows `first[t]` and `second[t]` of X; `regions` has one label per t."""
-        X = _checks.as_matrix(X, "X", self.n_features)
+        X = self._rows(X)
         ends = np.concatenate([first, second])
         if len(first) != len(second) or ((ends < 0) | (ends >= X.shape[0]) | (ends % 1 != 0)).any():
             raise ValueError(f"first and second must pair up rows from 0 to {X.shape[0] - 1}.")
@@ -147,28 +160,57 @@ class Metric(ABC):
         queries, points = self._check(queries, points, "queries points")
         if _checks.count(k, "k") > points.shape[0]:
             raise ValueError(f"k={k} neighbours were asked for among {points.shape[0]} points.")
-        found, names = Nearest.none(queries.shape[0], k), np.arange(points.shape[0])
+        found = Nearest.none(queries.shape[0], k)
         for rows, left, right in self._groups(queries, points, regions):
-            found.put(rows, self._search(left, right, names).nearest(left.shape[0], k))
+            found.put(rows, self._search(left, right).nearest(left.shape[0], k))
         return found.values ** (1 / self.power), found.indices
+
+    def tally_neighbours(
+        self,
+        queries: Matrix,
+        points: Matrix,
+        k: int,
+        tally: Callable[[Around], Array],
+        regions: ArrayLike | None = None,
+        own: Array | None = None,
+    ) -> Array:
+        """A row for each query, which `tally` makes of its k nearest points and all that tie.
+
+        It gets their distances a block of queries at a time, as there may be very many. A query
+        leaves out the point that `own` names.
+        """
+
+        def of_distances(near: Around) -> Array:
+            return tally(near._replace(values=near.values ** (1 / self.power)))
+
+        queries, points = self._check(queries, points, "queries points")
+        order, parts = [], []
+        for rows, left, right in self._groups(queries, points, regions):
+            order.append(np.arange(queries.shape[0])[rows])
+            mine = None if own is None else own[rows]
+            parts.append(self._search(left, right).tallied(left.shape[0], k, of_distances, mine))
+        return np.concatenate(parts)[np.argsort(np.concatenate(order))]
 
     def nearest_by_class(
         self, X: Matrix, classes: Array, anchors: Array, counts: tuple[int, int], region: Any = None
     ) -> tuple[Nearest, Nearest]:
         """For some distinct rows of X, the nearest other rows of their class and of other classes.
 
-        One pass finds both, whatever the number of classes. The values are distances.
+        One pass finds both, whatever the number of classes. The values are distances. Ties are
+        drawn by lots that depend on what the rows hold, and not on their order.
         """
         order = np.argsort(classes, kind="stable")  # so that each class is one span
         own, positions = np.sort(np.argsort(order)[anchors]), np.empty(len(order), int)
-        points = _checks.as_matrix(X, "X", self.n_features)[order]
+        points = self._rows(X)[order]
         queries = points if len(own) == len(order) else points[own]
         ends = (np.searchsorted(classes[order], classes[order[own]], s) for s in ("left", "right"))
         ((_, left, right),) = self._groups(queries, points, region)
-        found = self._search(left, right, order).by_class(own, np.column_stack([*ends]), *counts)
+        ranks = np.argsort(content_order(points, classes[order]))
+        found = self._search(left, right).by_class(own, np.column_stack([*ends]), counts, ranks)
         positions[order[own]] = np.arange(len(own))
         at = positions[anchors]
-        inside, outside = (Nearest(d[at] ** (1 / self.power), rows[at]) for d, rows in found)
+        names = np.r_[order, -1]  # −1 stands for no row
+        inside, outside = (Nearest(d[at] ** (1 / self.power), names[rows[at]]) for d, rows in found)
         return inside, outside
 
 

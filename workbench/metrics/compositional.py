@@ -25,6 +25,7 @@ from workbench.metrics.neighbours import (
     euclidean_bounds,
     squared_euclidean,
 )
+from workbench.metrics.origins import centred
 
 MAX_MATRIX_ENTRIES = 100_000_000
 
@@ -146,7 +147,7 @@ class CompositionalMetric(Metric):
 
     def embed(self, X: Rows, region: Any = None) -> Matrix:
         """Rows whose Euclidean distances are those of the region. Sparse rows stay sparse."""
-        return self._prepare(_checks.as_matrix(X, "X", self.n_features), self._position(region))
+        return self._prepare(self._rows(X), self._position(region))
 
     def parameters(self) -> dict[Any, float]:
         """M_G's diagonal under ("global", i), and M_l's upper triangle under (l, i, j)."""
@@ -246,14 +247,6 @@ class CompositionalMetric(Metric):
             f"{np.count_nonzero(self.diagonal)} shared weights, "
             f"atoms per region {[len(atoms) for atoms in self.local]}, floor={self.floor:g})"
         )
-
-
-def centred(A: Matrix, B: Matrix) -> tuple[Matrix, Matrix]:
-    """Scaling rounds each row, which would lose the digits of rows with a large offset."""
-    if sparse.issparse(B) or not len(B):
-        return A, B
-    centre = np.quantile(B, 0.5, axis=0, method="lower")
-    return A - centre, B - centre
 
 
 def non_negative(values: Any, name: str) -> Array:

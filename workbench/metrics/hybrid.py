@@ -20,8 +20,9 @@ from workbench import _checks
 from workbench._typing import Array, Matrix, Rows
 from workbench.metrics import kernels
 from workbench.metrics.base import Metric
-from workbench.metrics.compositional import CompositionalMetric, LocalAtoms, centred, non_negative
+from workbench.metrics.compositional import CompositionalMetric, LocalAtoms, non_negative
 from workbench.metrics.neighbours import Bounds, Measure, euclidean_bounds, squared_euclidean
+from workbench.metrics.origins import centred, shifted
 
 
 class Parts(NamedTuple):
@@ -53,7 +54,7 @@ class SumMetric(Metric):
 
     def embed(self, X: Rows) -> Matrix:
         """Rows whose Euclidean distances are those of the quadratic part."""
-        X = _checks.as_matrix(X, "X", self.n_features)
+        X = self._rows(X)
         blocks = self._squared(X) or [np.zeros((X.shape[0], 1))]
         if any(map(sparse.issparse, blocks)):
             return sparse.hstack(list(map(sparse.csr_array, blocks)), format="csr")
@@ -66,9 +67,10 @@ class SumMetric(Metric):
     def _squared(self, X: Matrix) -> list[Matrix]:
         quadratic = self.quadratic
         diagonal, (atoms,) = quadratic.diagonal + quadratic.floor, quadratic.local
-        directions = atoms.vectors.toarray().T * np.sqrt(atoms.weights)
+        # BLAS may round equal rows differently, and so part their tie. SciPy's products do not.
+        images = X @ atoms.vectors.toarray().T if sparse.issparse(X) else (atoms.vectors @ X.T).T
         used = np.flatnonzero(diagonal)
-        blocks = [X[:, used] * np.sqrt(diagonal[used]), X @ directions]
+        blocks = [X[:, used] * np.sqrt(diagonal[used]), images * np.sqrt(atoms.weights)]
         return [_checks.as_matrix(block) for block in blocks if block.shape[1]]
 
     def _prepare(self, X: Matrix, region: int) -> Parts:
@@ -233,12 +235,7 @@ class WarpedMetric(SumMetric):
         return [warp.feature for warp in self.warps]
 
     def _squared(self, X: Matrix) -> list[Matrix]:
-        return super()._squared(X if sparse.issparse(X) else X - self.center)
-
-    def embed(self, X: Rows) -> Matrix:
-        """As the base class, and the same whether rows are stored dense or sparse."""
-        is_centred = sparse.issparse(X) and self.center.any()
-        return super().embed(_checks.dense(X) if is_centred else X)
+        return super()._squared(shifted(X, self.center))
 
     def _absolute(self, X: Matrix) -> Array:
         columns = np.array(_checks.dense(X[:, self._warped]))

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
-from workbench import _checks
+from workbench import _checks, _labels
 from workbench._threads import blocks
 from workbench._typing import Array, Matrix
 from workbench.metrics import kernels, subsets
@@ -48,7 +48,8 @@ class LovaszMetric(Metric):
 
     def norm(self, x: ArrayLike) -> Any:
         """The distance from 0 to a vector, or to each row of a matrix."""
-        return self._extension(np.abs(np.asarray(x, np.float64)) ** self.power) ** (1 / self.power)
+        x = np.asarray(_labels.in_order(x, self.feature_names), np.float64)
+        return self._extension(np.abs(x) ** self.power) ** (1 / self.power)
 
     def parameters(self) -> dict[Any, float]:
         """The Möbius coefficients."""

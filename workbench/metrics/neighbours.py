@@ -1,7 +1,7 @@
 """Exact nearest neighbours from cheap lower bounds, a block of queries at a time.
 
 The points with the smallest bounds are measured first. That gives a radius which holds at least k
-points, and only points whose bound lies inside it need measuring. Ties go to the lower index.
+points, and only points whose bound lies inside it need measuring.
 """
 
 from collections.abc import Callable
@@ -14,8 +14,10 @@ from scipy import sparse
 from workbench._threads import map_blocks
 from workbench._typing import Array, Matrix
 from workbench.metrics import kernels
+from workbench.metrics.ties import TIE, are_tied, lots
 
 BLOCK_ENTRIES = 1 << 21
+MARGIN = 200 * TIE  # a tie of distances is wider in their powers, which go up to 64
 MAX_SEEDS = 128  # beyond these, a partition beats keeping a sorted list
 
 Measure = Callable[[Array, Array], Array]
@@ -44,45 +46,94 @@ class Nearest(NamedTuple):
         self.values[queries], self.indices[queries] = other
 
 
+class Around(NamedTuple):
+    """Some queries' neighbours in one list, sorted by query and then by value."""
+
+    queries: Array
+    points: Array
+    values: Array
+
+    def first(self, n_queries: int, k: int) -> Nearest:
+        ranks = np.arange(len(self.queries)) - np.searchsorted(self.queries, self.queries)
+        result, kept = Nearest.none(n_queries, k), ranks < k
+        result.put((self.queries[kept], ranks[kept]), Nearest(self.values[kept], self.points[kept]))
+        return result
+
+    def drawn(self, query_ranks: Array, point_ranks: Array, k: int) -> Nearest:
+        """Each query's first k, once each run of tied points is in the order of their lots."""
+        is_tied = are_tied(self.values[1:], self.values[:-1]) & (np.diff(self.queries) == 0)
+        if not is_tied.any():
+            return self.first(len(query_ranks), k)
+        runs = np.cumsum(np.r_[0, ~is_tied])
+        drawn = lots(query_ranks[self.queries], point_ranks[self.points])
+        # Of a long run, only the lowest lots can be among the first, so the rest need no sorting.
+        at = np.flatnonzero(drawn < (2.0**64 * (4 * k + 40) / np.bincount(runs))[runs])
+        at = at[np.lexsort((drawn[at], runs[at]))]
+        return Around(*(one[at] for one in self)).first(len(query_ranks), k)
+
+
 @dataclass(frozen=True)
 class Search:
-    """A search among points that have these `names`, by which ties are broken."""
+    """A search among so many points."""
 
     bounds: Bounds
     measure: Measure
-    names: Array
+    n_points: int
 
     def nearest(self, n_queries: int, k: int) -> Nearest:
+        """Each query's k nearest. Ties go to the lower index."""
         found = Nearest.none(n_queries, k)
 
         def search(part: slice) -> None:
-            found.put(part, self._select(part, self.bounds.of(part), k))
+            lower = self.bounds.of(part)
+            found.put(part, self._around(part, lower, k).first(len(lower), k))
 
         map_blocks(search, n_queries, self._block)
         return found
 
+    def tallied(
+        self, n_queries: int, k: int, tally: Callable[[Around], Array], own: Array | None
+    ) -> Array:
+        """What `tally` makes of each block's neighbours, which leave out the points `own`."""
+
+        def search(part: slice) -> Array:
+            lower = self.bounds.of(part)
+            if own is not None:
+                lower[np.arange(len(lower)), own[part]] = np.inf
+            return tally(self._around(part, lower, k))
+
+        return np.concatenate(map_blocks(search, n_queries, self._block))
+
     def by_class(
-        self, own: Array, spans: Array, n_inside: int, n_outside: int
-    ) -> tuple[Nearest, Nearest]:
-        """For queries that are the points `own`: the nearest others in their spans, and outside."""
-        inside, outside = Nearest.none(len(own), n_inside), Nearest.none(len(own), n_outside)
+        self, own: Array, spans: Array, counts: tuple[int, int], ranks: Array
+    ) -> list[Nearest]:
+        """For queries that are the points `own`: the nearest others in their spans, and outside.
+
+        Each query draws its own lots among tied points, from the points' `ranks`.
+        """
+        sides = [Nearest.none(len(own), count) for count in counts]
 
         def search(part: slice) -> None:
             lower = self.bounds.of(part)
             lower[np.arange(len(lower)), own[part]] = np.inf
-            inside.put(part, self._select(part, lower, n_inside, spans[part]))
+            inside = self._around(part, lower, counts[0], spans[part])
             kernels.fill_spans(lower, spans[part], np.inf)
-            outside.put(part, self._select(part, lower, n_outside))
+            found = inside, self._around(part, lower, counts[1])
+            for side, near, count in zip(sides, found, counts, strict=True):
+                side.put(part, near.drawn(ranks[own[part]], ranks, count))
 
         map_blocks(search, len(own), self._block)
-        return inside, outside
+        return sides
 
     @property
     def _block(self) -> int:
-        return max(16, min(256, BLOCK_ENTRIES // len(self.names)))
+        return max(16, min(256, BLOCK_ENTRIES // self.n_points))
 
-    def _select(self, part: slice, lower: Array, k: int, spans: Array | None = None) -> Nearest:
-        """The k nearest within each query's span of points. An infinite bound rules a point out."""
+    def _around(self, part: slice, lower: Array, k: int, spans: Array | None = None) -> Around:
+        """In each query's span, at least the k nearest and all that tie with them.
+
+        An infinite bound rules a point out.
+        """
         n_queries, n_points = lower.shape
         spans = np.tile([0, n_points], (n_queries, 1)) if spans is None else spans
         n_seeds = min(k + 1 if self.bounds.is_tight else 2 * k, n_points)
@@ -90,7 +141,7 @@ class Search:
         at = np.nonzero(seeds >= 0)
         measured = np.full((n_queries, max(k, n_seeds)), np.inf)
         measured[at] = self.measure(part.start + at[0], seeds[at])
-        radius = np.sort(measured, axis=1)[:, k - 1] * (1 + 1e-12)
+        radius = np.sort(measured, axis=1)[:, k - 1] * (1 + MARGIN)
         lower[at[0], seeds[at]] = np.inf
         with np.errstate(over="ignore"):
             limits = np.nextafter((radius * self.bounds.scale).astype(lower.dtype), np.inf)
@@ -100,14 +151,9 @@ class Search:
         exact = np.r_[measured[at], self.measure(part.start + rows, columns)]
         rows, columns = np.r_[at[0], rows], np.r_[seeds[at], columns]
         inside = exact <= radius[rows]
-        rows, names, exact = rows[inside], self.names[columns[inside]], exact[inside]
-        ranked = np.lexsort((names, exact, rows))
-        rows = rows[ranked]
-        ranks = np.arange(len(rows)) - np.searchsorted(rows, rows)
-        result, is_kept = Nearest.none(n_queries, k), ranks < k
-        best = ranked[is_kept]
-        result.put((rows[is_kept], ranks[is_kept]), Nearest(exact[best], names[best]))
-        return result
+        rows, columns, exact = rows[inside], columns[inside], exact[inside]
+        ranked = np.lexsort((columns, exact, rows))
+        return Around(rows[ranked], columns[ranked], exact[ranked])
 
 
 def _seeds(lower: Array, spans: Array, count: int) -> Array:

@@ -9,9 +9,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from workbench import _checks
+from workbench import _checks, _labels
 from workbench._readonly import ReadOnly
 from workbench._typing import Array
+
+# What the columns of a table of comparisons may be called, in their order.
+LAYOUTS = (
+    (
+        {"anchor", "head", "query", "reference", "i", "a"},
+        {"friend", "winner", "positive", "near", "j", "b"},
+        {"impostor", "loser", "negative", "far", "k", "c"},
+    ),
+    ({"a", "i"}, {"b", "j"}, {"c", "k"}, {"d", "l"}),
+)
 
 
 class PairTerms(ReadOnly):
@@ -80,7 +90,7 @@ def as_comparisons(given: Any, n_rows: int) -> Array | PairTerms:
     if isinstance(given, PairTerms):
         _check_range(given.pairs, n_rows, "Pair")
         return given
-    rows = np.asarray(given)
+    rows = np.asarray(_by_role(given))
     if rows.size == 0:
         raise ValueError(
             "There are no triplets. Each needs two rows of one class and a row of another, and "
@@ -94,6 +104,21 @@ def as_comparisons(given: Any, n_rows: int) -> Array | PairTerms:
     rows = _as_indices(rows, "triplets")
     _check_range(rows, n_rows, kind_of(rows).title())
     return rows
+
+
+def _by_role(given: Any) -> Any:
+    """A DataFrame with named columns, in the order of their roles."""
+    if getattr(given, "ndim", 0) != 2 or (names := _labels.names_of(given)) is None:
+        return given
+    for roles in LAYOUTS:
+        found = [[name for name in names if name.strip().lower() in role] for role in roles]
+        if len(names) == len(roles) and all(len(one) == 1 for one in found):
+            return given[[name for (name,) in found]]
+    raise ValueError(
+        f"The triplets' columns {names} do not say which is which. Name three columns anchor, "
+        "friend and impostor (or head, winner and loser), or four a, b, c and d. An array, as from "
+        "to_numpy(), is read in that order."
+    )
 
 
 def kind_of(comparisons: Array | PairTerms) -> str:

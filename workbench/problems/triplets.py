@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from workbench import _checks
+from workbench import _checks, _labels
 from workbench._typing import Array, Matrix, Rows
 from workbench.metrics import CompositionalMetric, Metric
 from workbench.metrics.neighbours import Nearest
@@ -59,7 +59,8 @@ def neighbor_triplets(
     """SCLM's triplets: each row with its nearest friends × its nearest impostors.
 
     A row takes as many as there are, so one with no friend or no impostor anchors no triplet. A row
-    is never its own friend.
+    is never its own friend. Among rows at the same distance each anchor draws lots, which are the
+    same at every call and for every order of the rows.
 
     Parameters
     ----------
@@ -89,7 +90,8 @@ def neighbor_triplets(
     [[0, 1, 2], [1, 0, 2]]
     """
     counts = _checks.count(n_friends, "n_friends"), _checks.count(n_impostors, "n_impostors")
-    X = _checks.as_matrix(X)
+    _labels.require_aligned(X, y=y, regions=regions)
+    X = _checks.as_matrix(_labels.in_order(X, getattr(metric, "feature_names", None)))
     return survey(X, y, counts, metric, regions, within_regions).triplets(*counts)
 
 

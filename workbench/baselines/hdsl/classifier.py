@@ -1,6 +1,6 @@
 """The HDSL classifier."""
 
-import warnings
+from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
@@ -13,12 +13,16 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from workbench import _checks
+from workbench._interrupts import Interrupted
+from workbench._refit import FitInterrupted, all_or_nothing
 from workbench._threads import blocks
 from workbench._typing import Array, Matrix, Rows
+from workbench._warnings import warn
 from workbench.baselines.hdsl.problem import HDSLProblem
 from workbench.domains.oracles.base import lowest
-from workbench.estimators import FitInterrupted
-from workbench.metrics.neighbours import BLOCK_ENTRIES
+from workbench.estimators.neighbours import Vote
+from workbench.metrics.neighbours import BLOCK_ENTRIES, Around
+from workbench.metrics.ties import are_tied
 from workbench.problems import neighbor_triplets, random_triplets
 from workbench.solvers import Solver, Status, solve
 
@@ -93,6 +97,7 @@ class HDSL(ClassifierMixin, BaseEstimator):
     solver: str | Solver = "corrective-fw"
     random_state: int | np.random.RandomState | None = None
 
+    @all_or_nothing
     def fit(self, X: Rows, y: Array) -> Self:
         """Learn the similarity from labelled rows.
 
@@ -122,19 +127,23 @@ class HDSL(ClassifierMixin, BaseEstimator):
             start = None
         limits = {"max_iter": self.max_iter, "max_time": self.max_time}
         options = {name: limit for name, limit in limits.items() if limit is not None}
-        solution = solve(problem, self.solver, self.tol, warm_start=start, **options)
+        try:
+            solution = solve(problem, self.solver, self.tol, warm_start=start, **options)
+        except Interrupted as interrupt:
+            if (solution := interrupt.result) is None or not solution.iterations:
+                raise
 
         self.classes_, self.y_, self.embedding_ = classes, codes, solution.metric.embed(rows)
         self.solution_, self.dual_gap_, self.scale_ = solution, solution.gap, problem.scale
         self.n_iter_ = len(solution.history)
         if solution.status == Status.INTERRUPTED:
-            raise FitInterrupted("The fit was interrupted, and keeps its best point.", self)
+            raise FitInterrupted(self)
         if solution.status != Status.OPTIMAL:
-            warnings.warn(
+            warn(
                 f"HDSL is not certified: it ended ({solution.status}) with a relative gap of "
                 f"{solution.relative_gap:.2g}. Raise max_iter, max_time or tol.",
                 ConvergenceWarning,
-                stacklevel=2,
+                stacklevel=3,
             )
         return self
 
@@ -158,18 +167,23 @@ class HDSL(ClassifierMixin, BaseEstimator):
         ndarray of shape (rows, n_neighbors)
             Positions among the training rows.
         """
+        blocked = self._similarities(X)
+        return np.array([lowest(-row, self.n_neighbors) for block in blocked for row in block])
+
+    def _similarities(self, X: Rows) -> Iterator[Array]:
+        """The rows' similarities to the training rows, a block at a time."""
         check_is_fitted(self)
         if (k := self.n_neighbors) > len(self.y_):
             raise ValueError(f"n_neighbors={k}, but there are only {len(self.y_)} training rows.")
         rows = validate_data(self, X, accept_sparse="csr", reset=False)
         queries, points = self.solution_.metric.embed(rows), self.embedding_.T
-        found = np.empty((rows.shape[0], k), np.int64)
         for part in blocks(rows.shape[0], BLOCK_ENTRIES // len(self.y_)):
-            found[part] = [lowest(-row, k) for row in _checks.dense(queries[part] @ points)]
-        return found
+            yield _checks.dense(queries[part] @ points)
 
     def predict(self, X: Rows) -> Array:
         """The class with the most votes. A tie goes to the class of the more similar row.
+
+        Training rows that are tied for the last places share them.
 
         Parameters
         ----------
@@ -181,10 +195,20 @@ class HDSL(ClassifierMixin, BaseEstimator):
         ndarray of shape (rows,)
             Labels from `classes_`.
         """
-        nearest = self.most_similar(X)
-        classes = self.y_[nearest]
-        votes = np.column_stack([(classes == own[:, None]).sum(axis=1) for own in classes.T])
-        return self.classes_[classes[np.arange(len(classes)), votes.argmax(axis=1)]]
+        winners = np.concatenate([self._winners(-block) for block in self._similarities(X)])
+        return self.classes_[winners]
+
+    def _winners(self, values: Array) -> Array:
+        """Each row's class, from values that are lowest for the most similar."""
+        k = self.n_neighbors
+        edge = np.partition(values, k - 1, axis=1)[:, [k - 1]]
+        at = np.nonzero((values <= edge) | are_tied(values, edge))
+        order = np.lexsort((values[at], at[0]))
+        near = Around(at[0][order], at[1][order], values[at][order])
+        shares = Vote(self.y_, len(self.classes_), k).tally(near)
+        closest = np.full(shares.shape, np.inf)
+        np.minimum.at(closest, (near.queries, self.y_[near.points]), near.values)
+        return np.lexsort((closest, -shares))[:, 0]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,0 +1,33 @@
+"""Moving rows to a typical one, so that a column's offset costs no digits. Sparse rows stay so."""
+
+import numpy as np
+from scipy import sparse
+
+from workbench._typing import Array, Matrix
+
+
+def medians(X: Matrix) -> Array:
+    """Each column's lower median, which is one of its values, and 0 if it is mostly 0."""
+    if not sparse.issparse(X):
+        return np.quantile(X, 0.5, axis=0, method="lower")
+    centre = np.zeros(X.shape[1])
+    if len(full := np.flatnonzero(2 * np.bincount(X.indices) >= X.shape[0])):
+        centre[full] = medians(X[:, full].toarray())
+    return centre
+
+
+def shifted(X: Matrix, centre: Array) -> Matrix:
+    """Each row less the centre."""
+    if not sparse.issparse(X):
+        return X - centre
+    if not centre.any():
+        return X
+    return X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(centre[None])
+
+
+def centred(A: Matrix, B: Matrix) -> tuple[Matrix, Matrix]:
+    """Both around B's medians. Scaling rounds each row, which would lose digits to an offset."""
+    if not B.shape[0]:
+        return A, B
+    centre = medians(B)
+    return shifted(A, centre), shifted(B, centre)
