@@ -23,7 +23,7 @@ def on_config(config: Any) -> None:
     links = LINK.findall((ROOT / "README.md").read_text(encoding="utf-8").split("## Manual")[1])
     config.nav = [
         {"Home": "README.md"},
-        {"Manual": [{title: path} for title, path in links if path.startswith("docs/")]},
+        {"Manual": [{title: path} for title, path in links if path.endswith(".md")]},
         {"API reference": [{name: f"api/{name}.md"} for name in PACKAGES]},
     ]
 
