@@ -54,10 +54,10 @@ def test_the_recipe_settles_a_short_header(row_names):
     assert (again.X.tolist(), again.y.tolist()) == (data.X.tolist(), data.y.tolist())
 
 
-def test_a_count_is_a_row_name_unless_the_header_names_it(write):
+def test_a_count_is_a_row_name_if_the_header_ends_in_the_label(write):
     rows = "1\t1.5\t2\tx\n2\t3.5\t4\ty\n3\t2.5\t1\tx\n"
     with pytest.warns(DataWarning, match="one name short"):
-        assert read_dataset(write("a\tb\tkind\n" + rows)).X.tolist() == R_VALUES
+        assert read_dataset(write("a\tb\tkind\n" + rows), label="kind").X.tolist() == R_VALUES
     with pytest.raises(DataError, match="row_names=False"):
         read_dataset(write("id\ta\tb\n" + rows))
 

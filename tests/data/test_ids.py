@@ -207,3 +207,49 @@ def test_a_stored_recipe_that_uses_the_index_still_gets_it(write, case):
         with catch_warnings(action="ignore"):
             data = read_dataset(path, None, recipe=case["recipe"])
         assert data.X.tolist() == table.iloc[:, :2].reset_index().to_numpy().tolist()
+
+
+@pytest.mark.parametrize("name", ["rowid", "subject", "Sample code number"])
+def test_a_named_id_with_gaps_never_gives_the_class_away(name, tmp_path):
+    rows = np.random.default_rng(0).permutation(4000)[:100]
+    table = pd.DataFrame({name: rows, "a": np.sin(rows), "class": rows // 2000})
+    table.to_csv(tmp_path / "t.csv", index=False)
+    with pytest.raises(DataError, match="gives the class away"):
+        read_dataset(tmp_path / "t.csv")
+
+
+def test_the_coordinates_row_and_col_are_features(tmp_path):
+    draws = np.random.default_rng(0).integers(500, size=(40, 3)) % [500, 500, 2]
+    pd.DataFrame(draws, columns=["row", "col", "class"]).to_csv(tmp_path / "t.csv", index=False)
+    assert read_dataset(tmp_path / "t.csv").feature_names == ["row", "col"]
+
+
+@pytest.mark.parametrize("remarks", [["ok"] * 19 + ["redo"], [""] * 16 + ["a", "b"] * 2])
+def test_a_column_of_remarks_is_not_the_label(remarks, tmp_path):
+    table = pd.DataFrame({"a": np.sin(range(20)), "variety": [1, 2] * 10, "Remarks": remarks})
+    table.to_csv(tmp_path / "t.csv", index=False)
+    with pytest.raises(DataError, match="Which is the label"):
+        read_dataset(tmp_path / "t.csv")
+
+
+def test_a_first_column_that_counts_does_not_show_which_name_is_missing(tmp_path):
+    rows = [f"{day}\t0.{day}\t1.{day}\t{'pq'[day % 2]}" for day in range(1, 13)]
+    (tmp_path / "t.tsv").write_text("\n".join(["day\theight\tweight", *rows]))
+    with pytest.raises(DataError, match="row_names=False"):
+        read_dataset(tmp_path / "t.tsv")
+
+
+def test_row_numbers_never_shift_the_columns_of_a_short_file(tmp_path):
+    X = np.random.default_rng(0).normal(size=(30, 2))
+    np.savetxt(tmp_path / "train.csv", np.c_[X, np.arange(30) % 2], "%g", ",")
+    np.savetxt(tmp_path / "new.csv", np.c_[np.arange(5), X[:5]], "%g", ",")
+    recipe = read_dataset(tmp_path / "train.csv", label=-1).recipe
+    with pytest.raises(DataError, match="row numbers"):
+        read_dataset(tmp_path / "new.csv", recipe=recipe, label=None)
+
+
+def test_an_index_that_was_moved_to_the_end_is_no_feature(tmp_path):
+    table = pd.read_csv(FILES / "pandas-index.csv", index_col=0)
+    table.assign(**{"": table.index}).to_csv(tmp_path / "t.csv", index=False)
+    with pytest.warns(DataWarning, match="Ids were left out"):
+        assert read_dataset(tmp_path / "t.csv").feature_names == ["a", "b"]

@@ -80,10 +80,9 @@ def _starts_with_row_names(rows: list[Row], lines: list[str], options: Options) 
             return True
         label = str(options.label).casefold()
         names_the_label = names[-1].casefold() in {*LABEL_NAMES, label}
-        is_count = first in ([str(n + start) for n in range(len(first))] for start in (0, 1))
         # Without quotes or tabs, a short first line may be a title, or the commas decimal ones.
         is_header = "\t" in below or (options.header and "," not in below)
-        if is_header and (names_the_label or is_count) and not is_called_id(names[0]):
+        if is_header and names_the_label and not is_called_id(names[0]):
             warn("The header is one name short, so each row's first cell was left out.")
             return True
     raise DataError(

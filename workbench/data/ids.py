@@ -22,7 +22,10 @@ _ID = re.compile(
     r"(?i:(.*[\W_])?id|idx|index|row([._ ]?names?)?|nr|no\.|#|level_0|unnamed: 0.*)|.*[a-z]I[dD]"
 )
 # An id may be called so, and so may a measurement. X is how R reads an empty name.
-_PERHAPS_ID = re.compile(r"(?i:(.*[\W_])?(idx|index|no\.?|nr|row))|X(\.\d+)?|V1|Column1|_c0")
+_PERHAPS_ID = re.compile(
+    r"(?i:(.*[\W_])?(idx|index|no\.?|nr|row|num|number|code|key|serial)|\w+id"
+    r"|sample|subject|patient|participant|case|record|obs|observation)|X(\.\d+)?|V1|Column1|_c0"
+)
 
 MANY_ROWS = 20  # with fewer, a pattern in a column may well be an accident
 SHORTEST_COUNT = 8  # 1, 2, 3 may be measured, but hardly 1, 2, ..., 8
@@ -93,7 +96,10 @@ def _check_row_names(grid: Grid, positions: list[int]) -> None:
 
 def _is_id(grid: Grid, position: int) -> bool:
     name = grid.header[position]
-    if is_called_id(name) or (_LEVEL.fullmatch(name) and "level_0" in grid.header):
+    if name.lower() == "row" and not _is_perhaps_id(grid.header, position):
+        return False
+    is_only_blank = grid.named and not name and grid.header.count("") == 1  # a moved index
+    if is_only_blank or is_called_id(name) or (_LEVEL.fullmatch(name) and "level_0" in grid.header):
         cells = grid.cells(position)
         # Resampling repeats some ids, and joining two tables may repeat them all.
         needed = len(cells) / 2 if len(cells) >= MANY_ROWS else max(len(cells), 3)
@@ -104,7 +110,8 @@ def _is_id(grid: Grid, position: int) -> bool:
 
 
 def _is_perhaps_id(names: Sequence[str], position: int) -> bool:
-    is_coordinate = list(names[position : position + 2]) == ["X", "Y"]
+    pair = [name.lower() for name in names[position : position + 2]]
+    is_coordinate = pair in (["x", "y"], ["row", "col"], ["row", "column"])
     return bool(_PERHAPS_ID.fullmatch(names[position])) and not is_coordinate
 
 

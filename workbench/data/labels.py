@@ -1,6 +1,7 @@
 """Class labels, from a column or from a file of their own."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
@@ -52,6 +53,12 @@ def check_default(column: Column, is_called_label: bool, missing: Collection[str
         fault = f"holds only {quote(present[0])}"
     elif len(present) >= 10 and 2 * len(distinct) > len(present) and not is_called_label:
         fault = f"has {len(distinct)} different values in {len(present)} rows"
+    elif is_called_label or len(column.cells) < 10 or not present:
+        return
+    elif 2 * len(present) < len(column.cells):
+        fault = "is mostly empty"
+    elif sum(count > 1 for count in Counter(present).values()) < 2:
+        fault = "repeats only one of its values"
     else:
         return
     raise DataError(

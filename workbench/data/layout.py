@@ -66,6 +66,13 @@ def _by_position(grid: Grid, recipe: Recipe) -> Layout:
                 f"columns go by position, which would make {quote(written)} a feature. "
                 f"Rename it if it is one. {_remedy(recipe)}"
             )
+    if not grid.named and recipe.label in layouts[0]:
+        at = layouts[0].index(recipe.label)
+        if not _suits(grid, at, recipe.label, recipe):
+            raise DataError(
+                f"columns go by position, which would make the measurements of column {at} the "
+                f"label. Does the file start with row numbers? {_remedy(recipe)}"
+            )
     if may_be_wrong and not spares_the_index(layouts[0]):
         warn(
             f"The first column was taken as the feature {quote(layouts[0][0])}, though it looks "
