@@ -17,6 +17,8 @@ def names_of(rows: Any) -> list[str] | None:
 
 def in_order(rows: Any, names: Sequence[str] | None) -> Any:
     """Labelled rows with their features in the order of `names`. Others are taken by position."""
+    if names is not None and isinstance(rows, list) and rows and names_of(rows[0]):
+        return [in_order(row, names) for row in rows]
     if names is None or (own := names_of(rows)) is None or own == list(names):
         return rows
     if sorted(own) == sorted(set(names)):

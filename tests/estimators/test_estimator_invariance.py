@@ -10,6 +10,9 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_iris, make_classification
 from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import normalize
 
 import workbench as wb
 from workbench.estimators.neighbours import Vote
@@ -69,7 +72,7 @@ def test_the_vote_is_its_slow_twins(seed):
     )
     classes, sizes = rng.integers(3, size=61), rng.choice([0.3, 1, 1, 1, 4], 61) ** (seed % 3)
     metric = wb.CompositionalMetric([1, 1])
-    found = Vote(classes, 3, k, by_distance, 7 * sizes).shares(metric, queries, points)
+    found = Vote(classes, 3, k, by_distance, sizes).shares(metric, queries, points)
     slow = [slow_vote(row, classes, sizes, k, by_distance) for row in cdist(queries, points)]
     assert found == pytest.approx(np.array(slow))
 
@@ -221,3 +224,48 @@ def test_a_fit_leaves_the_warning_filters_alone_at_all_times():
         list(pool.map(lambda _: wb.HybridLearner().fit(X, y), range(4)))
     ignored = [one for one in warnings.filters if one[0] == "ignore"]
     assert seen and all(seen) and ignored == [one for one in before if one[0] == "ignore"]
+
+
+def test_the_neighbour_graph_does_not_favour_early_rows():
+    X, y = binary_rows()
+    graph = wb.NeighborGraph(wb.SCLM(), 15)
+    assert (
+        make_pipeline(graph, KNeighborsClassifier(15, metric="precomputed")).fit(X, y).score(X, y)
+        > 0.83
+    )
+
+
+def test_weights_that_decay_and_a_rare_class_keep_their_mean():
+    X, y = make_classification(600, 4, weights=[0.98], flip_y=0, random_state=0)
+    decayed = wb.SCLM(n_rounds=1).fit(X, y, sample_weight=0.5 ** (np.arange(600) / 10))
+    balanced = wb.SCLM(n_rounds=1, class_weight="balanced").fit(X, y)
+    assert decayed.sample_weight_.mean() == pytest.approx(1) == balanced.sample_weight_.mean()
+
+
+def test_very_light_rows_still_have_a_vote():
+    weights = np.where(np.arange(150) < 30, 1e-14, 1)
+    model = wb.SCLM(weights="distance").fit(IRIS, SPECIES, sample_weight=weights)
+    assert model.predict_proba(IRIS).sum(axis=1) == pytest.approx(np.ones(150))
+
+
+def test_a_rare_amount_does_not_outweigh_the_indicators():
+    rng, (X, y) = np.random.default_rng(0), only_dummies()
+    X = np.c_[X, rng.lognormal(8, 2, 700) * (rng.random(700) < 0.3)]
+    assert wb.SCLM(n_rounds=1).fit(X, y).feature_scale_[-1] == pytest.approx(X[:, -1].std())
+
+
+def test_dense_rows_of_one_length_keep_their_unit():
+    X, y = wide()
+    assert (wb.SCLM(n_rounds=1).fit(normalize(X), y).feature_scale_ == 1).all()
+
+
+def test_a_reordered_series_is_refused_wherever_it_is_read_by_position():
+    regions = (SPECIES % 2)[::-1]
+    model = wb.SCLM(n_rounds=1).fit(IRIS, SPECIES, regions=SPECIES % 2)
+    for call in (model.predict, model.pairwise, model.kneighbors):
+        with pytest.raises(ValueError, match="regions has the index of X in another order"):
+            call(IRIS, regions=regions)
+    with pytest.raises(ValueError, match="in another order"):
+        wb.SCLMProblem(IRIS, model.triplets_, regions)
+    with pytest.raises(ValueError, match="in another order"):
+        wb.baselines.HDSL().fit(IRIS, regions)

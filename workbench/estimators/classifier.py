@@ -14,6 +14,7 @@ from workbench import _checks, _labels
 from workbench._typing import Array, Matrix, Rows
 from workbench.estimators import comparisons, neighbours, weighting
 from workbench.estimators.scaling import in_original_units
+from workbench.metrics.ties import shuffled
 from workbench.problems.comparisons import PairTerms, as_comparisons
 from workbench.solvers import Solution
 
@@ -93,7 +94,7 @@ class MetricClassifier(ClassifierMixin, BaseEstimator):
                 "This model was fitted on pairs or triplets alone. To classify, give fit rows and "
                 "their classes."
             )
-        queries, k = self._rows(X), self._count(None, len(self._counted(self.y_)))
+        queries, k = self._rows(X, regions), self._count(None, len(self._counted(self.y_)))
         where = self._regions_of(queries, regions), self._counted(self._pools())
         return self._vote(k).shares(self.metric_, queries, self._counted(self.X_), *where)
 
@@ -177,12 +178,21 @@ class MetricClassifier(ClassifierMixin, BaseEstimator):
         indices : ndarray of shape (n, n_neighbors)
             Positions in `X_`.
         """
-        check_is_fitted(self)
-        k = self._count(n_neighbors, self.X_.shape[0] - (X is None))
-        queries = None if X is None else self._rows(X)
-        regions = self._regions_of(queries, regions)
-        found = neighbours.search(self.metric_, queries, self.X_, k, regions, self._pools())
+        found = self._nearest(X, n_neighbors, regions)
         return found if return_distance else found[1]
+
+    def _nearest(self, X: Any, k: int | None, regions: Any, order: Any = slice(None)) -> Any:
+        """`kneighbors`, with ties going to the training rows that come first in this order."""
+        check_is_fitted(self)
+        k = self._count(k, self.X_.shape[0] - (X is None))
+        queries, rows = None if X is None else self._rows(X, regions), np.arange(self.X_.shape[0])
+        regions, pools = self._regions_of(queries, regions), self._pools()
+        if X is None and regions is not None:
+            regions = regions[order]
+        where = regions, None if pools is None else pools[order]
+        distances, found = neighbours.search(self.metric_, queries, self.X_[order], k, *where)
+        back = np.argsort(rows[order]) if X is None else slice(None)
+        return distances[back], rows[order][found[back]]
 
     def _count(self, n_neighbors: int | None, available: int) -> int:
         k = _checks.count(self.n_neighbors if n_neighbors is None else n_neighbors, "n_neighbors")
@@ -199,9 +209,11 @@ class MetricClassifier(ClassifierMixin, BaseEstimator):
 
         It holds the distances to the neighbours, or ones if `mode` is "connectivity". Without X, a
         training row's distances start with a stored 0 for itself, which scikit-learn skips.
+        Among tied rows it draws lots, so that the next step does not meet only the early ones.
         """
         _checks.choice(mode, "mode", ("distance", "connectivity"))
-        distances, indices = self.kneighbors(X, n_neighbors)
+        check_is_fitted(self)
+        distances, indices = self._nearest(X, n_neighbors, None, shuffled(self.X_, self.y_))
         if X is None and mode == "distance":
             distances = np.column_stack([np.zeros(len(indices)), distances])
             indices = np.column_stack([np.arange(len(indices)), indices])
@@ -213,7 +225,7 @@ class MetricClassifier(ClassifierMixin, BaseEstimator):
 
     def pairwise(self, A: Rows, B: Rows | None = None, regions: ArrayLike | None = None) -> Array:
         """The distance from each row of A to each row of B (by default, of A)."""
-        A = self._rows(A)
+        A = self._rows(A, regions)
         B = A if B is None else self._rows(B)
         return self.metric_.pairwise(A, B, self._regions_of(A, regions))
 
@@ -233,8 +245,9 @@ class MetricClassifier(ClassifierMixin, BaseEstimator):
     def _distance(self, u: Any, v: Any, squared: bool = False) -> float:
         return float(self.pair_distance([_labels.as_pair(u, v, self)])[0]) ** (2 if squared else 1)
 
-    def _rows(self, X: Any) -> Matrix:
+    def _rows(self, X: Any, regions: Any = None) -> Matrix:
         check_is_fitted(self)
+        _labels.require_aligned(X, regions=regions)
         X = validate_data(self, X, reset=False, accept_sparse="csr", ensure_all_finite=False)
         return _checks.as_matrix(X)
 

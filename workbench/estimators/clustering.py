@@ -21,7 +21,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from workbench import _checks
 from workbench._refit import all_or_nothing
 from workbench._typing import Array, Matrix
-from workbench.metrics.origins import shifted
+from workbench.metrics.origins import is_half_full, shifted
 
 N_STARTS = 5
 MAX_STEPS = 100
@@ -30,8 +30,7 @@ MAX_STEPS = 100
 def centre_distances(X: Matrix, centres: Array, weights: Array) -> Array:
     """Σ_j w_j·(x_j − c_j)² for each row and centre."""
     origin = centres.mean(axis=0)  # far from 0, the expansion below would cancel
-    if sparse.issparse(X):  # only a column that is mostly filled can be far from 0
-        origin = origin * (2 * np.bincount(X.indices, minlength=X.shape[1]) >= X.shape[0])
+    origin = origin * is_half_full(X) if sparse.issparse(X) else origin
     X, centres = shifted(X, origin), centres - origin
     return ((X * X) @ weights)[:, None] - 2 * (X @ (centres * weights).T) + centres**2 @ weights
 

@@ -8,24 +8,23 @@ one length show that their columns share a unit.
 import numpy as np
 from scipy import sparse
 
+from workbench import _checks
 from workbench._typing import Matrix
 from workbench.metrics.origins import medians, shifted
 
 MOST_FILLED = 0.1  # of the entries, in rows that count as sparse
 MOST_FULL = 0.25  # of a matrix of terms, which leaves room for words such as "the"
+LEAST_TOP = 0.05  # of a typical term's largest entry, in rows of length 1
 LENGTH_SLACK = 0.02  # by which scaled rows' lengths may differ, as in a file of rounded numbers
 
 
 def kind_of(X: Matrix) -> str:
     """One of "table", "terms" and "text"."""
-    if is_mostly_zero(X):
-        X = sparse.csr_array(X)
-    departures = shifted(X, medians(X))
-    if not is_mostly_zero(departures):
-        return "table"
-    if is_mostly_zero(X) and _has_even_rows(X, departures):
+    X = sparse.csr_array(X) if (is_sparse := is_mostly_zero(X)) else X
+    if is_sparse and has_one_unit(X):
         return "text"
-    return "terms" if full_share(departures) < MOST_FULL else "table"
+    is_thin = is_mostly_zero(shifted(X, medians(X)))
+    return "terms" if is_thin and full_share(X) < MOST_FULL else "table"
 
 
 def is_mostly_zero(X: Matrix) -> bool:
@@ -40,20 +39,23 @@ def full_share(X: Matrix) -> float:
     return float(counts[2 * counts >= X.shape[0]].sum() / max(counts.sum(), 1))
 
 
-def _has_even_rows(X: Matrix, departures: Matrix) -> bool:
-    """Whether the rows were scaled to one L2 or L1 length.
+def has_one_unit(X: Matrix) -> bool:
+    """Whether the rows were scaled to one length, as tf-idf and many embeddings are.
 
     One-hot rows have one length by themselves, and a large offset makes all lengths look alike.
+    So lengths are compared with the departures, of which no one column may hold most.
     """
-    sizes = abs(departures)
-    tops = sizes.max(axis=0).toarray().ravel()
-    if np.all((sizes.data == tops[sizes.indices]) | (sizes.data == 0)):  # two values in each column
-        return False
-    if 0.5 < (X**2).sum(axis=1).max() < 1 + LENGTH_SLACK and full_share(X) < MOST_FULL:
-        return True  # what is left of rows of length 1 when some of their terms are dropped
-    for power in (2, 1):
+    X = sparse.csr_array(X) if (is_sparse := is_mostly_zero(X)) else X
+    sizes = abs(shifted(X, medians(X)))
+    tops = _checks.dense(sizes.max(axis=0)).ravel()
+    if np.allclose(sizes.sum(axis=0), tops * (sizes != 0).sum(axis=0), rtol=1e-9, atol=0):
+        return False  # each column has two values
+    # A table of shares has one L1 length too, so that counts only for sparse rows.
+    for power in (2, 1) if is_sparse else (2,):
         lengths, spreads = (abs(X) ** power).sum(axis=1), (sizes**power).mean(axis=0)
         is_even = np.ptp(lengths[lengths > 0]) <= LENGTH_SLACK * spreads.sum()
-        if is_even and 2 * spreads.max() < spreads.sum():  # not by one large column
+        if is_even and 2 * spreads.max() < spreads.sum():
             return True
-    return False
+    # Rows of length 1 from which terms were dropped are no longer, and their columns are alike.
+    is_short = is_sparse and 0.5 < (X**2).sum(axis=1).max() < 1 + LENGTH_SLACK
+    return bool(is_short and np.median(tops[tops > 0]) > LEAST_TOP and full_share(X) < MOST_FULL)

@@ -457,11 +457,13 @@ class MetricLearner(TripletMiner, ABC):
             raise
 
     def _warn_if_uncertified(self) -> None:
-        if (solution := self.solution_).status != Status.OPTIMAL:
-            warn(
-                f"{type(self).__name__} is not certified: {solution.solver} ended "
-                f"({solution.status}) with a relative gap of {solution.relative_gap:.2g}, above "
-                f"tol={self.tol:g}. Raise max_iter or max_time in solver_options, or raise tol.",
-                ConvergenceWarning,
-                stacklevel=5,
-            )
+        if (solution := self.solution_).status == Status.OPTIMAL:
+            return
+        cause = (
+            f"with a relative gap of {solution.relative_gap:.2g}, above tol={self.tol:g}. Raise "
+            "max_iter or max_time in solver_options, or raise tol."
+            if solution.feasible
+            else f"with a constraint broken by {solution.violation:.3g}, and was repaired."
+        )
+        ending = f"{solution.solver} ended ({solution.status}) {cause}"
+        warn(f"{type(self).__name__} is not certified: {ending}", ConvergenceWarning, stacklevel=5)

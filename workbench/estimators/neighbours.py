@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from workbench._typing import Array, Matrix
-from workbench.estimators.weighting import normalised
 from workbench.metrics.neighbours import Around
 from workbench.metrics.ties import are_tied
 
@@ -54,7 +53,7 @@ def _pools(regions: Array, point_regions: Array, least: int) -> Iterator[tuple[A
 class Vote:
     """The vote of the k nearest points, which have these `classes` and `row_weights`.
 
-    There are k places. A point of twice the usual weight takes two of them. The points that are
+    There are k places. A point of weight 2 takes two of them. The points that are
     tied for the last places share those, so the points' order never matters.
     """
 
@@ -67,7 +66,7 @@ class Vote:
     @cached_property
     def _sizes(self) -> Array:
         given = self.row_weights
-        return np.ones(len(self.classes)) if given is None else normalised(given)
+        return np.ones(len(self.classes)) if given is None else given
 
     @cached_property
     def reach(self) -> int:
@@ -130,5 +129,5 @@ class Vote:
             votes *= np.divide(nearest, distances, out=np.ones(len(votes)), where=distances > 0)
         cells = queries * self.n_classes + self.classes[near.points]
         shares = np.bincount(cells, votes, len(starts) * self.n_classes).reshape(len(starts), -1)
-        shares = shares.round(12)  # so that rounding does not part classes that are level
-        return shares / shares.sum(axis=1, keepdims=True)
+        # Rounding in these sums must not part classes that are level.
+        return (shares / shares.sum(axis=1, keepdims=True)).round(13)

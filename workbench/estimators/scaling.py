@@ -13,6 +13,7 @@ from scipy import sparse
 
 from workbench import _checks, _labels
 from workbench._typing import Array, Matrix
+from workbench.estimators import kinds
 from workbench.metrics import (
     CompositionalMetric,
     LocalAtoms,
@@ -108,21 +109,23 @@ def _varies(X: Matrix) -> Array:
 def natural_units(X: Matrix, kind: str) -> Array:
     """The divisors of `scaling="auto"`, for X of this kind. They follow each column's own unit.
 
-    They are standard deviations, but for a column that mostly has one value. Its deviation shrinks
-    as its departures from that value get rare, so a rare category would outweigh all else.
+    They are standard deviations. But where a column mostly has one value, its deviation shrinks as
+    its departures from that value get rare, and a rare category would outweigh all else. So its
+    divisor is at least a small departure, which is 1 for an indicator and for most counts of words.
     """
-    if kind == "text":
+    X = sparse.csr_array(X) if kinds.is_mostly_zero(X) else X
+    if kind == "text" or (kind == "table" and kinds.has_one_unit(X)):
         return spread(X, "none")
     units, departures = spread(X, "standard"), shifted(X, medians(X))
     counts = (departures != 0).sum(axis=0)
-    rare = np.flatnonzero((counts > 0) & (2 * counts < X.shape[0]) & _varies(X))
-    if kind == "table":  # this gives an indicator about its range
-        units[rare] *= np.sqrt(X.shape[0] / counts[rare] - 1)
-    else:  # a small departure: 1 for an indicator, and for nearly every count of a word
-        sizes = abs(sparse.csc_array(departures[:, rare]))
-        sizes.eliminate_zeros()
-        rising = sizes.data[np.lexsort((sizes.data, np.repeat(rare, counts[rare])))]
-        units[rare] = rising[sizes.indptr[:-1] + counts[rare] // 4]
+    rare = np.flatnonzero((2 * counts < X.shape[0]) & _varies(X))
+    sizes = abs(sparse.csc_array(departures[:, rare]))
+    sizes.eliminate_zeros()
+    rising = sizes.data[np.lexsort((sizes.data, np.repeat(rare, counts[rare])))]
+    small = rising[sizes.indptr[:-1] + counts[rare] // 4]  # the lower quartile
+    if kind == "table":  # so that an indicator's divisor nears its deviation as it nears half
+        small = small * (1 - counts[rare] / X.shape[0])
+    units[rare] = np.maximum(units[rare], small)
     return units
 
 

@@ -81,7 +81,8 @@ def for_table(
         models = (fitted(one, X[train], y[train]) for one in (selected, everything))
         own, other = (model.predict(X[test]) == y[test] for model in models)
         leads = np.r_[leads, own.astype(int) - other]
-        if len(leads) >= ENOUGH_JUDGES or abs(_evidence(leads)) >= CLEAR:
+        is_moot = np.mean(leads != 0) <= 1 - GOOD_ENOUGH  # the two all but agree
+        if is_moot or len(leads) >= ENOUGH_JUDGES or abs(_evidence(leads)) >= CLEAR:
             break
     if leads.sum() <= 0:
         return everything

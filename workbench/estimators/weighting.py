@@ -9,7 +9,8 @@ from workbench import _checks
 from workbench._typing import Array
 from workbench.estimators.comparisons import members
 
-OUTLYING = 10  # times the mean; a class that is balanced up from 5% of the rows stays below that
+# A weight is outlying if it is so many times that of the row at this quantile.
+OUTLYING, USUAL = 50, 0.95
 
 
 def checked(sample_weight: Any, size: int, each: str) -> Array | None:
@@ -24,17 +25,18 @@ def checked(sample_weight: Any, size: int, each: str) -> Array | None:
 def of_rows(
     given: Array | None, class_weight: Any, classes: Array, y: Array | None
 ) -> Array | None:
-    """Each row's weight times its class's, `normalised`."""
+    """Each row's weight times its class's, in the unit that `normalised` gives."""
+    weights = given
     if class_weight is not None:
         if y is None:
             raise ValueError("class_weight needs labels, and this fit has only comparisons.")
         given = np.ones(len(y)) if given is None else given
-        given = given * _of_classes(class_weight, classes, y, given)[y]
-    if given is None:
+        weights = given * _of_classes(class_weight, classes, y, given)[y]
+    if weights is None:
         return None
-    if y is not None and len(np.unique(y[given > 0])) < 2:
+    if y is not None and len(np.unique(y[weights > 0])) < 2:
         raise ValueError("The weights leave at most one class. At least two are needed.")
-    return normalised(given)
+    return normalised(weights, given)
 
 
 def _of_classes(class_weight: Any, classes: Array, y: Array, given: Array) -> Array:
@@ -45,18 +47,18 @@ def _of_classes(class_weight: Any, classes: Array, y: Array, given: Array) -> Ar
     return _checks.numbers(found, len(classes), "class_weight", "class")
 
 
-def normalised(weights: Array) -> Array:
-    """The weights over their mean, leaving out any that are 0 or far above it.
+def normalised(weights: Array, given: Array | None = None) -> Array:
+    """The weights over their mean, which leaves out zeros and a few far heavier rows.
 
-    One very heavy row would otherwise make all the others count for next to nothing.
+    Those would make all others count for next to nothing. They are told by the rows' own `given`
+    weights, since a rare class is meant to be heavy.
 
     >>> normalised(np.array([2.0] * 99 + [1e6]))[[0, -1]].tolist()
     [1.0, 500000.0]
     """
-    usual = weights[weights > 0]
-    while usual.max() > OUTLYING * usual.mean():
-        usual = usual[usual <= OUTLYING * usual.mean()]
-    return weights / usual.mean()
+    own = (weights if given is None else given)[weights > 0]
+    is_usual = own <= OUTLYING * np.quantile(own, USUAL, method="lower")
+    return weights / weights[weights > 0][is_usual].mean()
 
 
 def of_terms(comparisons: Any, row_weights: Array) -> Array:

@@ -6,6 +6,7 @@ Each part is the square of a metric, and so is their sum. `HybridMetric` takes r
 hold the columns U. `WarpedMetric` computes them, as a monotone warp of each feature.
 """
 
+import copy
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -215,7 +216,9 @@ class WarpedMetric(SumMetric):
 
     @property
     def quadratic(self) -> CompositionalMetric:
-        return self._quadratic
+        named = copy.copy(self._quadratic)
+        named.feature_names = self.feature_names
+        return named
 
     def parameters(self) -> dict[Any, float]:
         """The quadratic part's, and each rise under ("warp", feature, position)."""

@@ -6,12 +6,17 @@ from scipy import sparse
 from workbench._typing import Array, Matrix
 
 
+def is_half_full(X: Matrix) -> Array:
+    """Whether each column of sparse rows is stored in half of them. No other is far from 0."""
+    return 2 * np.bincount(X.indices, minlength=X.shape[1]) >= X.shape[0]
+
+
 def medians(X: Matrix) -> Array:
     """Each column's lower median, which is one of its values, and 0 if it is mostly 0."""
     if not sparse.issparse(X):
         return np.quantile(X, 0.5, axis=0, method="lower")
     centre = np.zeros(X.shape[1])
-    if len(full := np.flatnonzero(2 * np.bincount(X.indices) >= X.shape[0])):
+    if len(full := np.flatnonzero(is_half_full(X))):
         centre[full] = medians(X[:, full].toarray())
     return centre
 

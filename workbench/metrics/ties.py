@@ -31,3 +31,9 @@ def lots(first: Array, second: Array) -> Array:
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         mixed = (mixed ^ mixed >> np.uint64(shift)) * np.uint64(factor)
     return mixed ^ mixed >> np.uint64(31)
+
+
+def shuffled(X: Matrix, classes: Array | None) -> Array:
+    """An order of the rows that looks random, and depends only on what they hold."""
+    order = content_order(X, np.zeros(X.shape[0]) if classes is None else classes)
+    return order[np.argsort(lots(np.arange(len(order)), np.ones(len(order))))]

@@ -17,8 +17,8 @@ from workbench._typing import Array
 LAYOUTS = (
     (
         {"anchor", "head", "query", "reference", "i", "a"},
-        {"friend", "winner", "positive", "near", "j", "b"},
-        {"impostor", "loser", "negative", "far", "k", "c"},
+        {"friend", "winner", "positive", "pos", "near", "j", "b"},
+        {"impostor", "loser", "negative", "neg", "far", "k", "c"},
     ),
     ({"a", "i"}, {"b", "j"}, {"c", "k"}, {"d", "l"}),
 )
@@ -38,6 +38,7 @@ class PairTerms(ReadOnly):
     """
 
     def __init__(self, pairs: ArrayLike, similar: ArrayLike, threshold: ArrayLike) -> None:
+        _labels.require_aligned(pairs, similar=similar, threshold=threshold)
         pairs = np.asarray(pairs)
         if pairs.ndim != 2 or pairs.shape[1] != 2 or not len(pairs):
             raise ValueError(f"pairs must have shape (T, 2), with T ≥ 1. Got {pairs.shape}.")

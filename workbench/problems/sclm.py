@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from workbench import _checks, _display, _rounding
+from workbench import _checks, _display, _labels, _rounding
 from workbench._threads import blocks
 from workbench._typing import Array, Matrix, Rows
 from workbench.metrics import CompositionalMetric, LocalAtoms, Metric
@@ -90,6 +90,7 @@ class SCLMProblem(TripletProblem):
         pull: float = 0.0,
     ) -> None:
         given = locals()
+        _labels.require_aligned(X, regions=regions)
         X = _checks.as_matrix(X)
         regions = np.zeros(X.shape[0], np.int64) if regions is None else regions
         self.region_labels, codes = _checks.encode(regions, X.shape[0], "regions")

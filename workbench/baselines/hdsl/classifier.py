@@ -12,7 +12,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from workbench import _checks
+from workbench import _checks, _labels
 from workbench._interrupts import Interrupted
 from workbench._refit import FitInterrupted, all_or_nothing
 from workbench._threads import blocks
@@ -114,6 +114,7 @@ class HDSL(ClassifierMixin, BaseEstimator):
             This estimator, fitted.
         """
         _checks.count(self.n_neighbors, "n_neighbors")
+        _labels.require_aligned(X, y=y)
         rows, y = validate_data(self, X, y, accept_sparse="csr", ensure_min_samples=2)
         check_classification_targets(y)
         rows = _checks.as_matrix(rows)
@@ -197,6 +198,11 @@ class HDSL(ClassifierMixin, BaseEstimator):
         """
         winners = np.concatenate([self._winners(-block) for block in self._similarities(X)])
         return self.classes_[winners]
+
+    def score(self, X: Rows, y: Array, sample_weight: Array | None = None) -> float:
+        """The accuracy on these labelled rows."""
+        _labels.require_aligned(X, y=y, sample_weight=sample_weight)
+        return float(super().score(X, y, sample_weight))
 
     def _winners(self, values: Array) -> Array:
         """Each row's class, from values that are lowest for the most similar."""

@@ -79,7 +79,19 @@ TYPES: dict[str, type] = {
     **{cls.__name__: cls for cls in (bool, int, float, str, object)},
     **{
         f"numpy.{cls.__name__}": cls
-        for cls in (np.number, np.integer, np.floating, np.float32, np.float64, np.int32, np.int64)
+        for cls in (
+            np.number,
+            np.integer,
+            np.floating,
+            np.float32,
+            np.float64,
+            np.int8,
+            np.uint8,
+            np.int16,
+            np.bool_,
+            np.int32,
+            np.int64,
+        )
     },
 }
 TYPE_NAMES = {cls: name for name, cls in TYPES.items()}
