@@ -4,7 +4,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 
@@ -51,55 +51,65 @@ def carrying(so_far: Callable[[Any], Any] = lambda inner: None) -> Iterator[None
     none, so that the result of an inner step does not pass for that of the whole.
     """
     try:
-        yield
+        with listening():
+            yield
     except KeyboardInterrupt as interrupt:
         raise Interrupted(so_far(getattr(interrupt, "result", None))) from None
 
 
 class Press:
-    """A handler of Ctrl-C that only notes the `time` of the first press. A second one is raised."""
+    """A handler of Ctrl-C that notes the `time` of the first press, and raises unless it `is_held`.
+
+    The note outlives an error that some library drops, or turns into another.
+    """
 
     time: float | None = None
+    is_held = False
 
     def __call__(self, *details: object) -> None:
-        if self:
+        is_first = self.time is None
+        self.time = self.time or time.perf_counter()
+        if not (is_first and self.is_held):
             raise KeyboardInterrupt
-        self.time = time.perf_counter()
 
     def __bool__(self) -> bool:
         return self.time is not None
 
 
 @contextmanager
-def held_back() -> Iterator[Press]:
-    """Let this block finish after one Ctrl-C. Its caller must then act on the press."""
-    current = _handler()
-    press = current if isinstance(current, Press) else Press()
-    with _handling(press, current is signal.default_int_handler):
+def listening(is_held: bool | None = None) -> Iterator[Press]:
+    """Have a `Press` note Ctrl-C in this block. Blocks within it share that press.
+
+    Only the main thread hears Ctrl-C, and a handler of the user's own is left in place.
+    """
+    is_main = threading.current_thread() is threading.main_thread()
+    usual = signal.getsignal(signal.SIGINT) if is_main else None
+    press = usual if isinstance(usual, Press) else Press()
+    was_held = press.is_held
+    try:
+        press.is_held = was_held if is_held is None else is_held
+        if usual is signal.default_int_handler:
+            signal.signal(signal.SIGINT, press)
         yield press
+    except Exception as error:
+        if press and not press.is_held:  # it is what some library made of the interrupt
+            raise KeyboardInterrupt from error
+        raise
+    finally:
+        press.is_held = was_held
+        if usual is signal.default_int_handler:
+            signal.signal(signal.SIGINT, usual)
+
+
+def held_back() -> AbstractContextManager[Press]:
+    """Let this block finish after one Ctrl-C. Its caller must then act on the press."""
+    return listening(is_held=True)
 
 
 @contextmanager
 def at_once() -> Iterator[None]:
     """Undo `held_back`, for work that never looks at the press."""
-    current = _handler()
-    with _handling(signal.default_int_handler, is_held := isinstance(current, Press)):
-        if is_held and current:
+    with listening(is_held=False) as press:
+        if press:
             raise KeyboardInterrupt
         yield
-
-
-def _handler() -> Any:
-    """Only the main thread hears Ctrl-C."""
-    is_main = threading.current_thread() is threading.main_thread()
-    return signal.getsignal(signal.SIGINT) if is_main else None
-
-
-@contextmanager
-def _handling(handler: Any, is_wanted: bool) -> Iterator[None]:
-    usual = signal.signal(signal.SIGINT, handler) if is_wanted else None
-    try:
-        yield
-    finally:
-        if is_wanted:
-            signal.signal(signal.SIGINT, usual)

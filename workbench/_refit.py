@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar, cast
 
-from workbench._interrupts import Interrupted
+from workbench._interrupts import Interrupted, listening
 
 Fit = TypeVar("Fit", bound=Callable[..., Any])
 
@@ -38,7 +38,8 @@ def all_or_nothing(fit: Fit) -> Fit:
     def guarded(model: Any, *args: Any, **options: Any) -> Any:
         before = dict(vars(model))
         try:
-            return fit(model, *args, **options)
+            with listening():
+                return fit(model, *args, **options)
         except BaseException as error:
             if isinstance(error, FitInterrupted) and error.result is model:
                 raise

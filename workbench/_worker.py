@@ -16,6 +16,8 @@ from typing import Any
 
 from joblib.externals.loky import ProcessPoolExecutor
 
+from workbench._interrupts import held_back
+
 IDLE_SECONDS = 300  # after which a worker gives its memory back
 POLL_SECONDS = 0.1
 
@@ -65,7 +67,10 @@ def call(function: Callable[..., Any], *args: Any, is_overdue: Callable[[], bool
     except IndexError:
         pool = new_pool(timeout=IDLE_SECONDS)
     try:
-        future = pool.submit(_portably, function, *args)
+        with held_back() as press:  # half a start would leave a pool that cannot be shut
+            future = pool.submit(_portably, function, *args)
+        if press:
+            raise KeyboardInterrupt
         while not wait([future], POLL_SECONDS).done:
             if is_overdue():
                 raise TimeoutError

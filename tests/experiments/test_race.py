@@ -220,8 +220,16 @@ def test_an_outside_solver_is_timed_after_its_first_call():
             self.calls += 1
             return Outcome(problem.least_metric(), iterations=self.calls)
 
-    race = wb.benchmark("sclm-iris", Compiling(), seeds=2, progress=False)
-    assert race.runs["iterations"].tolist() == [2, 2]
+    @dataclass
+    class Limited(Compiling):
+        max_iter: int = 50
+
+        def solve(self, problem, tol, warm_start=None):
+            self.calls += self.max_iter
+            return Outcome(problem.least_metric(), iterations=self.calls)
+
+    race = wb.benchmark("sclm-iris", [Compiling(), Limited()], seeds=2, progress=False)
+    assert race.runs["iterations"].tolist() == [2, 52, 2, 52]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")

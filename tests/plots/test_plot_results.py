@@ -181,3 +181,10 @@ def test_maps_side_by_side_share_their_units():
     axes = plots.plot_interaction_maps({"model": model, "raw": model.get_mahalanobis_matrix()})
     own, raw = (ax.images[0].get_array().filled(0) for ax in axes)
     assert own.any() and raw == pytest.approx(own)
+
+
+def test_gaps_still_fall_towards_an_optimum_of_0():
+    problem = wb.SCLMProblem([[0, 0], [0, 1], [1, 0]], [[0, 1, 2]])
+    ax = plots.plot_gaps(wb.solve(problem), "iteration")
+    first, last = ax.lines[0].get_ydata()[[0, -1]]
+    assert first == pytest.approx(1) and last < 1e-9 and "zero metric" in ax.get_ylabel()

@@ -254,3 +254,23 @@ def test_a_notebook_shows_the_result_and_a_line_that_gets_it():
         notebook.cells.append(nbformat.v4.new_code_cell(code))
         (printed,) = client.execute_cell(notebook.cells[1], 1).outputs
     assert shown.startswith("Solution(interrupted") and printed.text == "interrupted []\n"
+
+
+@posix
+@pytest.mark.parametrize("instead", [None, SystemError, wb.SolverError])
+def test_a_press_that_a_library_drops_or_converts_still_stops(
+    instead, terminal, monkeypatch, so_far
+):
+    call = backends.call
+
+    def careless(*args):
+        try:
+            signal.raise_signal(signal.SIGINT)
+        except KeyboardInterrupt:
+            if instead:
+                raise instead("cannot join thread") from None
+        return call(*args)
+
+    monkeypatch.setattr(backends, "call", careless)
+    table = so_far(wb.compare, instances.sclm(), ["clarabel", "fw"])
+    assert table.to_frame().status.tolist() == ["interrupted", "not started"]

@@ -48,7 +48,7 @@ def test_verify_does_not_call_a_few_times_the_optimum_optimal():
 def test_an_optimum_of_0_can_be_reached(solver):
     solution = wb.solve(problem := easy(reg=0), solver)
     assert solution.status == "optimal" and solution.objective <= 1e-9 * problem.zero_loss
-    assert solution.relative_gap == 0 or "near 0" in repr(solution)
+    assert solution.relative_gap == 0 or "zero metric's loss" in repr(solution)
 
 
 def test_a_default_fit_on_easy_data_has_a_tight_solves_distances():
@@ -89,6 +89,7 @@ def test_a_formulation_is_certified_as_it_was_edited(name):
     assert early.status == "iteration_limit" and early.lower_bound < optimum < early.objective
     assert solution.status == "optimal" and solution.objective == pytest.approx(optimum, rel=1e-5)
     assert model.distance.value == pytest.approx(problem.pair_distances(solution.metric))
+    assert model.multipliers() == pytest.approx(solution.multipliers)
     assert wb.verify(model.as_problem(), solution).status == "optimal"
 
 
@@ -178,6 +179,7 @@ def test_an_outcomes_second_field_is_its_multipliers():
     for u in (best.multipliers, best.certificate):
         assert wb.solve(PSD, Answering(given["optimal"], u)).status == "optimal"
     poor = wb.solve(PSD, Answering(best.metric, best.multipliers / 2))
+    assert "its own multipliers" in repr(poor)
     assert poor.lower_bound == wb.lower_bound(PSD, best.multipliers / 2)
     with pytest.raises(ValueError, match="needs 30 multipliers"):
         wb.solve(PSD, Answering(best.metric, 3.5))

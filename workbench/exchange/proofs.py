@@ -16,6 +16,7 @@ from scipy import sparse
 from workbench import checker
 from workbench._atomic import check_writable, replacing
 from workbench._checks import TooLargeError
+from workbench._interrupts import carrying
 from workbench._typing import Array, Matrix
 from workbench.certificates import Verifier
 from workbench.certificates.feasible_set import as_defined
@@ -60,7 +61,8 @@ def write_proof(problem: TripletProblem, solution: Any, path: str | os.PathLike[
     check_writable(target := Path(path).expanduser())
     statement = statement_of(problem)
     if not isinstance(solution, Solution):
-        solution = verify(problem, solution)
+        with carrying():
+            solution = verify(problem, solution)
     _require_feasible(problem, solution)
     metric, verifier = solution.metric, Verifier(problem)
     if not is_settled(problem, metric):

@@ -142,14 +142,21 @@ class Formulation(Extensible, metaclass=_Remembering):
         """The inverse of `metric`: each variable of the parameters, with its value there."""
         return []
 
-    def assign(self, metric: Any) -> None:
-        """Give the model's expressions their values at this metric."""
+    def assign(self, metric: Any, multipliers: Array | None = None) -> None:
+        """Give `distance` and the unknowns their values at this metric, and set `multipliers()`."""
         distances = self.problem.pair_distances(metric) / self._unit
         for variable, value in [
             *self._values_at(metric),
             (self.distance.variables()[0], distances),
         ]:
             variable.value = value
+        if multipliers is not None:
+            self._margin.save_dual_value(multipliers * self._costs)
+
+    @property
+    def _costs(self) -> Array:
+        """The dual of each margin constraint at a slope of 1."""
+        return self.problem.alpha * self._unit * self.problem.terms.weights
 
     def violation(self) -> float:
         """How far the variables break constraints that `metric()` already has to enforce."""
@@ -157,8 +164,7 @@ class Formulation(Extensible, metaclass=_Remembering):
 
     def multipliers(self) -> Array:
         """u, from the duals of the margin constraints."""
-        problem = self.problem
-        costs = problem.alpha * self._unit * problem.terms.weights
+        problem, costs = self.problem, self._costs
         u = np.divide(dual_of(self._margin), costs, out=np.zeros(len(costs)), where=costs > 0)
         return np.clip(u, 0.0, problem.loss_function.max_slope)
 

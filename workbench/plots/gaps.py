@@ -11,7 +11,7 @@ from workbench import _checks
 from workbench._typing import Array
 from workbench.plots import style
 from workbench.solvers.compare import Comparison
-from workbench.solvers.gaps import relative_gaps
+from workbench.solvers.gaps import NEAR_ZERO, relative_gaps
 from workbench.solvers.solution import Record, Solution
 
 SMALLEST_GAP = 1e-12  # a log axis has no 0, and below this there is only rounding
@@ -34,7 +34,8 @@ def plot_gaps(
 
     A curve is the best objective so far less the best bound, and its marker is the end of the
     solve. A conic solver has only that marker, unless it comes from `compare(..., curves=True)`.
-    Gaps under 1e-12 are drawn at 1e-12.
+    Gaps under 1e-12 are drawn at 1e-12. Where the optimum is 0 every relative gap is 1, so the gaps
+    are then drawn as shares of the zero metric's loss.
 
     Parameters
     ----------
@@ -94,9 +95,11 @@ def plot_comparison(comparison: Solutions, axes: Sequence[Axes] | Array | None =
     return pair
 
 
-def certified_gaps(solution: Solution) -> Array:
+def certified_gaps(solution: Solution, of_zero_loss: bool = False) -> Array:
     """The relative gap of the best point so far, at each record of the history."""
-    return np.maximum(solution.history.certified_gaps(), SMALLEST_GAP)
+    best = np.minimum.accumulate(solution.history.column("objective"))
+    sizes = solution.zero_loss if of_zero_loss else best
+    return np.maximum(relative_gaps(best - solution.history.column("bound"), sizes), SMALLEST_GAP)
 
 
 def _labelled(solutions: Any) -> dict[Any, Solution]:
@@ -117,19 +120,24 @@ def _labelled(solutions: Any) -> dict[Any, Solution]:
 
 
 def _draw(ax: Axes, labelled: dict[Any, Solution], x: str, claimed: bool) -> None:
+    is_zero = any(abs(one.objective) <= NEAR_ZERO * one.zero_loss for one in labelled.values())
     for label, own in style.looks(labelled).items():
         solution = labelled[label]
-        steps = solution.history.column(x)
+        steps, gaps = solution.history.column(x), certified_gaps(solution, is_zero)
         line: dict[str, Any] = own._asdict() | {"markevery": [-1], "clip_on": False}
         if len(steps) == 1:
             line |= {"linestyle": "none", "zorder": 3}
-        ax.plot(steps, certified_gaps(solution), label=style.plain(label), **line)
+        ax.plot(steps, gaps, label=style.plain(label), **line)
         if len(steps) < solution.iterations and 1 < len(steps) <= FEW_RECORDS:
-            ax.scatter(steps, certified_gaps(solution), s=5, color=own.color, linewidths=0)
+            ax.scatter(steps, gaps, s=5, color=own.color, linewidths=0)
         if claimed:
             line |= {"linestyle": ":", "linewidth": 0.9, "markerfacecolor": "none", "ms": 6}
-            _draw_claims(ax, steps, solution, line)
+            sizes = solution.zero_loss if is_zero else solution.history.column("objective")
+            _draw_claims(
+                ax, steps, relative_gaps(solution.history.column("claimed_gap"), sizes), line
+            )
     ylabel = "relative gap" if claimed else "certified relative gap"
+    ylabel = "gap / zero metric's loss" if is_zero else ylabel
     ax.set(yscale="log", xlabel=X_LABELS[x], ylabel=ylabel)
     if x == "time":
         ax.set_xscale("log")
@@ -146,10 +154,9 @@ def _draw(ax: Axes, labelled: dict[Any, Solution], x: str, claimed: bool) -> Non
     ax.grid(axis="y")
 
 
-def _draw_claims(ax: Axes, steps: Array, solution: Solution, line: dict[str, Any]) -> None:
+def _draw_claims(ax: Axes, steps: Array, claims: Array, line: dict[str, Any]) -> None:
     """A claim rises and falls from step to step. Many become a median, with their range shaded."""
-    claims, objectives = map(solution.history.column, ("claimed_gap", "objective"))
-    gaps = np.maximum(relative_gaps(claims, objectives), SMALLEST_GAP)
+    gaps = np.maximum(claims, SMALLEST_GAP)
     steps, gaps = steps[np.isfinite(gaps)], gaps[np.isfinite(gaps)]
     if len(gaps) > MANY_RECORDS:
         cuts = np.unique(np.geomspace(1, len(gaps) - 1, STRETCHES).round().astype(int))

@@ -55,8 +55,8 @@ class ProposingSolver(ABC):
         started = time.perf_counter()
         with carrying():
             verifier = Verifier(problem)
-            self.require(problem)
             with held_back() as press:
+                self.require(problem)  # which may import cvxpy, and half an import would break it
                 outcome = self.propose(verifier, tol, warm_start, started)
                 solution = conclude(verifier, outcome, self.name, tol, started)
         return delivered(solution, bool(press))

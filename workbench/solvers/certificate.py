@@ -88,7 +88,7 @@ def recertify(
     Multipliers that come with it are its certificate, as with our solvers. Otherwise a bound is
     searched for, in what is left of `max_time`.
     """
-    if isinstance(result, Solution):
+    if is_solution := isinstance(result, Solution):
         solver, result = result.solver, Outcome.of(result, problem)
     if not isinstance(result, Outcome):
         raise TypeError(
@@ -102,7 +102,11 @@ def recertify(
         )
 
     is_bare = result.evidence is None and not isinstance(result.metric, Solution)
-    return judge(problem, result, solver, tol, started, search if is_bare else None, True)
+    found = judge(problem, result, solver, tol, started, search if is_bare else None, True)
+    if found.status != Status.INACCURATE or is_bare or is_solution:
+        return found
+    note = f"The bound of {solver} is that of its own multipliers. verify may find a higher one."
+    return replace(found, notes=(*found.notes, note))
 
 
 def judge(

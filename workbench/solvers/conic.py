@@ -201,7 +201,8 @@ class Conic(ProposingSolver):
         self, model: "Formulation", options: dict[str, Any], deadline: Deadline
     ) -> backends.Reply:
         solved = model.cvxpy_problem()
-        reply = backends.call(self.backend, solved, options, deadline)
+        with at_once():
+            reply = backends.call(self.backend, solved, options, deadline)
         for variable in solved.variables():
             if variable.value is None or not (abs(variable.value) < _checks.LARGEST_VALUE).all():
                 raise SolverError(f"{self.backend} gave no point (status {solved.status}).")

@@ -17,8 +17,8 @@ from workbench.solvers.solution import History, Record, Solution, SolverError, S
 MANY_MARGINS = 1e4
 UNEVEN = 1e3
 NEAR_ZERO_NOTE = (
-    "The optimum is near 0, so it is optimal by its gap, which is under 1e-9 of the zero metric's "
-    "loss, and not by its relative gap."
+    "The relative gap is above tol, but the gap is at most min(tol, 1e-9) of the zero metric's "
+    "loss, which counts as optimal."
 )
 
 

@@ -94,7 +94,7 @@ def solve(
         with carrying():
             problem, solver = _posed(model, solver, options)
         solution = solve_quietly(problem, solver, tol, warm_start, {})
-        model.assign(solution.metric)
+        model.assign(solution.metric, solution.multipliers)
     with carrying(lambda _: dataclasses.replace(solution, status=Status.INTERRUPTED)):
         reason = solution.feasible and problem.collapse_reason(solution.metric)
     if reason:

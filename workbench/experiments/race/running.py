@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ from workbench.solvers.solve import field_names, is_auto, is_ours, make_solver, 
 
 Given = str | TripletProblem
 CURVE_POINTS = 40
+REHEARSED_STEPS = 2
 _rehearsed: set[tuple[Any, ...]] = set()
 
 
@@ -182,7 +183,7 @@ def race_once(given: Any, entry: Any, seed: int, tol: float, max_time: float) ->
     if not is_auto(entry):  # one object, which keeps what it compiles in the rehearsal
         solver, options = make_solver(problem, solver, **options), {}
     try:
-        _rehearse(problem, solver, options | ({"max_iter": 2} if "max_iter" in known else {}), tol)
+        _rehearse(problem, solver, options, tol)
         started = time.perf_counter()
         solution = solve_quietly(problem, entry if is_auto(entry) else solver, tol, None, options)
         seconds = _clock.since(started)
@@ -205,19 +206,21 @@ def race_once(given: Any, entry: Any, seed: int, tol: float, max_time: float) ->
 def _rehearse(problem: TripletProblem, solver: Any, options: dict[str, Any], tol: float) -> None:
     """Have the solver compile and load what it needs, off the clock.
 
-    Ours take a few iterations, once in a process for each kind of problem. Nobody knows what a
-    user's solver keeps, so it rehearses each run: at half the margin, so that it keeps no answer.
+    Ours do so once in a process for each kind of problem. Nobody knows what a user's solver keeps,
+    so that very object rehearses each run, on a copy of the problem.
     """
     words = (value for value in problem.options.values() if isinstance(value, str | bool))
     shape = type(problem.X), problem.n_features > 64, getattr(problem, "order", None)
     key = (solver.name, type(problem), *shape, *words) if is_ours(solver) else None
-    with suppress(Exception):  # the run itself will report it
+    with suppress(Exception), ExitStack() as undo:  # the run itself will report an error
         if key is None:
-            halved = {"margin": problem.margin / 2} if "margin" in problem.option_names else {}
-            solve_quietly(problem.replace(**halved), solver, tol, None, options)
+            if "max_iter" in field_names(solver):
+                undo.callback(object.__setattr__, solver, "max_iter", solver.max_iter)
+                object.__setattr__(solver, "max_iter", REHEARSED_STEPS)
+            solve_quietly(problem.replace(), solver, tol, None, options)
         elif key not in _rehearsed:
             _rehearsed.add(key)
-            solve_quietly(problem, solver, 0.0, None, options)
+            solve_quietly(problem, solver, 0.0, None, options | {"max_iter": REHEARSED_STEPS})
 
 
 def _curve(solution: Solution) -> list[tuple[float, float]]:
