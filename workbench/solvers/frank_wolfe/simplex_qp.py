@@ -18,11 +18,9 @@ MAX_ROUNDS = 30
 def solve_simplex_qp(H: Array, g: Array, x: Array, starts: Array, tol: float) -> Array:
     """A point whose Frank-Wolfe gap is at most `tol`, or the best one after a few rounds."""
     x, g = x.copy(), g.copy()  # from here on g is the gradient at x
-    for done in range(MAX_ROUNDS):
+    for _ in range(MAX_ROUNDS):
         _clock.checkpoint()
-        # If many exchanges were not enough at first, H is far from diagonal, and more gain little.
-        sweeps = 2 if done else 2 + len(x) // 100
-        if exchange_weights(H, g, x, starts, tol, sweeps * len(x)) <= tol:
+        if exchange_weights(H, g, x, starts, tol, len(x) * (2 + len(x) // 100)) <= tol:
             break
         free, pivots, reduced = reduce_to_support(H, x, starts)
         # LAPACK's lower factor of the transposed view is our upper one, in place.
