@@ -269,3 +269,23 @@ def test_a_reordered_series_is_refused_wherever_it_is_read_by_position():
         wb.SCLMProblem(IRIS, model.triplets_, regions)
     with pytest.raises(ValueError, match="in another order"):
         wb.baselines.HDSL().fit(IRIS, regions)
+
+
+@pytest.mark.parametrize("unit", [1, 1e-4, 1e-9])
+@pytest.mark.parametrize("beside", ["few levels", "many levels", "one variable", "angles"])
+def test_a_small_column_beside_columns_of_one_length_is_scaled(beside, unit):
+    rng = np.random.default_rng(0)
+    levels, angles = rng.integers(20, size=(600, 4)), rng.uniform(0, 7, (600, 2))
+    rate = rng.uniform(0.01, 0.09, 600)
+    if beside == "one variable":
+        rate *= rng.random(600) < 0.2
+    others = {
+        "few levels": np.eye(4)[levels % 4].reshape(600, -1),
+        "many levels": np.eye(20)[levels].reshape(600, -1),
+        "one variable": np.eye(20)[levels[:, 0]],
+        "angles": np.c_[np.sin(angles), np.cos(angles)],
+    }[beside]
+    y = rate > np.quantile(rate, 0.85)
+    small, large = (wb.SCLM(n_rounds=1).fit(np.c_[others, rate * by], y) for by in (unit, 100))
+    assert small.kind_ == large.kind_ != "text"
+    assert small.feature_scale_[-1] / unit == pytest.approx(large.feature_scale_[-1] / 100)

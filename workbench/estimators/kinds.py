@@ -9,13 +9,14 @@ import numpy as np
 from scipy import sparse
 
 from workbench import _checks
-from workbench._typing import Matrix
+from workbench._typing import Array, Matrix
 from workbench.metrics.origins import medians, shifted
 
 MOST_FILLED = 0.1  # of the entries, in rows that count as sparse
 MOST_FULL = 0.25  # of a matrix of terms, which leaves room for words such as "the"
 LEAST_TOP = 0.05  # of a typical term's largest entry, in rows of length 1
 LENGTH_SLACK = 0.02  # by which scaled rows' lengths may differ, as in a file of rounded numbers
+ROUNDING = 1e-12  # of a length, under which a column cannot be seen to take part in it
 
 
 def kind_of(X: Matrix) -> str:
@@ -42,8 +43,10 @@ def full_share(X: Matrix) -> float:
 def has_one_unit(X: Matrix) -> bool:
     """Whether the rows were scaled to one length, as tf-idf and many embeddings are.
 
-    One-hot rows have one length by themselves, and a large offset makes all lengths look alike.
-    So lengths are compared with the departures, of which no one column may hold most.
+    A large offset makes all lengths look alike. So lengths are compared with the departures, of
+    which no one column may hold most. One-hot columns, or a sine and cosine, have one length by
+    themselves, and a small column beside them hardly changes it. So every column must take part:
+    without any one of them, the lengths would differ far more.
     """
     X = sparse.csr_array(X) if (is_sparse := is_mostly_zero(X)) else X
     sizes = abs(shifted(X, medians(X)))
@@ -52,10 +55,19 @@ def has_one_unit(X: Matrix) -> bool:
         return False  # each column has two values
     # A table of shares has one L1 length too, so that counts only for sparse rows.
     for power in (2, 1) if is_sparse else (2,):
-        lengths, spreads = (abs(X) ** power).sum(axis=1), (sizes**power).mean(axis=0)
-        is_even = np.ptp(lengths[lengths > 0]) <= LENGTH_SLACK * spreads.sum()
-        if is_even and 2 * spreads.max() < spreads.sum():
+        parts, spreads = abs(X) ** power, (sizes**power).mean(axis=0)
+        lengths = parts.sum(axis=1)
+        unevenness = np.ptp(lengths[lengths > 0])
+        is_even = unevenness <= LENGTH_SLACK * spreads.sum() and 2 * spreads.max() < spreads.sum()
+        least_part = np.ptp(extremes(parts), axis=0)[tops > 0].min()
+        if is_even and least_part > 2 * unevenness + ROUNDING * lengths.max():
             return True
     # Rows of length 1 from which terms were dropped are no longer, and their columns are alike.
     is_short = is_sparse and 0.5 < (X**2).sum(axis=1).max() < 1 + LENGTH_SLACK
-    return bool(is_short and np.median(tops[tops > 0]) > LEAST_TOP and full_share(X) < MOST_FULL)
+    typical_top = np.median(tops[tops > 0])  # 1 for one-hot columns
+    return bool(is_short and LEAST_TOP < typical_top < 1 and full_share(X) < MOST_FULL)
+
+
+def extremes(X: Matrix) -> Array:
+    """Each column's least and largest entry, as two rows."""
+    return np.array([_checks.dense(end).ravel() for end in (X.min(axis=0), X.max(axis=0))])

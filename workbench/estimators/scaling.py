@@ -82,7 +82,7 @@ def spread(X: Matrix, scaling: str) -> Array:
     """Each feature's standard deviation or range, with 1 for a constant feature."""
     if scaling == "none":
         return np.ones(X.shape[1])
-    result = np.ptp(_extremes(X), axis=0) if scaling == "range" else deviations(X)
+    result = np.ptp(kinds.extremes(X), axis=0) if scaling == "range" else deviations(X)
     return np.where(_varies(X) & (result > 0), result, 1.0)
 
 
@@ -96,13 +96,9 @@ def deviations(X: Matrix) -> Array:
     return np.sqrt((stored + n_zeros * mean**2) / X.shape[0])
 
 
-def _extremes(X: Matrix) -> Array:
-    return np.array([_checks.dense(end).ravel() for end in (X.min(axis=0), X.max(axis=0))])
-
-
 def _varies(X: Matrix) -> Array:
     """Whether each column varies by more than rounding error."""
-    ends = _extremes(X)
+    ends = kinds.extremes(X)
     return np.ptp(ends, axis=0) > 1e-13 * np.abs(ends).max(axis=0)
 
 
