@@ -253,3 +253,13 @@ def test_an_index_that_was_moved_to_the_end_is_no_feature(tmp_path):
     table.assign(**{"": table.index}).to_csv(tmp_path / "t.csv", index=False)
     with pytest.warns(DataWarning, match="Ids were left out"):
         assert read_dataset(tmp_path / "t.csv").feature_names == ["a", "b"]
+
+
+@pytest.mark.parametrize("name", ["amount_paid", "Bid", "uric_acid", "prepaid"])
+def test_a_word_that_ends_in_id_names_a_measurement(name, tmp_path):
+    amounts = np.sort(np.random.default_rng(0).integers(10**7, size=60))[SPLIT.index]
+    (tmp_path / "t.csv").write_text(with_first(name, amounts))
+    assert read_dataset(tmp_path / "t.csv").feature_names == [name, "a", "b"]
+    (tmp_path / "t.csv").write_text(with_first("userid", amounts))
+    with pytest.raises(DataError, match="looks like an id"):
+        read_dataset(tmp_path / "t.csv")

@@ -23,7 +23,8 @@ _ID = re.compile(
 )
 # An id may be called so, and so may a measurement. X is how R reads an empty name.
 _PERHAPS_ID = re.compile(
-    r"(?i:(.*[\W_])?(idx|index|no\.?|nr|row|num|number|code|key|serial)|\w+id"
+    r"(?i:(.*[\W_])?(idx|index|no\.?|nr|row|num|number|code|key|serial)"
+    r"|(?!(.*[\W_])?(\w*paid|aid|bid|\w*acid|lipid|fluid|liquid|solid|\w*valid|grid)$)\w+id"
     r"|sample|subject|patient|participant|case|record|obs|observation)|X(\.\d+)?|V1|Column1|_c0"
 )
 
