@@ -15,7 +15,7 @@ from problems import instances, literal
 
 import workbench as wb
 from workbench.experiments.grid import FailedCellsWarning
-from workbench.experiments.race import Race, suite
+from workbench.experiments.race import Race, running, suite
 from workbench.experiments.race.running import usual_solvers
 from workbench.experiments.race.suite import ON_THE_PAPERS_DATA, PROBLEMS
 from workbench.experiments.reproduce import solvers as solver_studies
@@ -250,3 +250,13 @@ def test_a_race_of_version_1_says_what_its_gaps_are():
     race = Race.load(Path(__file__).parents[1] / "fixtures" / "v1-race")
     assert len(race.runs) == 2 and race.runs["solved"].all()
     assert "relative to the zero metric's loss" in repr(race)
+
+
+def test_a_back_end_without_an_iteration_limit_rehearses_too(monkeypatch):
+    calls, call = [], backends.call
+    monkeypatch.setattr(backends, "call", lambda *args: calls.append(1) or call(*args))
+    monkeypatch.setattr(running, "_rehearsed", set())
+    problem = instances.leml()
+    for _ in range(2):
+        assert running.race_once(problem, "scipy", 0, 1e-4, 10)["status"] == "optimal"
+    assert len(calls) == 3

@@ -274,3 +274,23 @@ def test_a_press_that_a_library_drops_or_converts_still_stops(
     monkeypatch.setattr(backends, "call", careless)
     table = so_far(wb.compare, instances.sclm(), ["clarabel", "fw"])
     assert table.to_frame().status.tolist() == ["interrupted", "not started"]
+
+
+@posix
+@pytest.mark.parametrize("instead", [None, RuntimeError])
+def test_a_press_that_a_users_solver_drops_or_converts_still_stops(instead, terminal, so_far):
+    class Careless:
+        name = "careless"
+
+        def solve(self, problem, tol, warm_start=None):
+            try:
+                signal.raise_signal(signal.SIGINT)
+            except KeyboardInterrupt:
+                if instead:
+                    raise instead("the solver failed") from None
+            return Outcome(problem.least_metric())
+
+    solution = so_far(wb.solve, instances.sclm(), Careless())
+    assert solution is None if instead else solution.status == "interrupted"
+    table = so_far(wb.compare, instances.sclm(), ["corrective-fw", Careless()])
+    assert table.to_frame().status.tolist() == ["optimal", "interrupted"]

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from workbench import _checks
-from workbench._interrupts import Interrupted, carrying
+from workbench._interrupts import Interrupted, carrying, listening
 from workbench._warnings import warn
 from workbench.certificates import Verifier
 from workbench.metrics import Metric
@@ -124,16 +124,18 @@ def solve_quietly(
     return _by_outsider(problem, chosen, tol, start)
 
 
+@listening()  # so that the verdict knows of a Ctrl-C that the solver has dropped
 def _by_outsider(problem: TripletProblem, solver: Any, tol: float, start: Any) -> Solution:
     """Run a user's solver, and judge what it gives."""
     started, name = time.perf_counter(), getattr(solver, "name", type(solver).__name__)
     if hasattr(solver, "supports") and not (verdict := solver.supports(problem)):
         raise ValueError(f"{name} does not take this problem: {verdict}")
     try:
-        if getattr(type(solver), "solve", None) is ProposingSolver.solve:
-            result = _proposal(problem, solver, tol, start, started)
-        else:
-            result = solver.solve(problem, tol, start)
+        with listening():  # in case it turns Ctrl-C into an error
+            if getattr(type(solver), "solve", None) is ProposingSolver.solve:
+                result = _proposal(problem, solver, tol, start, started)
+            else:
+                result = solver.solve(problem, tol, start)
     except KeyboardInterrupt as interrupt:
         # It may have been in a solve of ours, whose point is a result if it fits this problem.
         if isinstance(cut := getattr(interrupt, "result", None), Solution):

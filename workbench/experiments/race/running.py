@@ -220,7 +220,9 @@ def _rehearse(problem: TripletProblem, solver: Any, options: dict[str, Any], tol
             solve_quietly(problem.replace(), solver, tol, None, options)
         elif key not in _rehearsed:
             _rehearsed.add(key)
-            solve_quietly(problem, solver, 0.0, None, options | {"max_iter": REHEARSED_STEPS})
+            if "max_iter" not in getattr(solver, "missing_options", ()):
+                tol, options = 0.0, options | {"max_iter": REHEARSED_STEPS}
+            solve_quietly(problem, solver, tol, None, options)
 
 
 def _curve(solution: Solution) -> list[tuple[float, float]]:
