@@ -1,7 +1,7 @@
 """Hunt for false certificates on awkward problems, with the exact checker as the judge.
 
-Each seed draws a small problem, a solver and a way of stopping it. 10,000 take about
-half an hour on two cores. The exit status is 1 after a false certificate or a crash.
+Each seed draws a small problem, a solver and a way of stopping it. 10,000 take
+10 to 30 minutes on two cores. The exit status is 1 after a false certificate or a crash.
 """
 
 import argparse
