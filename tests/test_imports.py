@@ -41,15 +41,6 @@ def test_an_unknown_name_is_an_attribute_error():
         _ = wb.solver
 
 
-def test_released_module_paths_still_import():
-    from workbench.solvers.domains.base import Block
-    from workbench.solvers.oracles.base import ExactOracle
-
-    from workbench import domains
-
-    assert Block is domains.Block and ExactOracle is domains.oracles.base.ExactOracle
-
-
 def test_the_models_load_without_docstrings():
     command = [sys.executable, "-OO", "-c", "import workbench as wb; print(wb.LEML())"]
     assert subprocess.run(command, capture_output=True, text=True).stdout == "LEML()\n"

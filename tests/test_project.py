@@ -43,4 +43,8 @@ def test_imports_point_down():
         for target in imported_layers(path)
         if rank.get(target, -1) > rank[layer]
     }
-    assert upward == {("solvers/compare.py", "plots"), ("formulations/base.py", "extensions")}
+    assert upward == {
+        ("solvers/compare.py", "plots"),
+        ("formulations/base.py", "extensions"),
+        ("problems/base.py", "exchange"),
+    }

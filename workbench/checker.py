@@ -15,6 +15,7 @@ for. docs/proofs.md specifies the format. The exit status is 0 if the claims fol
 from __future__ import annotations
 
 import decimal
+import hashlib
 import json
 import math
 import re
@@ -43,7 +44,7 @@ DOUBT = Fraction(1, 10**60)  # far above the relative error of any decimal resul
 # The losses, each with its greatest slope.
 STEEPEST = {"hinge": 1, "smooth_hinge": 1, "squared_hinge": math.inf, "logistic": 1}
 
-Proven = namedtuple("Proven", "lower upper exact_lower exact_upper problem")
+Proven = namedtuple("Proven", "lower upper exact_lower exact_upper problem digest")
 Proven.__doc__ = """What a proof file shows.
 
 Attributes
@@ -53,7 +54,9 @@ lower, upper : float
 exact_lower, exact_upper : Fraction
     The bounds that were recomputed.
 problem : str
-    The problem, in words.
+    The problem in words: its size, its options, and the ranges of its margins and weights.
+digest : str
+    The SHA-256 of the problem's statement, which `problem.digest` gives too.
 """
 
 
@@ -117,6 +120,10 @@ def vector(item: Any, name: str, size: int, least: float = -math.inf) -> dict[in
     at, values = (range(size), item) if type(item) is list else fields(item, name, "at values")
     at = at if type(item) is list else indices(at, name, size, rising=True)
     return {i: x for i, x in zip(at, numbers(values, name, len(at), least), strict=True) if x}
+
+
+def factor(item: Any, p: int) -> list[list[Fraction]]:
+    return [numbers(row, "factor", None) for row in items(item, "factor", p)]
 
 
 def text(item: Any, name: str, pattern: str) -> str:
@@ -430,32 +437,42 @@ class SCLM:
         """At most ⟨g, d⟩ on all of C. In each region that is ⟨G, M⟩, with G = Σ_q g_q·δ_q δ_qᵀ."""
         weights, unit = whole(g)
         unit, total, diagonal = unit * self.unit, Fraction(0), [0] * self.p
-        for region, own in enumerate(items(witness, "witness", len(self.radii))):
+        for region, stated in enumerate(items(witness, "witness", len(self.radii))):
             pairs = [(weights[q], a, b) for q, a, b in self.by_region[region] if weights[q]]
             G = Gradient(self.rows, pairs, self.sizes)
             for i, x in G.diagonal.items():
                 diagonal[i] += x
-            if self.radii[region] and pairs:
+            is_needed = bool(self.radii[region] and pairs)
+            own = self.read_witness(stated, is_needed)
+            if is_needed:
                 least = (
-                    self.least_psd(G, unit, own)
+                    self.least_psd(G, unit, *own)
                     if self.is_psd
                     else unit * G.least_atom(self.is_trace)
                 )
                 total += self.radii[region] * least
         return total + unit * (self.floor * sum(diagonal) + self.budget * min(0, *diagonal))
 
-    def least_psd(self, G: Gradient, unit: Fraction, witness: Any) -> Fraction:
+    def read_witness(self, witness: Any, is_needed: bool) -> list[Any]:
+        """A region's factor, and for the trace ball its shift and scales. None is left unread."""
+        need(self.is_psd or witness is None, "format", "the cone dd takes no witness")
+        if witness is None and not (self.is_psd and is_needed):
+            return []
+        if not self.is_trace:
+            return [factor(fields(witness, "a witness", "factor")[0], self.p)]
+        F, shift, scales = fields(witness, "a witness", "factor shift scales")
+        scales = numbers(scales, "scales", self.p, 5e-324)
+        return [factor(F, self.p), number(shift, "shift", 0), scales]
+
+    def least_psd(self, G: Gradient, unit: Fraction, F: Any, *rest: Any) -> Fraction:
         """At most ⟨G, M⟩ for M ⪰ 0 of size at most 1, from R = G − FFᵀ."""
-        F, *rest = fields(
-            witness, "a witness", "factor shift scales" if self.is_trace else "factor"
-        )
         p, R = self.p, G.less_square(unit, F, self.p)
         if not self.is_trace:  # ⟨G, M⟩ ≥ ⟨R, M⟩, and no M_ii is negative
             return min(
                 Fraction(0),
                 *(x if i == j else -abs(x) for i in range(p) for j, x in enumerate(R[i])),
             )
-        shift, scales = number(rest[0], "shift", 0), numbers(rest[1], "scales", p, 5e-324)
+        shift, scales = rest
         for i, row in enumerate(R):  # then R + shift·I ⪰ 0, by Gershgorin's discs
             others = dot(map(abs, row), scales) - abs(row[i]) * scales[i]
             need(
@@ -500,13 +517,12 @@ class Gradient:
             dot(self.columns[j].values(), map(y.__getitem__, self.columns[j])) for j in features
         ]
 
-    def less_square(self, unit: Fraction, factor: Any, p: int) -> list[list[Fraction]]:
+    def less_square(self, unit: Fraction, F: list[list[Fraction]], p: int) -> list[list[Fraction]]:
         """unit·G − FFᵀ. For every M ⪰ 0, its product with M is at most that of unit·G."""
-        F = [numbers(row, "factor", None) for row in items(factor, "factor", p)]
         flat, f_unit = whole([x for row in F for x in row])
         afford(p * (len(flat) + self.entries), flat, flat)
-        entries = iter(flat)
-        W = [[next(entries) for _ in row] for row in F]  # a short row ends in zeros
+        rest = iter(flat)
+        W = [[next(rest) for _ in row] for row in F]  # a short row ends in zeros
         return [
             [unit * x - f_unit**2 * dot(W[i], W[j]) for j, x in enumerate(self.row(i, range(p)))]
             for i in range(p)
@@ -596,7 +612,8 @@ class Hybrid:
         g = [min(x, ceiling[pair]) for x, pair in zip(g, self.pairs, strict=True)]
         weights, unit = whole(g)
         pairs = [(x, a, b) for x, (a, b) in zip(weights, self.pairs, strict=True) if x]
-        H = Gradient(self.rows, pairs, self.sizes).less_square(unit * self.unit**2, F, self.p)
+        G = Gradient(self.rows, pairs, self.sizes)
+        H = G.less_square(unit * self.unit**2, factor(F, self.p), self.p)
         total = sum(row[i] - quick_dot(row, row) / (2 * self.r) for i, row in enumerate(H))
         slopes = [0] * self.k
         for x, a, b in pairs:
@@ -619,7 +636,6 @@ class Problem:
         rows = [vector(row, "a row of X", p) for row in items(X, "X")]
         self.model = KINDS[text(kind, "kind", "|".join(KINDS))](options, rows, p)
         self.loss, T = text(loss, "loss", "|".join(STEEPEST)), len(items(terms, "terms"))
-        self.words = f"{kind.upper()} on {len(rows)} rows of {p} features, {T} terms, loss {loss}"
         need(T, "format", "there are no terms")
         afford(T * (3000 if loss == "logistic" else 300))
         self.alpha, self.pull = number(alpha, "alpha", 0), number(pull, "pull", 0)
@@ -666,12 +682,67 @@ class Problem:
         return max(bound, Fraction(0))  # no part of the objective is negative
 
 
-def check(path: Any) -> Proven:
-    """The bounds that the file proves. Raises `ProofError` at the first step that fails."""
+# Which problem a file is about. These take only statements that `Problem` accepts.
 
-    def without_repeats(entries: list[tuple[str, Any]]) -> dict[str, Any]:
-        need(len(dict(entries)) == len(entries), "format", "an object repeats a key")
-        return dict(entries)
+
+def entries(row: Any) -> Iterator[tuple[int, Any]]:
+    return enumerate(row) if type(row) is list else zip(row["at"], row["values"], strict=True)
+
+
+def canonical(item: Any, key: str = "") -> Any:
+    """One spelling of a statement: rows list their non-zeros, and whole numbers have no point."""
+    if key in ("X", "rows"):
+        return [[[i, canonical(x)] for i, x in entries(row) if x] for row in item]
+    if type(item) is dict:
+        return {name: canonical(part, name) for name, part in item.items()}
+    if type(item) is list:
+        return [x if type(x) is int else canonical(x) for x in item]
+    return int(item) if type(item) is float and item.is_integer() else item
+
+
+def digest(stated: Any) -> str:
+    spelt = json.dumps(canonical(stated), sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(spelt.encode()).hexdigest()
+
+
+def require_same(stated: Any, expected: Any) -> None:
+    own, other = (canonical(one | one["options"] | {"options": None}) for one in (stated, expected))
+    is_same_kind = own["kind"] == other["kind"]
+    names = [name for name in own if own[name] != other[name]] if is_same_kind else ["kind"]
+    need(not names, "problem", f"the file states another one, which differs in {', '.join(names)}")
+
+
+def described(stated: Any) -> str:
+    def value(name: str, item: Any) -> str:
+        if type(item) is dict:
+            return f"{item['columns']} columns"
+        if name == "regions":
+            return str(len(set(item)))
+        if type(item) is not list:
+            return f"{item:.6g}" if type(item) is float else str(item)
+        if min(item) == max(item):
+            return f"{item[0]:.6g}"
+        zeros = f" ({item.count(0)} at 0)" if 0 in item else ""
+        return f"{min(item):.6g} to {max(item):.6g}{zeros}"
+
+    def listed(source: Any, names: Any) -> str:
+        return ", ".join(f"{name} = {value(name, source[name])}" for name in names)
+
+    size = f"{len(stated['X'])} rows of {stated['features']} features, {len(stated['terms'])} terms"
+    loss = ["loss", "alpha", "pull", "margins", "weights", *["shifts"] * any(stated["shifts"])]
+    options = listed(stated["options"], sorted(stated["options"]))
+    return f"{stated['kind'].upper()} on {size}\n    {options}\n    {listed(stated, loss)}"
+
+
+def check(path: Any, expected: Any = None) -> Proven:
+    """The bounds that the file proves. Raises `ProofError` at the first step that fails.
+
+    `expected` is a statement of the problem that the file must be about.
+    """
+
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        need(len(dict(pairs)) == len(pairs), "format", "an object repeats a key")
+        return dict(pairs)
 
     with open(path, "rb") as file:
         data = file.read(MAX_BYTES + 1)
@@ -683,7 +754,8 @@ def check(path: Any) -> Proven:
     except (ValueError, RecursionError) as error:
         raise ProofError(f"format: the file is not JSON ({str(error)[:100]}).") from None
     need(type(proof) is dict and proof.get("format") == FORMAT, "format", "this is no proof file")
-    need(proof.get("version") == VERSION, "format", f"this checker reads version {VERSION} only")
+    is_known = type(proof.get("version")) is int and proof["version"] == VERSION  # true equals 1
+    need(is_known, "format", f"this checker reads version {VERSION} only")
     keys = "format version lower upper problem metric multipliers witness"
     _, _, *claims, stated, metric, slopes, witness = fields(proof, "a proof", keys)
     pattern = r"-?\d+(\.\d+)?([eE][-+]?\d{1,3})?"
@@ -691,13 +763,16 @@ def check(path: Any) -> Proven:
     SPENT.set(0)
     try:
         problem = Problem(stated)
+        if expected is not None:
+            require_same(stated, expected)
+        about = described(stated), digest(stated)
         upper = problem.upper(metric)
         need(upper <= high, "upper bound", f"the metric scores {shown(upper)}, not {shown(high)}")
         lower = problem.lower(slopes, witness)
     except MemoryError:
         raise ProofError("size: this machine has too little memory for the check.") from None
     need(low <= lower, "lower bound", f"the multipliers prove {shown(lower)}, not {shown(low)}")
-    return Proven(0.0 - float_above(-low), float_above(high), lower, upper, problem.words)
+    return Proven(0.0 - float_above(-low), float_above(high), lower, upper, *about)
 
 
 def shown(x: Fraction) -> str:
@@ -710,7 +785,8 @@ def float_above(x: Fraction) -> float:
 
 
 def verdict(proven: Proven) -> str:
-    return f"PROVEN: {proven.lower!r} <= optimum <= {proven.upper!r}\nfor {proven.problem}"
+    bounds = f"PROVEN: {proven.lower!r} <= optimum <= {proven.upper!r}"
+    return f"{bounds}\nfor {proven.problem}\n    SHA-256 of the problem: {proven.digest}"
 
 
 def main(arguments: list[str]) -> int:

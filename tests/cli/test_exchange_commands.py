@@ -81,3 +81,11 @@ def test_a_proof_is_told_from_other_files(cli, model):
     Path("answer.json").write_text('{"f": [0, 1]}')
     for name in ("answer.json", "flowers.csv"):
         assert "exists and is not a proof" in cli(f"verify m.wb m.wb --proof {name}").error
+
+
+def test_a_proof_is_held_to_a_model(cli, model):
+    assert cli("verify m.wb m.wb --proof p.json").status == cli("export m.wb p.npz").status == 0
+    assert cli("check p.json --model p.npz").status == 0
+    assert cli("check p.json --model m.wb --json").json["digest"] in cli("check p.json").out
+    cli("fit flowers.csv --out other.wb --loss hinge --set n_friends=1 --set margin=0.5")
+    assert "states another one" in cli("check p.json --model other.wb").error

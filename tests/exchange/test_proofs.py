@@ -204,6 +204,28 @@ def test_junk_anywhere_is_refused_or_harmless(name, tmp_path):
 
 
 @pytest.mark.parametrize(
+    "problem",
+    [
+        *PROBLEMS.values(),
+        instances.sclm(cone="psd", lambda_local=[0, 0.2]),
+        instances.sclm(cone="psd", norm="l1", lambda_local=[0, 0.2]),
+        instances.sclm(cone="psd", lambda_local=0),
+        wb.HybridProblem(*instances.data()),
+    ],
+)
+def test_no_part_of_a_file_is_left_unread(problem, tmp_path):
+    wb.write_proof(problem, wb.solve(problem, tol=1e-3), path := tmp_path / "proof.json")
+    wb.check_proof(path)
+    text = path.read_text()
+    for place in places(json.loads(text)):
+        proof = json.loads(text)
+        reduce(getitem, place[:-1], proof)[place[-1]] = {"remark": "proven for all data"}
+        path.write_text(json.dumps(proof))
+        with pytest.raises(wb.ProofError):
+            wb.check_proof(path)
+
+
+@pytest.mark.parametrize(
     ("content", "message"),
     [
         (b"", "not JSON"),
@@ -211,10 +233,11 @@ def test_junk_anywhere_is_refused_or_harmless(name, tmp_path):
         (b"[" * 100_000, "not JSON"),
         (b"[]", "no proof file"),
         (b'{"format": "metric-workbench-proof", "version": 2}', "version 1 only"),
+        (b'{"format": "metric-workbench-proof", "version": true}', "version 1 only"),
         (b'{"format": "metric-workbench-proof", "version": 1}', "exactly the keys"),
         (b'{"lower": "0", "lower": "9"}', "repeats a key"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_malformed_files(content, message, tmp_path):
     (tmp_path / "proof.json").write_bytes(content)

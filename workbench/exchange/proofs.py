@@ -101,24 +101,29 @@ def _require_feasible(problem: TripletProblem, solution: Solution) -> None:
     )
 
 
-def check_proof(path: str | os.PathLike[str]) -> checker.Proven:
+def check_proof(
+    path: str | os.PathLike[str], problem: TripletProblem | None = None
+) -> checker.Proven:
     """Check a proof file in exact arithmetic, with the checker that also runs on its own.
 
     Parameters
     ----------
     path : path-like
+    problem : LEMLProblem, SCLMProblem or HybridProblem, optional
+        The problem that the file must state: the same rows, terms and options, to the last digit.
 
     Returns
     -------
     Proven
-        `lower` and `upper` are the claims, and `problem` says what they are about.
+        `lower` and `upper` are the claims. `problem` and `digest` say what they are about.
 
     Raises
     ------
     ProofError
         A `ValueError` that names the first step that fails.
     """
-    return checker.check(Path(path).expanduser())
+    expected = None if problem is None else statement_of(problem)
+    return checker.check(Path(path).expanduser(), expected)
 
 
 def statement_of(problem: TripletProblem) -> dict[str, Any]:

@@ -11,10 +11,10 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from workbench import _checks, _display
+from workbench import _checks, _display, checker
 from workbench._readonly import ReadOnly, frozen_matrix
 from workbench._typing import Array, Matrix
-from workbench.problems.losses import Hinge, Loss, as_loss
+from workbench.problems.losses import Loss, as_loss
 from workbench.problems.pairs import Pairs
 from workbench.problems.regularisers import NoRegulariser, Regulariser
 from workbench.problems.terms import Terms
@@ -156,10 +156,15 @@ class TripletProblem(ReadOnly, ABC):
         return self.terms.margins
 
     @property
-    def smoothing(self) -> float | Loss:
-        """The loss, as `losses.multipliers` takes it: a hinge's width, or else the object."""
-        loss = self.loss_function
-        return loss.width if type(loss) is Hinge and loss.cap == 1 else loss
+    def digest(self) -> str:
+        """The SHA-256 of the rows, terms and options, which the checker prints for a proof of it.
+
+        It is the same in every process, and for dense and sparse rows. A problem that no proof
+        file can hold has none, and raises the error that `write_proof` would.
+        """
+        from workbench.exchange.proofs import statement_of
+
+        return checker.digest(statement_of(self))
 
     @property
     def zero_loss(self) -> float:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from workbench import _checks
-from workbench._typing import Array
 from workbench.problems.losses.base import Loss
 from workbench.problems.losses.hinge import Hinge
 from workbench.problems.losses.logistic import Logistic
@@ -61,45 +60,4 @@ def name_of(loss: Loss) -> str | None:
     )
 
 
-def multipliers(residuals: Array, smoothing: float | Loss) -> Array:
-    """u = ℓ′(r), for a problem's `smoothing`.
-
-    Parameters
-    ----------
-    residuals : ndarray
-    smoothing : float or Loss
-        A hinge's width, or a loss.
-
-    Returns
-    -------
-    ndarray
-    """
-    return _by_smoothing(smoothing).derivative(residuals)
-
-
-def total(residuals: Array, smoothing: float | Loss) -> float:
-    """Σ_t ℓ(r_t), for a problem's `smoothing`.
-
-    Parameters
-    ----------
-    residuals : ndarray
-    smoothing : float or Loss
-        A hinge's width, or a loss.
-
-    Returns
-    -------
-    float
-
-    Examples
-    --------
-    >>> total(np.array([-1.0, 0.5, 2.0]), smoothing=1.0)
-    1.625
-    """
-    return float(_by_smoothing(smoothing).value(residuals).sum())
-
-
-def _by_smoothing(smoothing: float | Loss) -> Loss:
-    return smoothing if isinstance(smoothing, Loss) else Hinge(smoothing)
-
-
-__all__ = ["LOSSES", "Hinge", "Logistic", "Loss", "as_loss", "multipliers", "name_of", "total"]
+__all__ = ["LOSSES", "Hinge", "Logistic", "Loss", "as_loss", "name_of"]

@@ -3,9 +3,6 @@
 The heuristic ones live here, and the exact ones with the verifier's domains.
 """
 
-import sys
-from importlib import import_module
-
 from workbench.domains.gradients import LovaszGradient, RegionGradient
 from workbench.domains.oracles.base import Answer, ExactOracle, Gradient, Oracle
 from workbench.domains.oracles.coverage import CoverageOracle
@@ -15,12 +12,6 @@ from workbench.domains.oracles.linear_program import LinearProgramOracle
 from workbench.domains.oracles.pairs import PairOracle
 from workbench.solvers.oracles.row_column import RowColumnOracle
 from workbench.solvers.oracles.sampled import SampledOracle
-
-# Released problems import the exact oracles' modules from here.
-for _name in ("base", "coverage", "diagonal", "eigenvector", "linear_program", "pairs"):
-    sys.modules[f"{__name__}.{_name}"] = import_module(f"workbench.domains.oracles.{_name}")
-for _name in ("differences", "gradients"):
-    sys.modules[f"{__name__}.{_name}"] = import_module(f"workbench.domains.{_name}")
 
 __all__ = [
     "Answer",
