@@ -289,3 +289,13 @@ def test_a_small_column_beside_columns_of_one_length_is_scaled(beside, unit):
     small, large = (wb.SCLM(n_rounds=1).fit(np.c_[others, rate * by], y) for by in (unit, 100))
     assert small.kind_ == large.kind_ != "text"
     assert small.feature_scale_[-1] / unit == pytest.approx(large.feature_scale_[-1] / 100)
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [lambda X: X.round(4), np.float16, lambda X: np.c_[X, 1e-7 * X[:, 0]], lambda X: 7 * X],
+)
+def test_rows_of_one_length_keep_their_unit_however_they_were_stored(stored):
+    X, y = wide()
+    X = stored(normalize(X * np.geomspace(1, 1e-3, 120) ** (np.arange(120) > 20)))
+    assert (wb.SCLM(n_rounds=1).fit(X, y).feature_scale_ == 1).all()

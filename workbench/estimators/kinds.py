@@ -44,9 +44,7 @@ def has_one_unit(X: Matrix) -> bool:
     """Whether the rows were scaled to one length, as tf-idf and many embeddings are.
 
     A large offset makes all lengths look alike. So lengths are compared with the departures, of
-    which no one column may hold most. One-hot columns, or a sine and cosine, have one length by
-    themselves, and a small column beside them hardly changes it. So every column must take part:
-    without any one of them, the lengths would differ far more.
+    which no one column may hold most.
     """
     X = sparse.csr_array(X) if (is_sparse := is_mostly_zero(X)) else X
     sizes = abs(shifted(X, medians(X)))
@@ -57,15 +55,28 @@ def has_one_unit(X: Matrix) -> bool:
     for power in (2, 1) if is_sparse else (2,):
         parts, spreads = abs(X) ** power, (sizes**power).mean(axis=0)
         lengths = parts.sum(axis=1)
-        unevenness = np.ptp(lengths[lengths > 0])
-        is_even = unevenness <= LENGTH_SLACK * spreads.sum() and 2 * spreads.max() < spreads.sum()
-        least_part = np.ptp(extremes(parts), axis=0)[tops > 0].min()
-        if is_even and least_part > 2 * unevenness + ROUNDING * lengths.max():
+        is_even = np.ptp(lengths[lengths > 0]) <= LENGTH_SLACK * spreads.sum()
+        if is_even and 2 * spreads.max() < spreads.sum() and _were_scaled(parts, spreads):
             return True
     # Rows of length 1 from which terms were dropped are no longer, and their columns are alike.
     is_short = is_sparse and 0.5 < (X**2).sum(axis=1).max() < 1 + LENGTH_SLACK
     typical_top = np.median(tops[tops > 0])  # 1 for one-hot columns
     return bool(is_short and LEAST_TOP < typical_top < 1 and full_share(X) < MOST_FULL)
+
+
+def _were_scaled(parts: Matrix, spreads: Array) -> bool:
+    """Whether rows whose `parts` add up to about one length were made so.
+
+    One-hot columns, or a sine and a cosine, have one length by themselves, and a small column
+    beside them hardly changes it. Each such group adds 1, and its columns reach 1. So rows pass if
+    their length is 1 and few columns reach it, or if every column can be seen to take part.
+    """
+    lengths, (least, most) = parts.sum(axis=1), extremes(parts)
+    reaching = spreads[most > 1 - LENGTH_SLACK].sum() / spreads.sum()
+    if abs(lengths.max() - 1) < LENGTH_SLACK and reaching < 0.5:
+        return True
+    noise = 2 * np.ptp(lengths[lengths > 0]) + ROUNDING * lengths.max()
+    return bool((most - least)[spreads > 0].min() > noise)
 
 
 def extremes(X: Matrix) -> Array:
