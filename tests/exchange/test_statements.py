@@ -96,3 +96,8 @@ def test_a_problem_with_additions_does_not_pass_for_its_base(proof):
         wb.check_proof(proof(SCLM), problem=extended)
     with pytest.raises(TypeError, match="proof format"):
         _ = extended.digest
+
+
+def test_a_model_in_place_of_its_problem_is_told_the_way(proof):
+    with pytest.raises(TypeError, match="a fitted model's problem_"):
+        wb.check_proof(proof(SCLM), problem=wb.SCLM())

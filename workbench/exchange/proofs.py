@@ -122,6 +122,11 @@ def check_proof(
     ProofError
         A `ValueError` that names the first step that fails.
     """
+    if not isinstance(problem, TripletProblem | None):
+        raise TypeError(
+            f"problem must be a problem, such as a fitted model's problem_ or the result of "
+            f"wb.read_problem; got {type(problem).__name__}."
+        )
     expected = None if problem is None else statement_of(problem)
     return checker.check(Path(path).expanduser(), expected)
 
