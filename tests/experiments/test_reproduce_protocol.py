@@ -144,3 +144,10 @@ def test_a_sparsity_pattern_holds_only_places_and_signs():
     assert list(rows) == ["region", "row", "column", "sign"]
     assert (rows["row"] <= rows["column"]).all()
     assert set(rows["sign"]) <= {-1, 1}
+
+
+def test_a_small_class_is_warned_of_once_for_all_folds():
+    rules, y = Protocol(None, 10, 5, InnerFolds()), np.arange(47) < 9
+    with pytest.warns(UserWarning, match="least populated") as caught:
+        tested = [rules.split(y, fold, 0)[1] for fold in range(10)]
+    assert len(caught) == 1 and sorted(np.concatenate(tested)) == list(range(47))

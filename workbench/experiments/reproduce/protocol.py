@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -35,15 +36,20 @@ class Protocol:
     folds: str = "shuffled"
 
     def split(self, y: Array, fold: int, seed: int) -> tuple[Array, Array]:
-        splitters = {
-            "shuffled": StratifiedKFold(self.n_folds, shuffle=True, random_state=seed),
-            "stratified": StratifiedKFold(self.n_folds),
-            "consecutive": KFold(self.n_folds),
-        }
-        return list(splitters[_checks.choice(self.folds, "folds", splitters)].split(y, y))[fold]
+        return _folds(self.folds, self.n_folds, seed, tuple(np.asarray(y).tolist()))[fold]
 
     def describe(self) -> dict[str, Any]:
         return vars(self) | {"prepare": self.prepare.__name__, "inner": vars(self.inner)}
+
+
+@lru_cache(maxsize=8)  # or scikit-learn would warn of a small class in each of hundreds of cells
+def _folds(kind: str, n_folds: int, seed: int, y: tuple[Any, ...]) -> list[tuple[Array, Array]]:
+    splitters = {
+        "shuffled": StratifiedKFold(n_folds, shuffle=True, random_state=seed),
+        "stratified": StratifiedKFold(n_folds),
+        "consecutive": KFold(n_folds),
+    }
+    return list(splitters[_checks.choice(kind, "folds", splitters)].split(y, y))
 
 
 def score_fold(
