@@ -98,6 +98,13 @@ def test_a_method_with_a_failed_fold_has_no_mean_and_no_rank():
     assert tables["sclm-ranks"].rows[0][1:5] == ["2.00", "1.00", "–", "2"]
 
 
+def test_the_gaps_table_counts_optimal_fits_and_gives_the_gaps_of_the_others():
+    rows = rows_of(dataset=["a"], method=["done", "short", "svm"], fold=[0, 1, 2])
+    rows["certified"] = [1, 1, 1, 1, 0, 0] + [np.nan] * 3
+    rows["relative_gap"] = [1.0, 1e-4, 1e-4, 1.0, 0.02, 0.04] + [np.nan] * 3
+    assert summarise({"sclm-scores": rows})["sclm-gaps"].rows == [["a", "3/3", "1/3 (3.0%)"]]
+
+
 def test_the_share_that_unshuffled_folds_explain():
     folds = {"shuffled": 20, "consecutive": 5}
     rows = rows_of(protocol=["paper"], folds=folds, dataset=["sonar"], method=["Euclidean"])

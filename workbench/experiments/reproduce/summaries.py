@@ -68,12 +68,7 @@ def _leml(rows: pd.DataFrame) -> Iterator[tuple[str, Table]]:
 
 def _sclm(rows: pd.DataFrame) -> Iterator[tuple[str, Table]]:
     yield "sclm-f1", _scores(rows, "Micro-averaged F1 by nested cross-validation")
-    gaps = {
-        "median gap": pivot(rows, "relative_gap", "median"),
-        "largest gap": pivot(rows, "relative_gap", "max"),
-    }
-    caption = "Certified relative gap of the final fit, over the outer folds."
-    yield "sclm-gaps", _stacked(caption, "statistic", gaps, ".1e")
+    yield "sclm-gaps", _gaps(rows)
     times = {"median": pivot(rows, "seconds", "median"), "longest": pivot(rows, "seconds", "max")}
     caption = "CPU seconds per outer fold, search included."
     yield "sclm-time", _stacked(caption, "statistic", times, ".1f")
@@ -105,6 +100,27 @@ def _scores(rows: pd.DataFrame, title: str) -> Table:
         caption += " Brackets count the folds whose learnt metric is zero."
     body = [[dataset, *(cell(dataset, method) for method in means)] for dataset in means.index]
     return Table(caption, ["data set", *means.columns], body)
+
+
+def _gaps(rows: pd.DataFrame) -> Table:
+    """Optimal fits are only counted: at an optimum of 0 their relative gap is 100%."""
+    optimal = pivot(rows, "certified", "mean").dropna(how="all").dropna(how="all", axis="columns")
+    fits = rows.groupby(["dataset", "method"])
+
+    def cell(dataset: str, method: str) -> str:
+        if pd.isna(optimal.at[dataset, method]):
+            return NOTHING
+        own = fits.get_group((dataset, method))
+        others = own.loc[own["certified"] == 0, "relative_gap"]
+        count = f"{len(own) - len(others)}/{len(own)}"
+        return f"{count} ({others.median():.1%})" if len(others) else count
+
+    caption = (
+        "Outer folds whose final fit is certified optimal. Brackets hold the median relative gap "
+        "of the others, which is 100% where the lower bound is 0."
+    )
+    body = [[name, *(cell(name, method) for method in optimal)] for name in optimal.index]
+    return Table(caption, ["data set", *optimal.columns], body)
 
 
 def _methods(parts: Mapping[str, pd.DataFrame]) -> list[str]:
