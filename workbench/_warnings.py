@@ -4,17 +4,25 @@
 leave a warning switched off for good. What `muted` does ends with its own thread's block.
 """
 
+import os
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+_PACKAGE = os.path.dirname(__file__) + os.sep
 _muted: ContextVar[tuple[type[Warning], ...]] = ContextVar("muted", default=())
 
 
-def warn(message: str, category: type[Warning] = UserWarning, stacklevel: int = 1) -> None:
-    if not issubclass(category, _muted.get()):
-        warnings.warn(message, category, stacklevel + 1)
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the nearest line outside the package, which is the user's call."""
+    if issubclass(category, _muted.get()):
+        return
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, level)
 
 
 @contextmanager

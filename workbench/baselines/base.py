@@ -115,7 +115,6 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
                 f"{type(self).__name__} stopped at max_iter={self.max_iter} before it met "
                 f"tol={self.tol:g}. Raise either, or standardise the features.",
                 ConvergenceWarning,
-                stacklevel=3,
             )
 
 

@@ -9,11 +9,11 @@ saves the best round so far, and exits with status 130.
 
 import argparse
 import time
-import warnings
 from typing import TYPE_CHECKING, Any
 
 import workbench as wb
 from workbench._interrupts import held_back
+from workbench._warnings import warn
 from workbench.cli import inputs, results, training
 from workbench.cli.console import Report, one_line, progress
 from workbench.cli.outputs import checked_output
@@ -57,7 +57,7 @@ def run(args: argparse.Namespace) -> Report:
     try:
         model.fit(weighting.transform(data.X) if weighting else data.X, data.y)
     except wb.FitInterrupted:
-        warnings.warn(model.solution_.notes[-1], stacklevel=1)
+        warn(model.solution_.notes[-1])
     with held_back() as press:
         seconds = time.perf_counter() - started
         model.kneighbors(model.X_[:1])  # a model that cannot predict is not worth saving

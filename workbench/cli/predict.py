@@ -17,6 +17,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from workbench._warnings import warn
 from workbench.cli import inputs, outputs
 from workbench.cli.console import Report, progress
 from workbench.cli.saved import Saved, add_model_file, load_model
@@ -80,7 +81,7 @@ def _features(args: argparse.Namespace, saved: Saved) -> "Dataset":
     from workbench.data.columns import find
 
     if not saved.recipe["named"] and not hasattr(saved.classifier, "recipe_"):
-        warnings.warn("The model has no feature names, so columns go by position.", stacklevel=1)
+        warn("The model has no feature names, so columns go by position.")
     if not inputs.catalogue_entry(args):
         return inputs.read(args, recipe=saved.recipe, label=None)
     data = inputs.read(args)
@@ -111,7 +112,7 @@ def _labels(args: argparse.Namespace, saved: Saved, data: "Dataset") -> dict[int
         except DataError as error:
             if "label" in args or "label_file" in args:
                 raise
-            warnings.warn(f"No accuracy is reported. {error}", stacklevel=1)
+            warn(f"No accuracy is reported. {error}")
     return {} if data.y is None else dict(zip(_row_numbers(data), data.y.tolist(), strict=True))
 
 
@@ -137,7 +138,7 @@ def _accuracy(
     for label in dict.fromkeys(truth.values()):
         if not any(_same(known, label) for known in classes):
             message = f"The model has no class {label!r}, so such rows count as wrong."
-            warnings.warn(message, stacklevel=1)
+            warn(message)
             break
     return {
         "labelled": len(hits),

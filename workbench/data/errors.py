@@ -1,8 +1,9 @@
 """What goes wrong with data, and helpers to say so in one line."""
 
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+
+from workbench import _warnings
 
 
 class DataError(ValueError):
@@ -18,7 +19,7 @@ class DataWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, DataWarning, stacklevel=2)
+    _warnings.warn(message, DataWarning)
 
 
 def quote(value: object) -> str:

@@ -54,7 +54,7 @@ class MetricTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Metri
         if self.n_components is None:
             return
         if reason := self._why_not_embedded():
-            warn(f"n_components is unused, as there is no transform: {reason}.", stacklevel=5)
+            warn(f"n_components is unused, as there is no transform: {reason}.")
             return
         embedded = self._embed(self._counted(self.X_))
         if self.n_components > min(embedded.shape):

@@ -466,4 +466,4 @@ class MetricLearner(TripletMiner, ABC):
             else f"with a constraint broken by {solution.violation:.3g}, and was repaired."
         )
         ending = f"{solution.solver} ended ({solution.status}) {cause}"
-        warn(f"{type(self).__name__} is not certified: {ending}", ConvergenceWarning, stacklevel=5)
+        warn(f"{type(self).__name__} is not certified: {ending}", ConvergenceWarning)

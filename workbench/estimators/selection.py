@@ -83,7 +83,6 @@ class PathSearch(MetricLearner):
             warn(
                 f"The scoring {self.scoring!r} takes no sample_weight, so the folds are fitted "
                 "with the weights and scored without them.",
-                stacklevel=4,
             )
         shared = {n: v for n, v in self.get_params(False).items() if n not in ("cv", "scoring")}
         shared["random_state"] = seed = int(check_random_state(self.random_state).randint(2**31))
@@ -112,7 +111,6 @@ class PathSearch(MetricLearner):
                 "certified; see cv_results_. Raise max_iter or max_time in solver_options, or "
                 "raise tol.",
                 ConvergenceWarning,
-                stacklevel=4,
             )
         return self
 

@@ -1,7 +1,6 @@
 """`export` and `read_problem`. `docs/exchange.md` lists what each file holds."""
 
 import os
-import warnings
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -11,6 +10,7 @@ from scipy import io, sparse
 from workbench._atomic import check_writable, replacing
 from workbench._checks import TooLargeError
 from workbench._typing import Array, Matrix
+from workbench._warnings import warn
 from workbench.data.containers import read_arrays
 from workbench.data.errors import DataError, parsing
 from workbench.exchange.program import Program, not_exported, program_of
@@ -121,7 +121,7 @@ def _matrices(problem: TripletProblem, from_one: bool) -> dict[str, Any]:
     try:
         program: Program = program_of(problem)
     except TooLargeError as error:
-        warnings.warn(f"{error} This one holds no more than that.", stacklevel=3)
+        warn(f"{error} This one holds no more than that.")
         return {}
     return program.columns | {
         "A": program.matrix(),

@@ -102,7 +102,7 @@ def solve(
             reason = f"the solver ended ({solution.status}) before it left 0."
             reason += " Let it run longer." * (solution.status != Status.INACCURATE)
         message = f"The learnt metric is zero: {reason}"
-        warn(message, CollapsedMetricWarning, stacklevel=2)
+        warn(message, CollapsedMetricWarning)
         solution = dataclasses.replace(solution, notes=(*solution.notes, message))
     return solution
 

@@ -144,7 +144,6 @@ class HDSL(ClassifierMixin, BaseEstimator):
                 f"HDSL is not certified: it ended ({solution.status}) with a relative gap of "
                 f"{solution.relative_gap:.2g}. Raise max_iter, max_time or tol.",
                 ConvergenceWarning,
-                stacklevel=3,
             )
         return self
 

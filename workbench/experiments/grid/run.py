@@ -149,4 +149,4 @@ def _warn_of_failures(cells: list[Cell], records: list[Any], store: RunFolder | 
             f"{len(failures)} of {len(cells)} cells failed, and the next run will try them again. "
             f"Their tracebacks are in {place}."
         )
-        warn("\n".join([summary, *failures[:FAILURES_SHOWN]]), FailedCellsWarning, stacklevel=3)
+        warn("\n".join([summary, *failures[:FAILURES_SHOWN]]), FailedCellsWarning)

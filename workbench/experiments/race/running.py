@@ -98,7 +98,7 @@ def benchmark(
         table = run_grid(cells, folder, n_jobs=n_jobs, scheduler=scheduler, progress=progress)
     race = _race(table, settings)
     if failures := race.failures():
-        warn("\n".join(failures), FailedCellsWarning, stacklevel=2)
+        warn("\n".join(failures), FailedCellsWarning)
     return race
 
 
