@@ -102,6 +102,15 @@ def test_simplex_qp_equals_a_conic_solver(sizes, ridge):
     assert value == pytest.approx(best.solve("CLARABEL"), abs=1e-7)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_simplex_qp_finishes_with_more_coordinates_than_its_hessian_has_rank(seed):
+    rng = np.random.default_rng(seed)
+    A = rng.normal(size=(40, 60)) * np.logspace(0, -3, 40)[:, None]
+    H, start, best = A.T @ A, np.full(60, 1 / 60), rng.dirichlet(np.full(60, 5))
+    x = solve_simplex_qp(H, H @ (start - best), start, np.array([0, 60]), 1e-14)
+    assert A @ x == pytest.approx(A @ best, abs=1e-10)
+
+
 def lines():
     rng = np.random.default_rng(0)
     for cost in (-30.0, -3.0, 0.0, 30.0):

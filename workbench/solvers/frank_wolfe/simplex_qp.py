@@ -1,4 +1,4 @@
-"""Minimise ⟨g, x − x₀⟩ + ½(x − x₀)ᵀH(x − x₀) over a product of simplices, for H ≻ 0.
+"""Minimise ⟨g, x − x₀⟩ + ½(x − x₀)ᵀH(x − x₀) over a product of simplices, for H ⪰ 0.
 
 Two moves alternate. Exchanges of weight between two coordinates find the support cheaply, and are
 enough when H is near diagonal. A Cholesky solve on the support finishes the rest.
@@ -13,6 +13,9 @@ from workbench._threads import kernel, vector_kernel
 from workbench._typing import Array
 
 MAX_ROUNDS = 30
+# With more atoms than curved terms H is singular in floats, and exchanges alone crawl. Then the
+# factor's diagonal is raised by this share, which only shortens the step.
+RIDGES = (0.0, 1e-10)
 
 
 def solve_simplex_qp(H: Array, g: Array, x: Array, starts: Array, tol: float) -> Array:
@@ -22,11 +25,13 @@ def solve_simplex_qp(H: Array, g: Array, x: Array, starts: Array, tol: float) ->
         _clock.checkpoint()
         if exchange_weights(H, g, x, starts, tol, len(x) * (2 + len(x) // 100)) <= tol:
             break
-        free, pivots, reduced = reduce_to_support(H, x, starts)
-        # LAPACK's lower factor of the transposed view is our upper one, in place.
-        if len(free) and lapack.dpotrf(reduced.T, lower=True, overwrite_a=True)[1] == 0:
-            change = minimise_on_support(reduced, g, x, free, pivots)
-            g += H @ change
+        for ridge in RIDGES:
+            free, pivots, reduced = reduce_to_support(H, x, starts)
+            reduced.flat[:: len(free) + 1] *= 1 + ridge
+            # LAPACK's lower factor of the transposed view is our upper one, in place.
+            if len(free) and lapack.dpotrf(reduced.T, lower=True, overwrite_a=True)[1] == 0:
+                g += H @ minimise_on_support(reduced, g, x, free, pivots)
+                break
     return x
 
 
