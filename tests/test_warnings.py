@@ -1,6 +1,7 @@
 import pytest
 from sklearn.datasets import load_wine
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import make_pipeline
 
 import workbench as wb
 from workbench.baselines import HDSL, LMNN
@@ -14,6 +15,12 @@ def test_a_fit_warns_at_the_line_that_called_it(model):
     with pytest.warns(ConvergenceWarning) as caught:
         model.fit(*load_wine(return_X_y=True))
     assert {one.filename for one in caught} == {__file__}
+
+
+def test_a_pipeline_warns_at_the_line_that_called_it():
+    with pytest.warns(ConvergenceWarning) as caught:
+        make_pipeline(LMNN(max_iter=1), LEARNERS[0]).fit(*load_wine(return_X_y=True))
+    assert [one.filename for one in caught] == [__file__] * 2
 
 
 def test_a_reader_warns_at_the_line_that_called_it(tmp_path):
