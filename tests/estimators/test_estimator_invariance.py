@@ -293,9 +293,26 @@ def test_a_small_column_beside_columns_of_one_length_is_scaled(beside, unit):
 
 @pytest.mark.parametrize(
     "stored",
-    [lambda X: X.round(4), np.float16, lambda X: np.c_[X, 1e-7 * X[:, 0]], lambda X: 7 * X],
+    [
+        lambda X: X.round(4),
+        np.float16,
+        lambda X: normalize(np.c_[X, 1e-7 * X[:, 0]]),
+        lambda X: 7 * X,
+    ],
 )
 def test_rows_of_one_length_keep_their_unit_however_they_were_stored(stored):
     X, y = wide()
     X = stored(normalize(X * np.geomspace(1, 1e-3, 120) ** (np.arange(120) > 20)))
     assert (wb.SCLM(n_rounds=1).fit(X, y).feature_scale_ == 1).all()
+
+
+@pytest.mark.parametrize("unit", [1, 1e-4])
+@pytest.mark.parametrize("width", [4, 32])
+@pytest.mark.parametrize("n_small", [1, 3])
+def test_small_columns_beside_an_embedding_are_scaled(n_small, width, unit):
+    rng = np.random.default_rng(0)
+    embedding = normalize(rng.normal(size=(400, width)))
+    rates = rng.uniform(0.01, 0.07, (400, n_small))
+    y = rates[:, -1] > 0.04
+    small, large = (wb.SCLM(n_rounds=1).fit(np.c_[embedding, rates * by], y) for by in (unit, 100))
+    assert small.feature_scale_[-1] / unit == pytest.approx(large.feature_scale_[-1] / 100)

@@ -17,6 +17,7 @@ MOST_FULL = 0.25  # of a matrix of terms, which leaves room for words such as "t
 LEAST_TOP = 0.05  # of a typical term's largest entry, in rows of length 1
 LENGTH_SLACK = 0.02  # by which scaled rows' lengths may differ, as in a file of rounded numbers
 ROUNDING = 1e-12  # of a length, under which a column cannot be seen to take part in it
+CHANCE = 6  # the t statistic that rounding does not reach, among tens of thousands of columns
 
 
 def kind_of(X: Matrix) -> str:
@@ -57,7 +58,7 @@ def has_one_unit(X: Matrix) -> bool:
         lengths = parts.sum(axis=1)
         is_even = np.ptp(lengths[lengths > 0]) <= LENGTH_SLACK * spreads.sum()
         if is_even and 2 * spreads.max() < spreads.sum() and _were_scaled(parts, spreads):
-            return True
+            return not _has_added_column(parts)
     # Rows of length 1 from which terms were dropped are no longer, and their columns are alike.
     is_short = is_sparse and 0.5 < (X**2).sum(axis=1).max() < 1 + LENGTH_SLACK
     typical_top = np.median(tops[tops > 0])  # 1 for one-hot columns
@@ -77,6 +78,22 @@ def _were_scaled(parts: Matrix, spreads: Array) -> bool:
         return True
     noise = 2 * np.ptp(lengths[lengths > 0]) + ROUNDING * lengths.max()
     return bool((most - least)[spreads > 0].min() > noise)
+
+
+def _has_added_column(parts: Matrix) -> bool:
+    """Whether a small column was put beside rows that already had one length.
+
+    The lengths rise with its part at a slope of 1. The scaled columns make room for each other,
+    so their slope is 0.
+    """
+    parts = parts[np.flatnonzero(parts.sum(axis=1))]
+    lengths, parts = parts.sum(axis=1), shifted(parts, medians(parts))
+    lengths = lengths - np.median(lengths)
+    shared = (lengths - lengths.mean()) @ parts / len(lengths)
+    own = (parts**2).mean(axis=0) - parts.mean(axis=0) ** 2
+    unexplained = own * lengths.var() - shared**2
+    is_sure = (len(lengths) - 2) * shared**2 > CHANCE**2 * unexplained
+    return bool((is_sure & (2 * shared > own)).any())
 
 
 def extremes(X: Matrix) -> Array:
