@@ -316,3 +316,10 @@ def test_small_columns_beside_an_embedding_are_scaled(n_small, width, unit):
     y = rates[:, -1] > 0.04
     small, large = (wb.SCLM(n_rounds=1).fit(np.c_[embedding, rates * by], y) for by in (unit, 100))
     assert small.feature_scale_[-1] / unit == pytest.approx(large.feature_scale_[-1] / 100)
+
+
+def test_one_badly_rounded_row_does_not_make_its_rare_term_an_added_column():
+    rng = np.random.default_rng(0)
+    X = normalize(rng.random((300, 400)) * (rng.random((300, 400)) < 0.05)).round(4)
+    X = np.c_[X, 0.03 * (np.arange(300) == 0)]
+    assert wb.SCLM(n_rounds=1).fit(X, np.arange(300) % 2).kind_ == "text"

@@ -17,7 +17,7 @@ MOST_FULL = 0.25  # of a matrix of terms, which leaves room for words such as "t
 LEAST_TOP = 0.05  # of a typical term's largest entry, in rows of length 1
 LENGTH_SLACK = 0.02  # by which scaled rows' lengths may differ, as in a file of rounded numbers
 ROUNDING = 1e-12  # of a length, under which a column cannot be seen to take part in it
-CHANCE = 6  # the t statistic that rounding does not reach, among tens of thousands of columns
+CHANCE = 5  # standard errors, which rounding does not reach, among tens of thousands of columns
 
 
 def kind_of(X: Matrix) -> str:
@@ -88,11 +88,12 @@ def _has_added_column(parts: Matrix) -> bool:
     """
     parts = parts[np.flatnonzero(parts.sum(axis=1))]
     lengths, parts = parts.sum(axis=1), shifted(parts, medians(parts))
-    lengths = lengths - np.median(lengths)
-    shared = (lengths - lengths.mean()) @ parts / len(lengths)
-    own = (parts**2).mean(axis=0) - parts.mean(axis=0) ** 2
-    unexplained = own * lengths.var() - shared**2
-    is_sure = (len(lengths) - 2) * shared**2 > CHANCE**2 * unexplained
+    lengths = lengths - np.median(lengths)  # so that the mean of equal lengths is exact
+    lengths -= lengths.mean()
+    shared = lengths @ parts
+    own = (parts**2).sum(axis=0) - len(lengths) * parts.mean(axis=0) ** 2
+    # The error is taken row by row, so that one odd row cannot speak for its rare terms.
+    is_sure = shared > CHANCE * np.sqrt(lengths**2 @ parts**2)
     return bool((is_sure & (2 * shared > own)).any())
 
 
