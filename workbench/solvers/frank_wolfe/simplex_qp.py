@@ -50,7 +50,7 @@ def frank_wolfe_gap(g: Array, x: Array, starts: Array) -> float:
 @vector_kernel
 def exchange_weights(H: Array, g: Array, x: Array, starts: Array, tol: float, steps: int) -> float:
     """Update x and g in place by exact two-coordinate steps, and return the gap that is left."""
-    diagonal = np.empty(x.size)
+    diagonal, gains, amounts = np.empty(x.size), np.empty(x.size), np.empty(x.size)
     for i in range(x.size):
         diagonal[i] = H[i, i]
     n_blocks = starts.size - 1
@@ -58,24 +58,26 @@ def exchange_weights(H: Array, g: Array, x: Array, starts: Array, tol: float, st
         if step % 16 == 0 and frank_wolfe_gap(g, x, starts) <= tol:
             break
         low, high = starts[step % n_blocks], starts[step % n_blocks + 1]
-        up = low
+        up, least = low, g[low]
         for i in range(low, high):
-            if g[i] < g[up]:
-                up = i
-        # The giver is the coordinate whose exchange with `up` gains the most.
-        down, best, amount = -1, 0.0, 0.0
-        for i in range(low, high):
-            if x[i] > 0 and g[i] > g[up]:
-                slope = g[i] - g[up]
-                curvature = max(diagonal[i] + diagonal[up] - 2 * H[up, i], 1e-300)
-                moved = min(slope / curvature, x[i])
-                gain = moved * (slope - moved * curvature / 2)
-                if gain > best:
-                    down, best, amount = i, gain, moved
+            if g[i] < least:
+                up, least = i, g[i]
+        # The giver is the coordinate whose exchange with `up` gains the most. The gains are found
+        # on slices and without a branch, so that their loop vectorises.
+        slopes, held, own, shared = g[low:high], x[low:high], diagonal[low:high], H[up, low:high]
+        for i in range(high - low):
+            slope = slopes[i] - least
+            curvature = max(own[i] + diagonal[up] - 2 * shared[i], 1e-300)
+            amounts[i] = moved = min(slope / curvature, held[i])
+            gains[i] = moved * (slope - moved * curvature / 2)
+        down, best = -1, 0.0
+        for i in range(high - low):
+            if gains[i] > best:
+                down, best = low + i, gains[i]
         if down >= 0:
+            amount, taker, giver = amounts[down - low], H[up], H[down]
             x[up] += amount
             x[down] -= amount
-            taker, giver = H[up], H[down]
             for i in range(x.size):
                 g[i] += amount * (taker[i] - giver[i])
     return frank_wolfe_gap(g, x, starts)
