@@ -222,3 +222,10 @@ def test_the_checkers_work_is_foreseen(seed, tmp_path, monkeypatch):
     monkeypatch.setattr(checker, "MAX_STEPS", foreseen / 1.1)
     with pytest.raises(wb.ProofError, match="size"):
         wb.check_proof(path)
+
+
+def test_a_note_under_a_comparison_names_its_row():
+    best = wb.solve(problem := easy(reg=1e-4))
+    table = wb.compare(problem, {"poor": Answering(2.5 * best.metric.f.values()), "ours": "auto"})
+    (note,) = [line for line in repr(table).splitlines() if "not optimal" in line]
+    assert note.startswith("poor: ")

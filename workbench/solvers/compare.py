@@ -269,11 +269,11 @@ def _as_row(
 ) -> Solution:
     """A solution with notes to stand under a table. Only a solver has a `share` of options."""
     if share is None or not found.feasible:
-        notes = [f"{name}: {note}" for note in found.notes if note not in problem.notes]
-        found = replace(found, solver=name, notes=(*notes, *problem.notes))
+        found = replace(found, solver=name)
+    own = [f"{name}: {note}" for note in found.notes if note not in problem.notes]
     missed = [] if share is None else [one for one in LIMITS if one in options.keys() - share]
     notes = [f"{name} has no {limit}, so it ran without that limit." for limit in missed]
-    return replace(found, notes=(*found.notes, *notes))
+    return replace(found, notes=(*own, *problem.notes, *notes))
 
 
 def _without_start(options: Mapping[str, Any]) -> dict[str, Any]:
