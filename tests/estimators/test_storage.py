@@ -21,20 +21,6 @@ ROWS, CLASSES = load_iris(return_X_y=True)
 X, y, QUERIES = ROWS[::4], CLASSES[::4], ROWS[1::4]
 
 
-@pytest.fixture
-def path(tmp_path):
-    return tmp_path / "model.wb"
-
-
-@pytest.fixture
-def reloaded(path):
-    def reload(item):
-        wb.save(item, path)
-        return wb.load(path)
-
-    return reload
-
-
 def assert_same(found, expected):
     """Equality of types and values all the way down, written apart from the codec."""
     assert type(found) is type(expected)

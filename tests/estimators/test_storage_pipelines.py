@@ -29,20 +29,6 @@ NUMBERS = ["size", "count"]
 pytestmark = pytest.mark.filterwarnings("error:.*feature names")
 
 
-@pytest.fixture
-def path(tmp_path):
-    return tmp_path / "model.wb"
-
-
-@pytest.fixture
-def reloaded(path):
-    def reload(item):
-        wb.save(item, path)
-        return wb.load(path)
-
-    return reload
-
-
 def manifest_of(path):
     with zipfile.ZipFile(path) as archive:
         return json.loads(archive.read("workbench.json"))
