@@ -144,24 +144,3 @@ class Epochs(Variant):
         return weights
 
 
-@kernel
-def onto_simplices(target: Array, steps: Array, starts: Array) -> Array:
-    """The nearest weights in the norm Σ x²/steps: max(target − level·steps, 0) in each simplex."""
-    result, is_kept = np.zeros(target.size), np.ones(target.size, np.bool_)
-    for b in range(starts.size - 1):
-        own, has_dropped = range(starts[b], starts[b + 1]), True
-        while has_dropped:  # Michelot's method: drop what the level puts below 0, and level again
-            excess, softness, softest = -1.0, 0.0, -1
-            for i in own:
-                if is_kept[i]:
-                    excess, softness = excess + target[i], softness + steps[i]
-                    softest = i if softest < 0 or steps[i] > steps[softest] else softest
-            has_dropped, total = False, 0.0
-            for i in own:
-                result[i] = target[i] - excess / softness * steps[i] if is_kept[i] else 0.0
-                total += result[i]
-            result[softest] += 1 - total  # the rounding goes where it matters least
-            for i in own:
-                if result[i] < 0:
-                    is_kept[i], has_dropped = False, True
-    return result

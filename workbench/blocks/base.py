@@ -1,0 +1,340 @@
+"""What a block is: one summand d_b of the distance, with its penalty R_b and its set C_b.
+
+    d²(x, y) = Σ_b d_b(x, y; θ_b)
+
+A *point* is θ_b in the form that the block keeps, and its *value* is what users give and see. The
+two differ only for a matrix, which is kept as a sum of atoms so that it is PSD whatever the
+rounding.
+
+The first methods of `Block` are those that a researcher writes. The rest are what the workbench
+calls, and follow from them. The built-in blocks replace those with faster ones.
+"""
+
+import copy
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from workbench import _checks, _rounding
+from workbench._readonly import locked
+from workbench._threads import blocks
+from workbench._typing import Array
+from workbench.blocks.hull import Hull, ValueHull
+from workbench.blocks.metric import Measured
+from workbench.blocks.options import Options
+from workbench.blocks.placement import PAIRS_PER_PART, Placement
+from workbench.blocks.space import Space, ValueSpace
+from workbench.metrics import Metric, Verdict
+
+if TYPE_CHECKING:
+    from workbench.blocks.piece import Piece
+    from workbench.blocks.program import Form
+    from workbench.blocks.workspace import Workspace
+
+SUPPORTED = Verdict(True, "supported")
+MAX_DESIGN_ENTRIES = 100_000_000
+
+
+class Oversize(Verdict):
+    """A refusal for the problem's size alone."""
+
+
+class Reading(NamedTuple):
+    """An answer as a point or a metric, how far it broke what those cannot, and its distances."""
+
+    found: Any
+    lost: float
+    distances: Array
+
+
+@dataclass
+class Tilt:
+    """A linear function that additions put on the pairs' distances, and on each block's value.
+
+    `own` is by the block's position, in whatever form the block's `Quantity` gives it.
+    """
+
+    pairs: Array | float = 0.0
+    own: dict[int, Any] = field(default_factory=dict)
+
+
+class Linear(NamedTuple):
+    """The linear part of a lower bound: `weights` on all of the problem's pairs, from slopes u.
+
+    The exact weights are higher, by up to `errors`.
+    """
+
+    u: Array
+    weights: Array
+    errors: Array
+    tilt: Tilt | None = None
+
+
+class Minimum(NamedTuple):
+    """A block's share of a lower bound: on all of C_b,
+
+        R_b + ⟨weights, d_b⟩ ≥ value − stretch·(R_b + ⟨pull, d_b⟩).
+
+    Over a cone the plain minimum is 0 or −∞, and floats never land on the right side. A small
+    `stretch` makes up for that, and divides the whole bound by 1 + stretch.
+
+    A `witness` is evidence that cannot be found again from the weights, and `evidence` is what a
+    proof file needs beside it. `atoms` are the best that were met, if any were asked for.
+    """
+
+    value: float
+    stretch: float = 0.0
+    witness: Any = None
+    atoms: Any = ()
+    evidence: Any = None
+
+
+class Notation(NamedTuple):
+    """A block's mathematics in LaTeX."""
+
+    distance: str
+    penalty: str = ""
+    constraints: tuple[str, ...] = ()
+
+
+class Block(Options):
+    """One summand of a learnt distance. Subclass it for a model of your own.
+
+    The block's value is an array. Write `measure`, `origin`, `repair`, `violations` and `minimum`,
+    and `penalty` if there is one. Then add `atoms` for Frank-Wolfe, `prox` for "proximal", or
+    `conic` for cvxpy. Keep each constructor argument under its own name, as a dataclass does.
+
+    The certificate trusts these methods to a few units in the last place. Test them with
+    `check_block`.
+
+    Parameters
+    ----------
+    on : list of columns, 2-D array, fitted transformer or function, optional
+        What the block sees of X: some columns by position or name, X @ on, or on(X).
+    region : label, optional
+        Confines the block to the pairs whose first row is in this region.
+
+    Attributes
+    ----------
+    data : Placement
+        The block's rows and pairs. Only the copy in `problem.blocks` has it.
+    """
+
+    on: Any = None
+    region: Any = None
+    symbol: ClassVar[str] = "w"
+    forms: ClassVar[tuple[str, ...]] = ()  # the choices of `constraints=` that `conic` takes
+    if TYPE_CHECKING:
+        data: Placement = field(init=False)
+
+    def __init__(self, *, on: Any = None, region: Any = None) -> None:
+        self.on, self.region = on, region
+
+    def measure(self, value: Any, A: Array, B: Array) -> Array:
+        """d_b between each row of A and the same row of B. It may not use `self.data`.
+
+        It is linear in the value, symmetric, 0 between equal rows, and at least 0 on the set.
+        """
+        raise self._unwritten("measure")
+
+    def origin(self) -> Any:
+        """The feasible value that is nearest to zero."""
+        raise self._unwritten("origin")
+
+    def repair(self, value: Any) -> Any:
+        """A feasible value nearby, and the same one if it is feasible."""
+        raise self._unwritten("repair")
+
+    def violations(self, value: Any) -> dict[str, float]:
+        """By how much the value breaks each constraint, by name. At most 0 means that it holds."""
+        raise self._unwritten("violations")
+
+    def penalty(self, value: Any) -> float:
+        """R_b, which is convex and at least 0."""
+        return 0.0
+
+    def minimum(self, weights: Array) -> float:
+        """At most penalty(value) + Σ_q weights[q]·d_b(pair q), for every feasible value."""
+        raise self._unwritten("minimum")
+
+    def atoms(self, weights: Array, count: int) -> Any:
+        """Up to `count` feasible values, of which one attains `minimum`."""
+        raise self._unwritten("atoms")
+
+    def prox(self, value: Any, step: float) -> Any:
+        """The feasible x that minimises penalty(x) + ‖x − value‖²/(2·step)."""
+        raise self._unwritten("prox")
+
+    def conic(self) -> "Piece":
+        """The block in cvxpy."""
+        raise self._unwritten("conic")
+
+    @cached_property
+    def design(self) -> Any:
+        """Pairs × entries of the value, so that the distances are `design @ value.ravel()`."""
+        shape, size = np.shape(self.origin()), self.n_parameters
+        self.require_entries(size * self.data.n_pairs)
+        units = (np.eye(1, size, k).reshape(shape) for k in range(size))
+        return locked(np.column_stack([self.pair_distances(unit) for unit in units]))
+
+    # A point of the set.
+
+    def placed(self, data: Placement) -> Self:
+        """A private, read-only copy that stands in a problem."""
+        options = copy.deepcopy({n: v for n, v in self.options.items() if n != "on"})
+        other = type(self)(**options)
+        vars(other).update(on=data.columns.on, region=self.region, data=data)
+        return other
+
+    def unplaced(self) -> Self:
+        """A copy without the problem's rows."""
+        other = self.replace()
+        vars(other).update(on=self.on, region=self.region)
+        return other
+
+    @property
+    def name(self) -> str:
+        """What messages call the block."""
+        place = f" (block {self.data.position})" if "data" in vars(self) else ""
+        return type(self).__name__ + place
+
+    @property
+    def is_built_in(self) -> bool:
+        return type(self).__module__.startswith("workbench.")
+
+    @property
+    def n_parameters(self) -> int:
+        return int(np.size(self.origin()))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a reader of any solution should know."""
+        return ()
+
+    def value(self, point: Any) -> Any:
+        """A point as users see it."""
+        return point
+
+    def point(self, value: Any) -> tuple[Any, float]:
+        """The inverse of `value`, and by how much the value broke what a point cannot."""
+        return value, 0.0
+
+    def read(self, answer: Any) -> Reading:
+        """A value from outside, checked."""
+        value, shape = _checks.finite(answer, f"The value of {self.name}"), np.shape(self.origin())
+        if np.squeeze(value).shape != tuple(size for size in shape if size != 1):
+            raise ValueError(f"The value of {self.name} has shape {value.shape}, not {shape}.")
+        value = value.reshape(shape)
+        return Reading(*self.point(value), self.pair_distances(value))
+
+    def between(self, start: Any, end: Any, share: float) -> Any:
+        """The point at this share of the way."""
+        return (1 - share) * start + share * end
+
+    def size(self, point: Any) -> float:
+        """What a violation counts as small beside."""
+        return float(np.abs(point).sum()) or 1.0
+
+    def metric(self, point: Any) -> Metric:
+        """The block alone, on rows that are already seen through `on`."""
+        return Measured(self.measure, point)
+
+    def notation(self, symbol: str, z: str) -> Notation:
+        """The block's mathematics, with these names for its value and for x − y."""
+        has_penalty = type(self).penalty is not Block.penalty
+        return Notation(f"d({z}; {symbol})", f"R({symbol})" * has_penalty, (rf"{symbol} \in C",))
+
+    # The two bounds.
+
+    def pair_distances(self, point: Any) -> Array:
+        """d_b on the block's pairs."""
+        X, first, second = self.data.rows, self.data.first, self.data.second
+        measure = Measured(self.measure, point).between
+        parts = (measure(X[first[q]], X[second[q]]) for q in blocks(len(first), PAIRS_PER_PART))
+        return np.concatenate([[], *parts])
+
+    def enclose(self, point: Any) -> tuple[Array, Array]:
+        """Those distances, and how far they can be from the exact ones."""
+        distances = self.pair_distances(point)
+        return distances, self._doubt * np.abs(distances)
+
+    def quadratic(self, point: Any) -> Any:
+        """If d_b is a quadratic form, its diagonal and its atoms, for one pass with the others."""
+        return None
+
+    def penalty_above(self, point: Any) -> float:
+        return self.penalty(point) * (1 + self._doubt)
+
+    def stand_in(self, point: Any) -> Any:
+        """A point like this repaired one that is, or rounds, an exactly feasible one."""
+        return point
+
+    def needs(self, witness: Any) -> bool:
+        """Whether a solver would have to find a witness before `prove` could be tight."""
+        return False
+
+    def prove(self, work: "Workspace", linear: Linear, witness: Any, count: int) -> Minimum:
+        """The block's share of the lower bound, with about `count` of its best atoms."""
+        # No distance is negative, so lower weights pay for the rounding of `minimum`.
+        weights = linear.weights[self.data.span]
+        value = float(self.minimum(weights - self._doubt * np.abs(weights)))
+        hull = work.hull(self) if count else None
+        atoms = hull.exact_oracle(hull.gradient(linear.u, linear.weights), count) if hull else ()
+        return Minimum(value - self._doubt * abs(value), atoms=atoms)
+
+    @property
+    def _doubt(self) -> float:
+        """The rounding of a plain sum over the pairs, the columns and the parameters."""
+        return _rounding.gamma(self.data.n_pairs + self.data.n_columns + self.n_parameters + 64)
+
+    # What solvers and files need.
+
+    def offers(self, need: str) -> Verdict:
+        """Whether the block has "atoms", a "prox" or a "conic" form, or else the reason."""
+        if getattr(type(self), need) is not getattr(Block, need):
+            return SUPPORTED
+        return Verdict(False, f"{self.name} has no {need} method.")
+
+    def hull(self, work: "Workspace") -> Hull | None:
+        """The set as a hull of atoms, or None if there is nothing to learn."""
+        return ValueHull(self, work.problem)
+
+    def offset(self, work: "Workspace") -> tuple[Array | float, float]:
+        """The distances and the penalty that every point has beside those of its atoms."""
+        return 0.0, 0.0
+
+    def space(self, stiffness: Array) -> Space:
+        """The coordinates for proximal steps, given the loss's curvature on each pair."""
+        return ValueSpace(self, stiffness)
+
+    def cones(self) -> dict[str, Any]:
+        """Each cone beyond a linear program's, with a small cvxpy problem that has it."""
+        return {f"cone for {self.name}": self.conic().program()}
+
+    def sketch(self, use: Any) -> Any:
+        """The value as additions see it. `use` turns a `Quantity` into a cvxpy variable."""
+        raise TypeError(
+            f"Additions cannot use the value of {self.name}, whose minimum takes weights on pairs "
+            "alone. Use model.distance, or build the addition into the block."
+        )
+
+    def form(self, symbol: str) -> "Form":
+        """The block in the standard form that `export` writes."""
+        raise TypeError(f"No format can hold {self.name}, which is not built in.")
+
+    def require_entries(self, entries: float) -> None:
+        if entries > MAX_DESIGN_ENTRIES:
+            raise _checks.TooLargeError(
+                f"{self.name} would keep {entries:.2g} distances, past the limit of "
+                f"{MAX_DESIGN_ENTRIES:,}. Use fewer terms or parameters."
+            )
+
+    def _unwritten(self, method: str) -> Exception:
+        return NotImplementedError(f"{type(self).__name__} needs a {method} method.")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if "data" in vars(self) and not name.startswith("_"):
+            raise AttributeError(f"A problem's block is read-only, so {name} cannot change.")
+        super().__setattr__(name, value)

@@ -1,0 +1,177 @@
+"""Where a block stands in a problem: the columns that it sees, and the pairs that it measures."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from workbench import _checks, _clock, _rounding
+from workbench._readonly import ReadOnly, frozen_matrix
+from workbench._threads import blocks
+from workbench._typing import Array, Matrix
+
+PAIRS_PER_PART = 2048
+ENTRIES_PER_PART = 10_000_000
+SAMPLED_PAIRS = 5000
+
+
+class Columns(ReadOnly):
+    """The rows as `on` gives them. Blocks with the same `on` share one of these, and its work."""
+
+    def __init__(self, on: Any, rows: Matrix) -> None:
+        self._on, self.table = on, rows
+
+    @property
+    def on(self) -> Any:
+        return self._on
+
+
+class Placement(ReadOnly):
+    """A block's share of a problem, which the block has as `self.data`.
+
+    Parameters
+    ----------
+    columns : Columns
+    terms : Terms
+        The problem's.
+    region : int or None
+        The position of the block's region among the problem's, or None for all pairs.
+    position : int
+        The block's place in the problem's list.
+    zero_loss : float
+        The problem's loss at the zero metric, which sets the scale of any penalty.
+
+    Attributes
+    ----------
+    rows : ndarray or sparse array
+        The problem's rows, after `on`.
+    first, second : ndarray
+        Pair q of the block joins rows[first[q]] and rows[second[q]].
+    span : slice
+        Where those pairs are among the problem's.
+    unit : float
+        The size of a typical margin.
+    """
+
+    def __init__(
+        self, columns: Columns, terms: Any, region: int | None, position: int, zero_loss: float
+    ) -> None:
+        self.columns, self.terms, self.region = columns, terms, region
+        self.position, self.zero_loss, self.unit = position, zero_loss, terms.unit
+        self.span = slice(0, len(terms.pairs)) if region is None else terms.pairs.span(region)
+        self.n_pairs, self.n_columns = self.span.stop - self.span.start, columns.table.shape[1]
+
+    @property
+    def rows(self) -> Matrix:
+        return frozen_matrix(self.columns.table)  # a new wrapper, since SciPy's own can be changed
+
+    @property
+    def first(self) -> Array:
+        return self.terms.pairs.first[self.span]
+
+    @property
+    def second(self) -> Array:
+        return self.terms.pairs.second[self.span]
+
+    @property
+    def pull(self) -> Array:
+        """At most each pair's weight in the pull term."""
+        return _rounding.lowered(self.terms.pull[self.span], len(self.terms) + 2)
+
+    @cached_property
+    def regions(self) -> list[int]:
+        """The positions of the regions that the block's pairs lie in."""
+        return np.flatnonzero(np.bincount(self.terms.pairs.region[self.span])).tolist()
+
+    def densified(self) -> "Placement":
+        """The same, with dense rows."""
+        other = self._draft()
+        other.columns = Columns(self.columns.on, _checks.dense(self.rows))
+        return other._seal()
+
+    def differences(self) -> Iterator[tuple[slice, Matrix]]:
+        """Some of the pairs at a time, with x − y for each. Sparse rows stay sparse."""
+        X, first, second = self.rows, self.first, self.second
+        width = X.nnz // X.shape[0] + 1 if sparse.issparse(X) else X.shape[1]
+        for part in blocks(self.n_pairs, min(PAIRS_PER_PART, ENTRIES_PER_PART // width)):
+            _clock.checkpoint()
+            yield part, X[first[part]] - X[second[part]]
+
+    @cached_property
+    def mean_squares(self) -> Array:
+        """Each column's mean squared difference, over a sample of the pairs."""
+        X, sample = self.rows, slice(None, None, self.n_pairs // SAMPLED_PAIRS + 1)
+        squares = (X[self.first[sample]] - X[self.second[sample]]) ** 2
+        return squares.sum(axis=0) / max(squares.shape[0], 1)
+
+    def typical_weights(self, means: Array, most: float) -> Array:
+        """Weights, none above `most`, that put a typical pair about a margin apart.
+
+        `means` are the mean distances at a weight of 1. Numerical code counts in the result, which
+        frees it of each column's units. Means within a factor of 100 get equal weights.
+        """
+        if not means.any():
+            return np.full(len(means), most if most < np.inf else 1.0)
+        middle = np.median(means[means > 0])
+        steps = np.trunc((np.log10(np.where(means > 0, means, middle)) - np.log10(middle)) / 2)
+        spread = np.count_nonzero(means) * 10 ** (np.log10(middle) + 2 * steps)
+        return np.minimum(self.unit / np.maximum(spread, _rounding.UNDERFLOW), most)
+
+
+def resolved(on: Any, names: Sequence[str] | None, n_features: int) -> Any:
+    """A checked, private copy of `on`, with any column names turned into positions."""
+    if on is None or hasattr(on, "transform") and not hasattr(on, "iloc") or callable(on):
+        return copy.deepcopy(on)
+    if isinstance(on, slice):
+        on = range(n_features)[on]
+    if isinstance(on, str) or np.ndim(on) not in (1, 2):
+        raise ValueError(
+            "on must be a list of columns, a 2-D array, a fitted transformer or a function; "
+            f"got {on!r}."
+        )
+    if np.ndim(on) == 2:
+        if (B := _checks.as_matrix(on, "on")).shape[0] != n_features:
+            raise ValueError(
+                f"As an array, on is the B of X @ B, so it needs {n_features} rows; its shape is "
+                f"{B.shape}."
+            )
+        return frozen_matrix(B)
+    found = tuple(_position(column, names, n_features) for column in on)
+    if not found or len(set(found)) < len(found):
+        raise ValueError(f"on must list one or more columns, each once; got {list(on)}.")
+    return found
+
+
+def _position(column: Any, names: Sequence[str] | None, n_features: int) -> int:
+    if isinstance(column, Integral) and not isinstance(column, bool):
+        if 0 <= int(column) < n_features:
+            return int(column)
+    elif names is not None and list(names).count(column) == 1:
+        return list(names).index(column)
+    by_name = "; X has no column names" if names is None else ", or a name that X has once"
+    raise ValueError(
+        f"on has the column {column!r}. Give a position from 0 to {n_features - 1}{by_name}."
+    )
+
+
+def seen_through(on: Any, X: Matrix, names: Sequence[str] | None) -> Matrix:
+    """The columns that a `resolved` on makes of checked rows."""
+    if on is None:
+        return X
+    if isinstance(on, tuple):
+        return _checks.as_matrix(X[:, list(on)])
+    if hasattr(on, "shape"):
+        return _checks.as_matrix(X @ on, "X @ on")
+    given = X.copy()  # the function may write to it
+    if names is not None and not sparse.issparse(X):
+        import pandas as pd
+
+        given = pd.DataFrame(given, columns=list(names))
+    result = _checks.as_matrix(getattr(on, "transform", on)(given), "The result of on")
+    if result.shape[0] != X.shape[0]:
+        raise ValueError(f"on turned {X.shape[0]} rows into {result.shape[0]}.")
+    return result

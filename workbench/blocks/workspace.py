@@ -1,0 +1,78 @@
+"""What one solve builds for a problem's blocks, and drops when it ends."""
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from workbench._typing import Array
+from workbench.blocks.hull import Combination, Curve, Hull
+
+
+class Workspace:
+    """The blocks' hulls, and the arrays that they share. Each is built when it is first needed.
+
+    Parameters
+    ----------
+    problem : Problem
+    """
+
+    def __init__(self, problem: Any) -> None:
+        self.problem = problem
+        self._kept: dict[Hashable, Any] = {}
+
+    def kept(self, key: Hashable, build: Callable[[], Any]) -> Any:
+        """What `build` gave the first time that this key was asked for."""
+        if key not in self._kept:
+            self._kept[key] = build()
+        return self._kept[key]
+
+    def hull(self, block: Any) -> Any:
+        """The block's hull, or None if it has no atoms or nothing to learn."""
+        return self.kept(
+            block.data.position, lambda: block.hull(self) if block.offers("atoms") else None
+        )
+
+    @cached_property
+    def hulls(self) -> list[Hull]:
+        """Those that are quick to search come last, as variants that alternate ask them twice."""
+        found = filter(None, map(self.hull, self.problem.blocks))
+        return sorted(found, key=lambda hull: hull.is_listed)
+
+    @cached_property
+    def ceiling(self) -> float:
+        """At least the optimum. No optimal point pays more, so a penalised cone ends there."""
+        return max(self.problem.objective(self.problem.least_metric()), self.problem.zero_loss)
+
+    @cached_property
+    def offset(self) -> tuple[Array, float]:
+        """The pair distances that no atom gives, and their penalty."""
+        distances, cost = np.zeros(len(self.problem.pairs)), 0.0
+        for block in self.problem.blocks:
+            own, penalty = block.offset(self)
+            distances[block.data.span] += own
+            cost += penalty
+        return distances, cost
+
+    @cached_property
+    def curve(self) -> Curve | None:
+        return self.problem.curve(self)
+
+    def pair_weights(self, u: Array) -> Array:
+        return self.problem.terms.pair_weights(u, self.problem.alpha)
+
+    def metric(self, combinations: Sequence[Combination]) -> Any:
+        """The metric with these weights on each hull's atoms."""
+        chosen = zip(self.hulls, combinations, strict=True)
+        return self.metric_with({h.block.data.position: h.point(own) for h, own in chosen})
+
+    def metric_with(self, points: dict[int, Any]) -> Any:
+        """The metric with these points by position, and every other block at its origin."""
+        listed = enumerate(self.problem.blocks)
+        return self.problem.metric_of([points[k] if k in points else b.origin() for k, b in listed])
+
+    def decompose(self, metric: Any) -> list[Combination]:
+        """The inverse of `metric`, for a feasible one."""
+        points = self.problem.points_of(metric)
+        return [hull.decompose(points[hull.block.data.position]) for hull in self.hulls]
