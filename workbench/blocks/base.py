@@ -11,7 +11,7 @@ calls, and follow from them. The built-in blocks replace those with faster ones.
 """
 
 import copy
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
@@ -21,6 +21,7 @@ from workbench import _checks, _rounding
 from workbench._readonly import locked
 from workbench._threads import blocks
 from workbench._typing import Array
+from workbench.blocks.bound import Linear, Minimum
 from workbench.blocks.hull import Hull, ValueHull
 from workbench.blocks.metric import Measured
 from workbench.blocks.options import Options
@@ -39,56 +40,6 @@ MAX_DESIGN_ENTRIES = 100_000_000
 
 class Oversize(Verdict):
     """A refusal for the problem's size alone."""
-
-
-class Reading(NamedTuple):
-    """An answer as a point or a metric, how far it broke what those cannot, and its distances."""
-
-    found: Any
-    lost: float
-    distances: Array
-
-
-@dataclass
-class Tilt:
-    """A linear function that additions put on the pairs' distances, and on each block's value.
-
-    `own` is by the block's position, in whatever form the block's `Quantity` gives it.
-    """
-
-    pairs: Array | float = 0.0
-    own: dict[int, Any] = field(default_factory=dict)
-
-
-class Linear(NamedTuple):
-    """The linear part of a lower bound: `weights` on all of the problem's pairs, from slopes u.
-
-    The exact weights are higher, by up to `errors`.
-    """
-
-    u: Array
-    weights: Array
-    errors: Array
-    tilt: Tilt | None = None
-
-
-class Minimum(NamedTuple):
-    """A block's share of a lower bound: on all of C_b,
-
-        R_b + ⟨weights, d_b⟩ ≥ value − stretch·(R_b + ⟨pull, d_b⟩).
-
-    Over a cone the plain minimum is 0 or −∞, and floats never land on the right side. A small
-    `stretch` makes up for that, and divides the whole bound by 1 + stretch.
-
-    A `witness` is evidence that cannot be found again from the weights, and `evidence` is what a
-    proof file needs beside it. `atoms` are the best that were met, if any were asked for.
-    """
-
-    value: float
-    stretch: float = 0.0
-    witness: Any = None
-    atoms: Any = ()
-    evidence: Any = None
 
 
 class Notation(NamedTuple):
@@ -186,7 +137,14 @@ class Block(Options):
         options = copy.deepcopy({n: v for n, v in self.options.items() if n != "on"})
         other = type(self)(**options)
         vars(other).update(on=data.columns.on, region=self.region, data=data)
+        other.check()
         return other
+
+    def check(self) -> None:
+        """Refuse what the options cannot do on the rows that the block now has."""
+        from workbench.blocks.contract import vet
+
+        vet(self)
 
     def unplaced(self) -> Self:
         """A copy without the problem's rows."""
@@ -221,13 +179,21 @@ class Block(Options):
         """The inverse of `value`, and by how much the value broke what a point cannot."""
         return value, 0.0
 
-    def read(self, answer: Any) -> Reading:
-        """A value from outside, checked."""
+    def fits(self, point: Any) -> bool:
+        """Whether this is a point of such a block, feasible or not."""
+        return isinstance(point, np.ndarray) and point.shape == np.shape(self.origin())
+
+    def is_zero(self, point: Any) -> bool:
+        """Whether the point adds nothing, for all purposes."""
+        return not np.any(point)
+
+    def read(self, answer: Any) -> tuple[Any, float, Array]:
+        """`point` for a value from outside, which is checked, and then its own distances."""
         value, shape = _checks.finite(answer, f"The value of {self.name}"), np.shape(self.origin())
         if np.squeeze(value).shape != tuple(size for size in shape if size != 1):
             raise ValueError(f"The value of {self.name} has shape {value.shape}, not {shape}.")
         value = value.reshape(shape)
-        return Reading(*self.point(value), self.pair_distances(value))
+        return *self.point(value), self.pair_distances(value)
 
     def between(self, start: Any, end: Any, share: float) -> Any:
         """The point at this share of the way."""
@@ -280,9 +246,7 @@ class Block(Options):
         # No distance is negative, so lower weights pay for the rounding of `minimum`.
         weights = linear.weights[self.data.span]
         value = float(self.minimum(weights - self._doubt * np.abs(weights)))
-        hull = work.hull(self) if count else None
-        atoms = hull.exact_oracle(hull.gradient(linear.u, linear.weights), count) if hull else ()
-        return Minimum(value - self._doubt * abs(value), atoms=atoms)
+        return Minimum(value - self._doubt * abs(value), atoms=work.best(self, linear, count))
 
     @property
     def _doubt(self) -> float:
@@ -305,9 +269,20 @@ class Block(Options):
         """The distances and the penalty that every point has beside those of its atoms."""
         return 0.0, 0.0
 
-    def space(self, stiffness: Array) -> Space:
-        """The coordinates for proximal steps, given the loss's curvature on each pair."""
+    def prefers_atoms(self, is_smooth: bool) -> bool:
+        """Whether Frank-Wolfe suits the block better than proximal steps, under such a loss."""
+        return bool(self.offers("atoms"))
+
+    def start(self) -> Any:
+        """A feasible point of a typical size, from which proximal steps begin."""
+        return self.origin()
+
+    def space(self, stiffness: Array, point: Any) -> Space:
+        """The coordinates for proximal steps, given the loss's curvature on each pair there."""
         return ValueSpace(self, stiffness)
+
+    def check_conic(self, form: str | None) -> None:
+        """Refuse a piece that would be too large, before any block builds its own."""
 
     def cones(self) -> dict[str, Any]:
         """Each cone beyond a linear program's, with a small cvxpy problem that has it."""
@@ -320,7 +295,7 @@ class Block(Options):
             "alone. Use model.distance, or build the addition into the block."
         )
 
-    def form(self, symbol: str) -> "Form":
+    def form(self, label: str) -> "Form":
         """The block in the standard form that `export` writes."""
         raise TypeError(f"No format can hold {self.name}, which is not built in.")
 

@@ -12,6 +12,7 @@ import numpy as np
 from workbench import _checks
 from workbench._readonly import locked
 from workbench._typing import Array, Matrix
+from workbench.blocks.bound import Linear, Minimum
 
 # Weights on a hull's atoms. They sum to 1, or to less where the hull has the zero atom.
 Combination = dict[Any, float]
@@ -160,9 +161,11 @@ class Hull(ABC):
         """An oracle's proposal as an atom of this hull, or an error if it is none."""
         return atom
 
-    def least(self, minimum: float) -> float:
-        """The minimum over the hull, from the minimum over its non-zero atoms."""
-        return min(minimum, 0.0) if self.has_zero else minimum
+    def search(self, linear: Linear, count: int) -> Minimum:
+        """The minimum over the hull and its best atoms, by one call of the exact oracle."""
+        gradient = self.gradient(linear.u, linear.weights, linear.tilt)
+        atoms, minimum = self.exact_oracle.minimise(gradient, max(count, 1))
+        return Minimum(min(minimum, 0.0) if self.has_zero else minimum, atoms=atoms)
 
 
 class ValueHull(Hull):

@@ -55,6 +55,10 @@ class Piece:
             if self.value is variable or np.ndim(self.units):
                 variable.project_and_assign(_checks.dense(block.value(point)) / self.units)
 
+    def unknowns(self) -> list[tuple[Any, str | None]]:
+        """Each expression that an edit may use, and its name on `value` if it is not that."""
+        return [(self.value, None)]
+
     def violated_rows(self) -> list[Any]:
         """After a solve, the lazy constraints that the point breaks, which then count as added."""
         return []

@@ -10,13 +10,15 @@ import numpy as np
 from scipy import sparse
 
 from workbench import _checks, _clock, _rounding
-from workbench._readonly import ReadOnly, frozen_matrix
+from workbench._readonly import ReadOnly, frozen, frozen_matrix
 from workbench._threads import blocks
 from workbench._typing import Array, Matrix
+from workbench.metrics import CompositionalMetric
 
 PAIRS_PER_PART = 2048
 ENTRIES_PER_PART = 10_000_000
 SAMPLED_PAIRS = 5000
+MAX_POWER = 64
 
 
 class Columns(ReadOnly):
@@ -24,6 +26,7 @@ class Columns(ReadOnly):
 
     def __init__(self, on: Any, rows: Matrix) -> None:
         self._on, self.table = on, rows
+        self._norms: dict[int | None, tuple[Array, ...]] = {}  # by region
 
     @property
     def on(self) -> Any:
@@ -87,6 +90,23 @@ class Placement(ReadOnly):
         """The positions of the regions that the block's pairs lie in."""
         return np.flatnonzero(np.bincount(self.terms.pairs.region[self.span])).tolist()
 
+    @property
+    def filled(self) -> float:
+        """About how many entries of a difference are not 0."""
+        X = self.columns.table
+        return min(X.shape[1], 2 * X.nnz / X.shape[0]) if sparse.issparse(X) else X.shape[1]
+
+    def require_range(self, power: float) -> None:
+        """Refuse differences that would overflow at this power."""
+        if power > 2:  # the rows themselves are checked for their squares
+            X = self.rows
+            reach = _checks.dense(X.max(axis=0) - X.min(axis=0)).max() / 2
+            if power > MAX_POWER or reach > _checks.LARGEST_VALUE ** (2 / power):
+                raise ValueError(
+                    f"Differences to the power {power:g} leave the range of floats. "
+                    f"Rescale the data, and keep the power at most {MAX_POWER}."
+                )
+
     def densified(self) -> "Placement":
         """The same, with dense rows."""
         other = self._draft()
@@ -100,6 +120,14 @@ class Placement(ReadOnly):
         for part in blocks(self.n_pairs, min(PAIRS_PER_PART, ENTRIES_PER_PART // width)):
             _clock.checkpoint()
             yield part, X[first[part]] - X[second[part]]
+
+    def squared_norms(self) -> tuple[Array, ...]:
+        """‖x − y‖² for each pair, and its error. A problem's copies share one pass for this."""
+        if self.region not in (known := self.columns._norms):
+            plain = CompositionalMetric.euclidean(self.n_columns)
+            found = plain.enclose(self.rows, self.first, self.second, None)
+            known[self.region] = tuple(map(frozen, found))
+        return known[self.region]
 
     @cached_property
     def mean_squares(self) -> Array:
@@ -120,6 +148,12 @@ class Placement(ReadOnly):
         steps = np.trunc((np.log10(np.where(means > 0, means, middle)) - np.log10(middle)) / 2)
         spread = np.count_nonzero(means) * 10 ** (np.log10(middle) + 2 * steps)
         return np.minimum(self.unit / np.maximum(spread, _rounding.UNDERFLOW), most)
+
+
+def as_power(power: Any) -> float:
+    if _checks.number(power, "power") < 1:
+        raise ValueError(f"power must be at least 1 to give a metric; got {power}.")
+    return float(power)
 
 
 def resolved(on: Any, names: Sequence[str] | None, n_features: int) -> Any:

@@ -1,6 +1,7 @@
 """A problem in the standard form that other solvers take:
 
     minimise    cᵀx + ½·Σ_j quadratic_j·x_j² + Σ_j logistic_j·log(1 + exp(x_j))
+                − Σ_j log_j·log x_j − Σ_k logdet_k·log det x[PSD block k]
     subject to  row_lower ≤ Ax ≤ row_upper,  lower ≤ x ≤ upper,  and x[block] ⪰ 0 for each PSD block
 
 Its optimum is the problem's own, with no constant to add, and its first columns are the metric's
@@ -9,26 +10,38 @@ parameters. Nothing is rescaled.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import singledispatch
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from workbench._checks import TooLargeError
 from workbench._typing import Array, Matrix
-from workbench.problems import TripletProblem
-from workbench.problems.losses import Hinge, Logistic
 
 MAX_ENTRIES = 30_000_000
-COLUMN_FIELDS = {"c": 0.0, "quadratic": 0.0, "logistic": 0.0, "lower": -np.inf, "upper": np.inf}
+COLUMN_FIELDS = {
+    **dict.fromkeys(("c", "quadratic", "logistic", "log"), 0.0),
+    **{"lower": -np.inf, "upper": np.inf},
+}
 
 
-class Parameters(NamedTuple):
-    """The names of the first columns, and what turns their values into an answer for `verify`."""
+@dataclass
+class Form:
+    """One block's part of the standard form. Nothing large is built until it is called for.
+
+    `as_value` turns the values of the columns with these `names` into the block's value. Its
+    distances are design() @ columns + fixed, with about so many `entries`. `add_set` adds the
+    block's rows and any further columns, given the position of its first.
+    """
 
     names: list[str]
-    as_answer: Callable[[Array], Any]
+    as_value: Callable[[Array], Any]
+    columns: dict[str, Any] = field(default_factory=dict)
+    constant: float = 0.0
+    fixed: Any = 0.0
+    entries: float = 0
+    design: Callable[[], Matrix] | None = None
+    add_set: Callable[["Program", int], None] = lambda program, start: None
 
 
 @dataclass
@@ -43,6 +56,7 @@ class Program:
     row_lower: Array = field(default_factory=lambda: np.empty(0))
     row_upper: Array = field(default_factory=lambda: np.empty(0))
     psd: list[Array] = field(default_factory=list)  # square arrays of column positions
+    logdet: list[float] = field(default_factory=list)  # one for each of those
     _blocks: list[Matrix] = field(default_factory=list)
 
     def add_columns(self, names: Sequence[str], **given: Any) -> int:
@@ -76,41 +90,28 @@ class Program:
             block.resize(block.shape[0], len(self.column_names))
         return sparse.vstack(self._blocks, format="csr")
 
-    def add_terms(self, problem: TripletProblem, design: Matrix, fixed: Any = 0.0) -> None:
-        """The loss and the pull, where the pairs' distances are design @ parameters + fixed."""
-        terms, loss, size = problem.terms, problem.loss_function, len(problem.terms)
-        costs, fixed = problem.alpha * terms.weights, np.broadcast_to(fixed, len(terms.pairs))
-        self.columns["c"][: design.shape[1]] += terms.pull @ design
-        if constant := float(terms.pull @ fixed):
-            self.add_columns(["constant"], c=constant, lower=1.0)
 
-        ceilings: list[tuple[str, dict[str, Any]]] = []
-        if type(loss) is Logistic:
-            ceilings.append(("residual", {"logistic": costs}))
-        elif type(loss) is Hinge:
-            if loss.cap < np.inf:
-                ceilings.append(("slack", {"c": loss.cap * costs, "lower": 0.0}))
-            if loss.width:
-                ceilings.append(("curved", {"quadratic": costs / loss.width}))
-        parts = {0: terms.matrix() @ sparse.csr_array(design)}
-        for name, given in ceilings:
-            parts[self.add_columns(numbered(name, size), **given)] = -sparse.eye_array(size)
-        self.add_rows(numbered("term", size), parts, upper=-terms.residuals(fixed))
+def regularised_form(block: Any, label: str, names: list[str], i: Array, j: Array) -> Form:
+    """The columns of these entries of a vector or matrix, under its regulariser."""
+    reg, p, is_diagonal = block.regulariser, block.width, i == j
+    twice = np.where(is_diagonal, 1.0, 2.0)  # an entry off the diagonal stands for two
+    costs = is_diagonal * float(not reg.has_squares)
+    if reg.matrix is not None:
+        costs = reg.cost(p, True) if block.is_vector else twice * reg.cost(p, False)[i, j]
+    # (x − center)²/2 = x²/2 − center·x + center²/2
+    columns = {
+        "c": reg.price * (costs - reg.center * is_diagonal),
+        "quadratic": reg.price * reg.has_squares * twice,
+        "log": reg.price * reg.has_barrier * block.is_vector,
+    }
+    constant = reg.price * p * (reg.center**2 / 2 - reg.has_barrier)
 
+    def add_bound(program: Program, start: int, others: dict[int, Matrix] | None = None) -> None:
+        if reg.bound is not None:
+            parts = {start: costs[None]} | (others or {})
+            program.add_rows([f"budget_{label}"], parts, upper=reg.bound)
 
-@singledispatch
-def parameters_of(problem: TripletProblem) -> Parameters:
-    raise not_exported(problem)
-
-
-@singledispatch
-def program_of(problem: TripletProblem) -> Program:
-    raise not_exported(problem)
-
-
-def not_exported(problem: TripletProblem) -> TypeError:
-    kind = type(problem).__name__
-    return TypeError(f"Only hybrid, LEML and SCLM problems are exported; got {kind}.")
+    return Form(names, lambda x: x, columns, constant, add_set=add_bound)
 
 
 def numbered(prefix: str, count: int) -> list[str]:

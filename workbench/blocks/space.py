@@ -10,6 +10,7 @@ import numpy as np
 
 from workbench._threads import kernel
 from workbench._typing import Array
+from workbench.blocks.bound import Minimum
 
 STIFFEST = 1e280
 
@@ -21,7 +22,7 @@ class Space(ABC):
     has_multipliers = False
 
     def __init__(self, block: Any) -> None:
-        self.block = block
+        self.block, self.span = block, block.data.span
 
     @abstractmethod
     def coordinates(self, point: Any) -> Array: ...
@@ -39,12 +40,16 @@ class Space(ABC):
     @abstractmethod
     def prox(self, x: Array, step: float) -> Array: ...
 
-    def penalty(self, x: Array) -> float:
-        return self.block.penalty(self.point(x))
+    @abstractmethod
+    def penalty(self, x: Array) -> float: ...
 
-    def force(self, x: Array) -> Array | float:
+    @abstractmethod
+    def estimate(self, x: Array, pair_weights: Array, slopes: Array) -> Minimum:
+        """About what the verifier would find, with no regard for rounding."""
+
+    def force(self, x: Array) -> Array:
         """The gradient of the smooth part of the penalty."""
-        return 0.0
+        return np.zeros(len(x))
 
     def shrinkage(self, x: Array) -> float:
         """The factor that takes a result of `prox` into the set."""
@@ -57,13 +62,6 @@ class Space(ABC):
     def renew(self, x: Array) -> None:
         """Move them there."""
         return
-
-    def estimate(self, slopes: Array) -> Any:
-        """About the `Minimum` that the verifier would find, if there is a quicker way to it."""
-        return None
-
-    def witness(self, x: Array, slopes: Array) -> Any:
-        return None
 
 
 class ValueSpace(Space):
@@ -88,6 +86,20 @@ class ValueSpace(Space):
 
     def prox(self, x: Array, step: float) -> Array:
         return self.coordinates(self.block.prox(self.point(x), step * self._unit**2))
+
+    def penalty(self, x: Array) -> float:
+        return self.block.penalty(self.point(x))
+
+    def estimate(self, x: Array, pair_weights: Array, slopes: Array) -> Minimum:
+        return Minimum(float(self.block.minimum(pair_weights.copy())))
+
+
+def lifted(values: Array, barrier: float) -> Array:
+    """The x ≥ 0 that minimises (x − values)²/2 − barrier·log x, entry by entry."""
+    if not barrier:
+        return np.maximum(values, 0.0)
+    larger = (np.abs(values) + np.sqrt(values**2 + 4 * barrier)) / 2  # the roots' product is known
+    return np.where(values > 0, larger, barrier / larger)
 
 
 def into_ball(target: Array, steps: Array, radius: float) -> Array:

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from workbench import _checks
 from workbench._typing import Array
+from workbench.blocks.bound import Linear
 from workbench.blocks.hull import Combination, Curve, Hull
 
 
@@ -34,6 +36,12 @@ class Workspace:
             block.data.position, lambda: block.hull(self) if block.offers("atoms") else None
         )
 
+    def best(self, block: Any, linear: Linear, count: int) -> list[Any]:
+        """About `count` of the block's best atoms, if it has any."""
+        if not count or (hull := self.hull(block)) is None:
+            return []
+        return hull.exact_oracle(hull.gradient(linear.u, linear.weights, linear.tilt), count)
+
     @cached_property
     def hulls(self) -> list[Hull]:
         """Those that are quick to search come last, as variants that alternate ask them twice."""
@@ -44,6 +52,12 @@ class Workspace:
     def ceiling(self) -> float:
         """At least the optimum. No optimal point pays more, so a penalised cone ends there."""
         return max(self.problem.objective(self.problem.least_metric()), self.problem.zero_loss)
+
+    def radius(self, regulariser: Any) -> float:
+        """The size that a linear regulariser allows, or that no optimal point passes under it."""
+        if regulariser.bound is not None:
+            return regulariser.bound
+        return min(self.ceiling / regulariser.weight, _checks.LARGEST_VALUE)
 
     @cached_property
     def offset(self) -> tuple[Array, float]:
@@ -57,7 +71,7 @@ class Workspace:
 
     @cached_property
     def curve(self) -> Curve | None:
-        return self.problem.curve(self)
+        return self.problem.added and self.problem.added.curve(self)
 
     def pair_weights(self, u: Array) -> Array:
         return self.problem.terms.pair_weights(u, self.problem.alpha)

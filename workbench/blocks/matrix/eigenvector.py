@@ -5,14 +5,15 @@ from scipy import linalg, sparse
 
 from workbench import _checks, _rounding
 from workbench._typing import Array
-from workbench.domains.differences import DenseDifferences, Differences
-from workbench.domains.gradients import MAX_DENSE_FEATURES, RegionGradient
-from workbench.domains.oracles.base import Answer, ExactOracle
-from workbench.domains.spectrum import LEAST_SHIFT, Shift, least_shift
-from workbench.problems import RankOne
+from workbench.blocks.quadratic.differences import DenseDifferences, Differences
+from workbench.blocks.matrix.gradient import RegionGradient
+from workbench.blocks.quadratic.moments import MAX_DENSE_FEATURES
+from workbench.blocks.quadratic.shared import ALWAYS_DIRECT
+from workbench.blocks.hull import Answer, ExactOracle
+from workbench.blocks.quadratic.spectrum import LEAST_SHIFT, Shift, least_shift
+from workbench.blocks.quadratic.atoms import RankOne
 
 MAX_VECTORS = 8
-ALWAYS_DIRECT = 200  # features up to which the whole gradient is cheap, whatever the rows
 RESOLUTION = 1e-10  # of the bound, relative to the zero metric's loss
 
 
@@ -27,7 +28,7 @@ class EigenvectorOracle(ExactOracle):
         self._spans: dict[Differences, Differences] = {}
 
     def minimise(self, gradient: RegionGradient, count: int) -> Answer:
-        differences = gradient.block.differences
+        differences = gradient.hull.differences
         n_rows, p = differences.X.shape
         if min(n_rows, p) > MAX_DENSE_FEATURES:
             raise _checks.TooLargeError(
@@ -45,13 +46,13 @@ class EigenvectorOracle(ExactOracle):
             back = linalg.solve_triangular(span.X, shift.vectors, trans="T", lower=True)
             vectors = differences.X.T @ back
         atoms = [RankOne.vector(v / size) for v in vectors.T[:count] if (size := np.abs(v).max())]
-        return Answer(atoms, -gradient.block.radius * shift.t)
+        return Answer(atoms, -gradient.hull.radius * shift.t)
 
 
 def shift_of(gradient: RegionGradient, span: Differences | None = None) -> Shift:
     """The proof of how low the gradient goes, on all features or within the span of the rows."""
     if span is None:
-        G, errors, span = gradient.toarray(), gradient.errors, gradient.block.differences
+        G, errors, span = gradient.toarray(), gradient.errors, gradient.hull.differences
     else:
         features = np.arange(span.X.shape[1])
         G, errors = (
@@ -59,7 +60,7 @@ def shift_of(gradient: RegionGradient, span: Differences | None = None) -> Shift
             span.errors(gradient.weights),
         )
     errors = errors + span.sizes(gradient.weight_errors)
-    resolution = RESOLUTION * gradient.problem.zero_loss / gradient.block.radius
+    resolution = RESOLUTION * gradient.problem.zero_loss / gradient.hull.radius
     return least_shift(G, errors, MAX_VECTORS, resolution)
 
 

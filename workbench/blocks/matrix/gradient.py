@@ -1,4 +1,4 @@
-"""The gradients that oracles receive. None is ever formed whole unless it is asked for."""
+"""The gradient that a matrix's oracle receives. It is never formed whole unless it is asked for."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -9,59 +9,31 @@ import numpy as np
 from workbench import _checks, _rounding
 from workbench._readonly import locked
 from workbench._typing import Array, Matrix
-from workbench.domains.differences import Differences
-from workbench.domains.oracles.base import Gradient
-from workbench.problems.regularisers import SetCost
-from workbench.problems.sclm import MAX_DENSE_FEATURES
-
-
-class LovaszGradient(Gradient):
-    """LEML's gradient: f ↦ reg·Σ_S f(S) + Σ_q weights_q·L_f(z_q).
-
-    Parameters
-    ----------
-    block : Block
-        The block whose atoms it prices.
-    multipliers : ndarray of shape (T,)
-        The loss's slopes.
-    weights : ndarray
-        What they make each of the block's pairs cost.
-    """
-
-    @property
-    def z(self) -> Array:
-        """|x − y|^power, features × pairs."""
-        return self.block.z
-
-    @property
-    def cost(self) -> SetCost:
-        """The part that is not on the pairs."""
-        return self.problem.regulariser.plus(self.tilt.sets if self.tilt else ())
+from workbench.blocks.hull import Gradient
+from workbench.blocks.quadratic.differences import Differences
+from workbench.blocks.quadratic.moments import MAX_DENSE_FEATURES
 
 
 class RegionGradient(Gradient):
-    """The gradient in one region's M_l: the p × p matrix G = Σ_q weights[q]·δ_q δ_qᵀ.
+    """The gradient in a `Matrix` block: the p × p matrix G = Σ_q weights[q]·δ_q δ_qᵀ.
 
     δ_q is the difference of pair q, so G = XᵀLX with L the Laplacian of the weighted pairs.
 
     Parameters
     ----------
-    block : Block
-        The block whose atoms it prices.
+    hull : Hull
+        Whose atoms it prices.
     multipliers : ndarray of shape (T,)
         The loss's slopes.
     weights : ndarray
-        What they make each of the block's pairs cost.
+        What they make each of the problem's pairs cost. The attribute has the block's own pairs.
+    tilt : Tilt, optional
+        What an extended problem's penalty adds.
     """
-
-    @property
-    def added(self) -> Matrix | None:
-        """The tilt's part of G."""
-        return self.tilt.local.get(self.block.region) if self.tilt else None
 
     @cached_property
     def _diagonal(self) -> Array:
-        diagonal = self.block.differences.diagonal(self.weights)
+        diagonal = self.hull.differences.diagonal(self.weights)
         return locked(diagonal if self.added is None else diagonal + self.added.diagonal())
 
     def negative_part(self) -> Array:
@@ -70,7 +42,7 @@ class RegionGradient(Gradient):
 
     @cached_property
     def _negative_part(self) -> Array:
-        negative = self.block.differences.diagonal(np.maximum(-self.weights, 0.0)) + self.errors
+        negative = self.hull.differences.diagonal(np.maximum(-self.weights, 0.0)) + self.errors
         return locked(negative if self.added is None else negative + abs(self.added).sum(axis=1))
 
     def diagonal(self) -> Array:
@@ -79,7 +51,7 @@ class RegionGradient(Gradient):
     @cached_property
     def errors(self) -> Array:
         """e such that each computed G_ij is within √(e_i·e_j) of the exact one."""
-        errors = self.block.differences.errors(self.weights)
+        errors = self.hull.differences.errors(self.weights)
         if self.added is not None:
             errors += _rounding.gamma(8) * abs(self.added).sum(axis=1)
         return locked(errors)
@@ -91,7 +63,7 @@ class RegionGradient(Gradient):
         Raising a weight never lowers the minimum, but a witness must fit the exact G.
         """
         problem = self.problem
-        return problem.terms.pair_weights_below(self.multipliers, problem.alpha)[1][self.block.span]
+        return problem.terms.pair_weights_below(self.multipliers, problem.alpha)[1][self.hull.span]
 
     def rows(self, rows: Any, columns: Any = None) -> Array:
         """`G[rows][:, columns]`, by default with every column."""
@@ -101,11 +73,11 @@ class RegionGradient(Gradient):
     def columns_at(self, rows: Array) -> "Band":
         """A function from columns to `G[columns][:, rows]`. Its calls share the rows' work."""
         added = None if self.added is None else self.added[rows]
-        return Band(self.block.differences, self._images(rows), added)
+        return Band(self.hull.differences, self._images(rows), added)
 
     @cached_property
     def _images(self) -> Callable[[Array], Array]:
-        return self.block.differences.images(self.weights)
+        return self.hull.differences.images(self.weights)
 
     def toarray(self) -> Array:
         if self.n_features > MAX_DENSE_FEATURES:
@@ -118,8 +90,8 @@ class RegionGradient(Gradient):
     @property
     def scales(self) -> tuple[float, float]:
         """The factors s of the atoms s·e_i e_iᵀ and s·(e_i ± e_j)(e_i ± e_j)ᵀ."""
-        radius = self.block.radius
-        return radius, radius / (2 if self.problem.norm == "trace" else 4)
+        radius = self.hull.radius
+        return radius, radius / (4 if self.block.regulariser.has_absolute else 2)
 
 
 class Band(NamedTuple):
@@ -140,17 +112,3 @@ class Band(NamedTuple):
         return self.differences.largest_products(columns, self.images)
 
 
-class DiagonalGradient(Gradient):
-    """The gradient in the shared diagonal M_G."""
-
-    def diagonal(self) -> Array:
-        parts = [part.diagonal(self.weights[span]) for span, part in self.block.parts]
-        return np.sum(parts, axis=0) + (self.tilt.shared if self.tilt else 0.0)
-
-    @property
-    def errors(self) -> Array:
-        """How far each entry of the computed diagonal can be from the exact one."""
-        parts = self.block.parts
-        doubt = _rounding.gamma(len(parts) + 2)  # of adding up the regions and the tilt
-        errors = [(one.doubt + doubt) * one.sizes(self.weights[span]) for span, one in parts]
-        return np.sum(errors, axis=0) + doubt * np.abs(self.tilt.shared if self.tilt else 0.0)

@@ -13,9 +13,9 @@ import numpy as np
 
 from workbench._threads import blocks, kernel, map_items
 from workbench._typing import Array
-from workbench.domains.gradients import RegionGradient
-from workbench.domains.oracles.base import Answer, ExactOracle, lowest
-from workbench.problems import RankOne
+from workbench.blocks.matrix.gradient import RegionGradient
+from workbench.blocks.hull import Answer, ExactOracle, lowest
+from workbench.blocks.quadratic.atoms import RankOne
 
 ROWS_PER_BLOCK, COLUMNS_PER_BLOCK = 64, 512
 NEAR_MISS = 0.5  # pairs that reach this share of the limit are noted, for the shortlist

@@ -1,112 +1,187 @@
-"""The hybrid problem's unknowns as one vector, in which the curvature is about even.
+"""Proximal steps on a PSD matrix.
 
-The ridge and the PSD cone do not change under a rotation, and the cone does not change under a
-scaling of rows and columns alike. So M = BNBᵀ, where B holds the principal axes of the pairs'
-differences, each divided by the root of its curvature. Projecting N is still one eigensolve.
+The cone does not change under M = BNBᵀ. So B holds the principal axes of the pairs' differences,
+each divided by the root of its curvature, and projecting N is still one eigensolve. A bound or an
+L1 penalty would spoil that projection, so those go by the method of multipliers.
 """
+
+from abc import abstractmethod
+from typing import Any
 
 import numpy as np
 
+from workbench import _checks
 from workbench._typing import Array
-from workbench.metrics import HybridMetric
+from workbench.blocks.bound import Minimum
+from workbench.blocks.quadratic.atoms import factor_of, of_factor
+from workbench.blocks.regularised import RegularisedSpace
+from workbench.blocks.regularisers.l1 import harm
+from workbench.blocks.space import STIFFEST, into_ball, lifted
+from workbench.metrics import LocalAtoms
 from workbench.metrics.quadratic_forms import laplacian_product, paired_products
-from workbench.problems import HybridProblem
 
-PEAK_CURVATURE = 0.04  # of a term per margin, allowing for the cancelling of its two pairs
-STIFFEST = 1e280
+MAX_STEPPED_FEATURES = 2000
+FLAT = 1e-12  # a direction with a smaller share of the largest moment is one that no pair uses
+TRACE_STIFFNESS, L1_STIFFNESS = 1.0, 1.0  # of the multipliers' penalties; the loss's is about 1
 
 
-class Coordinates:
-    """A point holds N, flattened, and then the scaled weights. (M, v) is `units` times it.
+class MatrixSpace(RegularisedSpace):
+    """x is N, flattened. `units` times it is the matrix in the turned axes."""
 
-    The curvature is taken `around` a metric, by default that of the cold start.
-    """
+    def __init__(self, block: Any, stiffness: Array, point: LocalAtoms) -> None:
+        super().__init__(block)
+        data, self._p = block.data, block.width
+        used, ends = np.unique([data.first, data.second], return_inverse=True)
+        block.require_entries(len(used) * self._p)
+        self._ends, X = ends.reshape(2, -1), _checks.dense(data.rows[used])
+        self._rows = X - np.median(X, axis=0) if len(X) else X
+        self._axes, self._inverse = self._turned(stiffness)
+        self._rows = self._rows @ self._axes
 
-    def __init__(self, problem: HybridProblem, around: HybridMetric | None = None) -> None:
-        self._problem, self._p, pairs = problem, problem.n_features, problem.pairs
-        diagonal, weights = problem.typical_sizes()
-        self._cold = problem.metric(np.diag(np.sqrt(diagonal)), weights)
-        stiffness = _stiffness(problem, around or self._cold)
-        moments = sum(delta.T * stiffness[part] @ delta for part, delta in problem.differences())
-        self._axes = np.linalg.eigh(moments)[1]
-        self._rows = (problem.X - np.median(problem.X, axis=0)) @ self._axes
-        self._ends = pairs.first, pairs.second
+        along = np.zeros(self._p)
+        for part, delta in data.differences():
+            along += stiffness[part] @ ((delta @ self._axes) ** 2) ** 2
+        C = self._axes.T @ self.reg.cost(self._p, False) @ self._axes
+        values = ((factor_of(point) @ self._inverse) ** 2).sum(axis=0)
+        along += self.reg.curvature(C.diagonal(), values, data.zero_loss)
+        if self.reg.is_absent or self.reg.matrix is not None:
+            along += FLAT**2 * along.max() or 1.0
+        self._on_axes = np.minimum(along, STIFFEST) ** -0.25
+        self.units = np.outer(self._on_axes, self._on_axes).ravel()
+        self.costs, self.identity = C.ravel(), np.eye(self._p).ravel()
+        self._whitening = self._whitened()
 
-        along_axes, along_weights = np.zeros(self._p), np.zeros(problem.n_weights)
-        for part, delta in problem.differences():
-            gaps = problem.U[pairs.first[part]] - problem.U[pairs.second[part]]
-            along_axes += stiffness[part] @ ((delta @ self._axes) ** 2) ** 2
-            along_weights += stiffness[part] @ gaps**2
-        self._on_axes = np.minimum(problem.reg_matrix + along_axes, STIFFEST) ** -0.25
-        on_weights = np.minimum(problem.reg_weights + along_weights, STIFFEST) ** -0.5
-        self.units = np.r_[np.outer(self._on_axes, self._on_axes).ravel(), on_weights]
-        ones = np.ones(problem.n_weights)
-        self._centre = np.r_[np.eye(self._p).ravel(), ones]
-        self._ridge = np.r_[np.full(self._p**2, problem.reg_matrix), problem.reg_weights * ones]
+    def _turned(self, stiffness: Array) -> tuple[Array, Array]:
+        """The axes as columns, and the transpose of their inverse."""
+        moments = self._moments(stiffness)
+        # A ridge allows only a rotation.
+        spreads = np.sqrt(np.maximum(moments.diagonal(), 0.0)) * (not self.reg.has_squares)
+        spreads = np.where(spreads > 0, spreads, spreads.max() or 1.0)[:, None]
+        vectors = np.linalg.eigh(moments / (spreads * spreads.T))[1]
+        return vectors / spreads, vectors * spreads
 
-    def _split(self, vector: Array) -> tuple[Array, Array]:
-        return vector[: self._p**2].reshape(self._p, self._p), vector[self._p**2 :]
+    def _whitened(self) -> Array:
+        """W such that the eigenvalues of WᵀGW decide the minimum, for a gradient G in x."""
+        if self.reg.has_squares:
+            return np.diag(1 / self._on_axes)
+        K = self.units * self.costs
+        if self.reg.is_linear and self.reg.bound is None:
+            K = self.reg.price * K + self.slopes(self.block.data.pull)
+        spreads = np.sqrt(np.maximum(self._square(K).diagonal(), 0.0))[:, None]
+        spreads = np.where(spreads > FLAT**0.5 * self.reg.is_absent * spreads.max(), spreads, np.inf)
+        values, vectors = np.linalg.eigh(self._square(K) / spreads / spreads.T)
+        kept = values > FLAT * self.reg.is_absent
+        return vectors[:, kept] / np.sqrt(values[kept]) / spreads
 
-    def _matrix_gradient(self, pair_weights: Array) -> Array:
+    def _square(self, x: Array) -> Array:
+        return x.reshape(self._p, self._p)
+
+    def _moments(self, pair_weights: Array) -> Array:
         G = self._rows.T @ laplacian_product(*self._ends, pair_weights, self._rows)
         return (G + G.T) / 2
 
-    def start(self, metric: HybridMetric | None) -> Array:
-        """The point of a metric. By default M = I and v = 1, shrunk where the data is large."""
-        metric = self._cold if metric is None else metric
-        factor = metric.factor @ self._axes
-        return np.r_[(factor.T @ factor).ravel(), metric.weights] / self.units
+    def coordinates(self, point: LocalAtoms) -> Array:
+        factor = factor_of(point) @ self._inverse / self._on_axes
+        return (factor.T @ factor).ravel()
 
-    def metric(self, point: Array) -> HybridMetric:
-        N, weights = self._split(point)[0], self._split(self.units * point)[1]
-        factor = (_positive_factor(N) * self._on_axes) @ self._axes.T
-        return self._problem.metric(factor, np.maximum(weights, 0.0))
+    def point(self, x: Array) -> LocalAtoms:
+        return of_factor(_positive_factor(self._square(x)) * self._on_axes @ self._axes.T)
 
-    def project(self, point: Array) -> Array:
-        N, weights = self._split(point)
-        factor = _positive_factor(N)
-        return np.r_[(factor.T @ factor).ravel(), np.maximum(weights, 0.0)]
-
-    def distances(self, point: Array) -> Array:
-        M, v = self._split(self.units * point)
-        quadratic = paired_products(self._rows, self._rows @ M, *self._ends)
-        return quadratic + self._problem.weighted_distances(v) + self._problem.fixed_distances
+    def distances(self, x: Array) -> Array:
+        return paired_products(self._rows, self._rows @ self._square(self.units * x), *self._ends)
 
     def slopes(self, pair_weights: Array) -> Array:
-        """The gradient of ⟨pair_weights, d⟩ in (M, v)."""
-        G = self._matrix_gradient(pair_weights)
-        return np.r_[G.ravel(), self._problem.weighted_sums(pair_weights)]
+        return self.units * self._moments(pair_weights).ravel()
 
-    def ridge(self, point: Array) -> float:
-        return float(self._ridge @ (self.units * point - self._centre) ** 2) / 2
+    def prox(self, x: Array, step: float) -> Array:
+        factor = _positive_factor(self._square(x), step * self.barrier)
+        return (factor.T @ factor).ravel()
 
-    def ridge_gradient(self, point: Array) -> Array:
-        return self.units * self._ridge * (self.units * point - self._centre)
+    def log_volume(self, x: Array) -> float:
+        scales = np.log(self._on_axes).sum() + np.linalg.slogdet(self._axes)[1]
+        return float(np.linalg.slogdet(self._square(x))[1] + 2 * scales + self._p)
 
-    def ridge_bend(self, move: Array) -> float:
-        return float(self._ridge @ (self.units * move) ** 2)
-
-    def minimum(self, slopes: Array) -> float:
-        """The least of the ridge plus ⟨slopes, (M, v)⟩, with no regard for rounding."""
-        G, h = self._split(slopes)
-        total = 0.0
-        for values, ridge in (
-            (np.linalg.eigvalsh(G), self._problem.reg_matrix),
-            (h, self._problem.reg_weights),
-        ):
-            cut = np.minimum(values, ridge)
-            total += float(np.sum(cut - cut**2 / (2 * ridge)))
-        return total
+    def estimate(self, x: Array, pair_weights: Array, slopes: Array) -> Minimum:
+        W, is_cone = self._whitening, self.reg.is_linear and self.reg.bound is None
+        G = self._square(slopes + self.force(x) if is_cone else slopes)
+        values = np.linalg.eigvalsh(W.T @ G @ W)
+        if is_cone:
+            return Minimum(0.0, -values.min(initial=0.0) if len(values) else np.inf)
+        if self.reg.bound is not None:
+            return self.reg.at_level(-values.min(initial=0.0))
+        return self.reg.over_vectors(values, 0.0)
 
 
-def _stiffness(problem: HybridProblem, metric: HybridMetric) -> Array:
-    """About the loss's curvature in each pair's distance. A term far from its bend has little."""
-    terms = problem.terms
-    nearness = np.hypot(1, problem.residuals(metric) / (2 * terms.unit)) ** -4
-    curvatures = PEAK_CURVATURE * problem.alpha / terms.unit * terms.weights * nearness
-    return np.add(*terms.pairs.sides(curvatures))
+class _Augmented(MatrixSpace):
+    """The regulariser's Moreau envelope, at a point that the last multipliers shift."""
+
+    has_multipliers = True
+    _stiffness: float
+    _multipliers: Any = 0.0
+
+    @abstractmethod
+    def _size(self, x: Array) -> float: ...
+
+    def penalty(self, x: Array) -> float:
+        return self.reg.price * self._size(x)
+
+    def shrinkage(self, x: Array) -> float:
+        size, bound = self._size(x), self.reg.bound
+        return 1.0 if bound is None or size <= bound else bound / size
+
+    def drift(self, x: Array) -> float:
+        change = self.force(x) - self._multipliers
+        return float(change @ change) / (2 * self._stiffness)
+
+    def renew(self, x: Array) -> None:
+        self._multipliers = self.force(x)
 
 
-def _positive_factor(N: Array) -> Array:
+class TraceBallSpace(_Augmented):
+    _stiffness = TRACE_STIFFNESS
+
+    def _size(self, x: Array) -> float:
+        return float(self.costs @ (self.units * x))
+
+    def force(self, x: Array) -> Array:
+        normal, shifted = self.units * self.costs, x + self._multipliers / self._stiffness
+        excess = max(self._size(shifted) - self.reg.bound, 0.0)
+        return self._stiffness * excess / (normal @ normal or 1.0) * normal
+
+
+class L1Space(_Augmented):
+    """The axes stay those of the columns, in which the penalty is entry by entry."""
+
+    _stiffness = L1_STIFFNESS
+
+    def _turned(self, stiffness: Array) -> tuple[Array, Array]:
+        return np.eye(self._p), np.eye(self._p)
+
+    def _size(self, x: Array) -> float:
+        return float(self.units @ np.abs(x))
+
+    def force(self, x: Array) -> Array:
+        shifted, units = x + self._multipliers / self._stiffness, self.units
+        if self.reg.bound is None:
+            limits = self.reg.price * units
+            return np.clip(self._stiffness * shifted, -limits, limits)
+        inside = into_ball(units * np.abs(shifted), units**2, self.reg.bound) / units
+        return self._stiffness * (shifted - np.sign(shifted) * inside)
+
+    def estimate(self, x: Array, pair_weights: Array, slopes: Array) -> Minimum:
+        # At the optimum the whole gradient is PSD, and is the Z of the witness.
+        F = (_positive_factor(self._square(slopes + self.force(x))) / self._on_axes).T
+        level = harm(self._square(slopes / self.units) - F @ F.T).max(initial=0.0)
+        return self.reg.at_level(float(level))._replace(witness=F)
+
+
+def space_of(block: Any, stiffness: Array, point: LocalAtoms) -> MatrixSpace:
+    reg = block.regulariser
+    kind = L1Space if reg.has_absolute else MatrixSpace if reg.bound is None else TraceBallSpace
+    return kind(block, stiffness, point)
+
+
+def _positive_factor(N: Array, barrier: float = 0.0) -> Array:
     values, vectors = np.linalg.eigh(N)
+    values = lifted(values, barrier)
     return (vectors[:, values > 0] * np.sqrt(values[values > 0])).T

@@ -16,9 +16,9 @@ from workbench import _rounding
 from workbench._readonly import locked
 from workbench._threads import kernel, map_blocks, map_items, vector_kernel
 from workbench._typing import CSR, Array, Matrix
-from workbench.metrics.neighbours import csr_parts, squared_euclidean
+from workbench.metrics.neighbours import csr_parts
 from workbench.metrics.quadratic_forms import laplacian_product
-from workbench.problems.atoms import from_parts
+from workbench.blocks.quadratic.atoms import from_parts
 
 MAX_STORED_ENTRIES = 20_000_000
 PAIRS_PER_TASK = 1 << 15
@@ -42,17 +42,8 @@ class Differences(ABC):
         """e such that each computed G_ij is within √(e_i·e_j) of the exact one."""
         return self.doubt * self.sizes(weights)
 
-    def norm_sizes(self) -> Array:
-        """At least (‖x_first‖ + ‖x_second‖)², to which the error of `squared_norms` is relative."""
-        norms = self._squared.sum(axis=0)
-        return 2 * (norms[self.first] + norms[self.second])
-
     def _degrees(self, weights: Array) -> Array:
         return row_totals(self.first, self.second, locked(weights), self.X.shape[0])
-
-    def squared_norms(self) -> Array:
-        """‖δ_q‖² for each pair."""
-        return squared_euclidean(self.X, self.X)(self.first, self.second)
 
     @abstractmethod
     def squares(self, vectors: CSR, scales: Array) -> Matrix:
@@ -118,11 +109,6 @@ class SparseDifferences(Differences):
             n_pairs,
             PAIRS_PER_TASK,
         )
-
-    def squared_norms(self) -> Array:
-        ones = np.ones(self.X.shape[1])
-        shared = np.concatenate([from_parts(one, len(ones)) @ ones for _, one in self._products])
-        return np.maximum(self.norm_sizes() / 2 - 2 * shared, 0.0)
 
     def squares(self, vectors: CSR, scales: Array) -> Matrix:
         gaps = sparse.csr_array(from_parts(vectors, self.X.shape[1]) @ self.Xt @ self._incidence)

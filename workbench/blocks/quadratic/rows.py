@@ -1,11 +1,5 @@
-"""The pair distances of atoms, as a matrix that is never stored.
+"""The pair distances of rank-one atoms, computed from the rows each time."""
 
-Hundreds of atoms on a few features fill hundreds of megabytes with their distances. The features
-fit in the cache, so it is quicker to compute from them each time.
-"""
-
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -13,31 +7,11 @@ import numpy as np
 from workbench._readonly import locked
 from workbench._threads import kernel, map_blocks, vector_kernel
 from workbench._typing import CSR, Array, Matrix
-from workbench.domains.differences import PAIRS_PER_TASK, row_totals
+from workbench.blocks.hull import ComputedRows
+from workbench.blocks.quadratic.atoms import from_parts
+from workbench.blocks.quadratic.differences import PAIRS_PER_TASK, row_totals
 from workbench.metrics.neighbours import csr_parts
 from workbench.metrics.quadratic_forms import laplacian_product, paired_products, subtract
-from workbench.problems import Coverage
-from workbench.problems.atoms import from_parts
-
-COMPUTED_FROM_PAIRS = 50_000
-TILE = 512
-
-
-class ComputedRows(ABC):
-    """Atoms × pairs. `rows @ pair_weights` and `weights @ rows` work as on an array."""
-
-    shape: tuple[int, int]
-    __array_ufunc__ = None  # so that NumPy leaves `weights @ rows` to us
-
-    @abstractmethod
-    def columns(self, pairs: Array) -> Matrix:
-        """The distances of these pairs, as pairs × atoms."""
-
-    @abstractmethod
-    def __matmul__(self, pair_weights: Array) -> Array: ...
-
-    @abstractmethod
-    def __rmatmul__(self, weights: Array) -> Array: ...
 
 
 class QuadraticRows(ComputedRows):
@@ -100,42 +74,6 @@ class SparseRows(ComputedRows):
         return norms[self._first] + norms[self._second] - 2 * products
 
 
-class CoverageRows(ComputedRows):
-    """`scale` times each atom's extension at each column of z. The atom None has none."""
-
-    def __init__(self, z: Array, scale: float, atoms: Sequence[Coverage | None]) -> None:
-        listed = [atom or Coverage((0,)) for atom in atoms]
-        self._z, self.shape = z, (len(atoms), z.shape[1])
-        self._scales = scale * np.array([atom is not None for atom in atoms])
-        self._atoms = (
-            np.cumsum([0, *(len(atom.features) for atom in listed)]),
-            np.array([i for atom in listed for i in atom.features], np.int64),
-            np.array([atom.rank for atom in listed], np.int64),
-        )
-
-    def toarray(self) -> Array:
-        return coverage_rows(self._z, self._atoms, self._scales)
-
-    def columns(self, pairs: Array) -> Array:
-        z = locked(self._z.take(pairs, axis=1))
-        return coverage_rows(z, self._atoms, self._scales).T
-
-    def __matmul__(self, pair_weights: Array) -> Array:
-        def add(part: slice) -> Array:
-            return coverage_sums(self._z, self._atoms, part.start, pair_weights[part])
-
-        return self._scales * np.sum(map_blocks(add, self.shape[1], PAIRS_PER_TASK), axis=0)
-
-    def __rmatmul__(self, weights: Array) -> Array:
-        result, scaled = np.zeros(self.shape[1]), self._scales * weights
-
-        def add(part: slice) -> None:
-            add_coverage(self._z, self._atoms, scaled, part.start, result[part])
-
-        map_blocks(add, self.shape[1], PAIRS_PER_TASK)
-        return result
-
-
 @kernel
 def squared_differences(X: CSR, width: int, first: Array, second: Array) -> CSR:
     """(X[first] − X[second])², entry by entry."""
@@ -185,63 +123,3 @@ def product_sums(X: CSR, width: int, first: Array, second: Array, weights: Array
     return result
 
 
-# Atom a has the features members[starts[a]:starts[a + 1]] and the rank ranks[a].
-Atoms = tuple[Array, Array, Array]
-
-
-@vector_kernel
-def _extend(z: Array, atoms: Atoms, a: int, start: int, out: Array) -> None:
-    """Atom a's extension at the columns from `start` on."""
-    starts, members, ranks = atoms
-    own, stop = members[starts[a] : starts[a + 1]], start + out.size
-    first, last = z[own[0], start:stop], z[own[-1], start:stop]
-    for q in range(out.size):
-        out[q] = max(first[q], last[q])
-    for i in own[1:-1]:
-        other = z[i, start:stop]
-        if ranks[a] == 2:  # the top two of three
-            for q in range(out.size):
-                out[q] = (out[q] + max(min(first[q], last[q]), other[q])) / 2
-        else:
-            for q in range(out.size):
-                out[q] = max(out[q], other[q])
-
-
-@vector_kernel
-def coverage_rows(z: Array, atoms: Atoms, scales: Array) -> Array:
-    rows = np.empty((scales.size, z.shape[1]))
-    for a in range(scales.size):
-        row, scale = rows[a], scales[a]
-        _extend(z, atoms, a, 0, row)
-        for q in range(row.size):
-            row[q] *= scale
-    return rows
-
-
-@vector_kernel
-def coverage_sums(z: Array, atoms: Atoms, start: int, weights: Array) -> Array:
-    """For each atom, the weighted sum of its extensions at the columns from `start` on."""
-    sums, held = np.zeros(atoms[2].size), np.empty(TILE)
-    for at in range(0, weights.size, TILE):
-        own = weights[at : at + TILE]
-        for a in range(sums.size):
-            _extend(z, atoms, a, start + at, held[: own.size])
-            total = 0.0
-            for q in range(own.size):
-                total += own[q] * held[q]
-            sums[a] += total
-    return sums
-
-
-@vector_kernel
-def add_coverage(z: Array, atoms: Atoms, weights: Array, start: int, out: Array) -> None:
-    """The adjoint of `coverage_sums`."""
-    held = np.empty(TILE)
-    for at in range(0, out.size, TILE):
-        own = out[at : at + TILE]
-        for a in range(weights.size):
-            weight = weights[a]
-            if weight != 0:
-                _extend(z, atoms, a, start + at, held[: own.size])
-                for q in range(own.size):
-                    own[q] += weight * held[q]

@@ -1,0 +1,5 @@
+"""The block whose value is a matrix."""
+
+from workbench.blocks.matrix.block import Matrix
+
+__all__ = ["Matrix"]
