@@ -77,7 +77,8 @@ class Quantity(ABC):
     is_nonneg = True
 
     def __init__(self, block: Any, units: Array) -> None:
-        self.block, self.units, self.size = block, units, len(units)
+        self.block, self.position = block, block.data.position
+        self.units, self.size = units, len(units)
 
     @abstractmethod
     def enclose(self, point: Any) -> tuple[Array, Array]:

@@ -109,6 +109,8 @@ class Placement(ReadOnly):
 
     def densified(self) -> "Placement":
         """The same, with dense rows."""
+        if not sparse.issparse(self.columns.table):
+            return self
         other = self._draft()
         other.columns = Columns(self.columns.on, _checks.dense(self.rows))
         return other._seal()

@@ -1,6 +1,5 @@
 """A researcher's constraints and penalties, as a problem with a certificate of its own."""
 
-from workbench.extensions import formulation, routes, verification  # noqa: F401  (they register it)
 from workbench.extensions.hard_margin import hard_margin
 from workbench.extensions.problem import ExtendedProblem, InfeasibleError, extend
 

@@ -19,10 +19,11 @@ from scipy import sparse
 from workbench import _rounding
 from workbench._checks import dense
 from workbench._typing import Array, Matrix
-from workbench.certificates import AdditionsWitness
-from workbench.domains.tilt import Tilt
+from workbench.blocks import sums
+from workbench.blocks.bound import Tilt
 from workbench.extensions.nodes import Largest, Node, Norm, Squares, node_of
 from workbench.extensions.sketch import Sketch
+from workbench.problems import AdditionsWitness
 
 ATOM_OPERATIONS = 256  # that cvxpy is allowed for one value or gradient, beyond its length
 NO_GRADIENT = (cp.real, cp.imag, cp.cummax)  # cvxpy has none for these, or a wrong one
@@ -42,6 +43,7 @@ class Additions:
     """`penalty` has one row. `rows` must be at most 0, or equal to 0 where `is_equality`."""
 
     def __init__(self, sketch: Sketch) -> None:
+        self._blocks = sketch.problem.blocks
         self.nodes: list[Node] = []
         self._outputs: list[Any] = []
         self._arguments: list[Any] = []
@@ -52,7 +54,7 @@ class Additions:
         self.is_equality = np.repeat(np.array(is_equality, bool), [row.size for row in rows])
 
         used = {v.id for one in (*penalties, *rows, *self._arguments) for v in one.variables()}
-        self.quantities = [one for one in sketch.quantities if one.variable.id in used]
+        self.quantities = [one for one in sketch.used if one.variable.id in used]
         variables = [*(one.variable for one in self.quantities), *self._outputs]
         if used - {variable.id for variable in variables}:
             raise ValueError(
@@ -138,9 +140,12 @@ class Additions:
             if not node.is_smooth and not (squared[own].all() and _is_round(node))
         ]
 
-    def coordinates(self, feasible_set: Any, metric: Any) -> tuple[Array, Array]:
-        """v at a metric, and its errors."""
-        found = [one.enclose(feasible_set, metric) for one in self.quantities]
+    def coordinates(self, points: list[Any]) -> tuple[Array, Array]:
+        """v at the blocks' points, and its errors."""
+        found = [
+            sums.enclose(self._blocks, points) if one is None else one.enclose(points[one.position])
+            for *_, one in self.quantities
+        ]
         values, errors = (np.concatenate([[], *(one[k] for one in found)]) for k in (0, 1))
         return values, errors
 
@@ -212,14 +217,19 @@ class Additions:
                 return -np.inf, Tilt()
             constants.append(found.constant)
             size += found.constant_size + pull_back(argument, found.slopes, found.sizes)
-        tilt, unpaid = self.tilt(weights, self.doubt * sizes)
-        return _rounding.sum_below(*constants, -self.doubt * size, -unpaid), tilt
+        constant = _rounding.sum_below(*constants, -self.doubt * size)
+        return constant, self.tilt(weights, self.doubt * sizes)
 
-    def tilt(self, slopes: Array, errors: Array) -> tuple[Tilt, float]:
-        """A linear function of the coordinates as oracles take it, and what its errors can cost."""
+    def tilt(self, slopes: Array, errors: Array) -> Tilt:
+        """A linear function, as blocks take it, that is at most any with slopes within the errors."""
         tilt = Tilt()
-        parts = zip(self.quantities, self.spans, strict=True)
-        return tilt, sum(one.add_to(tilt, slopes[own], errors[own]) for one, own in parts)
+        for (*_, one), own in zip(self.quantities, self.spans, strict=True):
+            if one is None:
+                tilt.pairs = slopes[own] - errors[own]
+            else:
+                before = tilt.own.get(one.position)
+                tilt.own[one.position] = one.tilted(before, slopes[own], errors[own])
+        return tilt
 
 
 def _is_round(node: Node) -> bool:

@@ -9,8 +9,6 @@ from workbench.extensions.problem import extend
 from workbench.formulations import Formulation
 from workbench.problems import TripletProblem
 
-NAMES = ("distance", "shared", "f", "mu", "M", "v")  # that a formulation and `extend` share
-
 
 def as_problem(model: Formulation) -> TripletProblem:
     """The model's problem, extended by what has joined its objective and its constraints."""
@@ -18,8 +16,9 @@ def as_problem(model: Formulation) -> TripletProblem:
     constraints = _added(model.constraints, model.own_constraints, "constraints")
     if not penalties and not constraints:
         return model.problem
-    places: list[Any] = [(getattr(model, name, None), name, None) for name in NAMES]
-    places += [(M, "local", region) for region, M in enumerate(getattr(model, "local", ()))]
+    places: list[Any] = [(model.distance, None, "distance")]
+    for position, piece in enumerate(model.pieces):
+        places += [(expression, position, name) for expression, name in piece.unknowns()]
     return extend(model.problem, Edits(penalties, constraints, places))
 
 
@@ -27,12 +26,13 @@ def as_problem(model: Formulation) -> TripletProblem:
 class Edits:
     """Writes a formulation's additions again on another model.
 
-    Each of the `places` is an expression of the formulation, its name, and any position under it.
+    Each of the `places` is an expression of the formulation, any position among the model's
+    `values`, and any name under that.
     """
 
     penalties: list[Any]
     constraints: list[Any]
-    places: list[tuple[Any, str, int | None]]
+    places: list[tuple[Any, int | None, str | None]]
 
     def __call__(self, model: Any) -> None:
         model.add_constraint(*(self._moved(one, model) for one in self.constraints))
@@ -40,9 +40,10 @@ class Edits:
             model.add_penalty(self._moved(penalty, model))
 
     def _moved(self, node: Any, model: Any) -> Any:
-        for expression, name, position in self.places:
+        for expression, position, name in self.places:
             if node is expression:
-                return getattr(model, name) if position is None else getattr(model, name)[position]
+                owner = model if position is None else model.values[position]
+                return owner if name is None else getattr(owner, name)
         return node.copy([self._moved(arg, model) for arg in node.args]) if node.args else node
 
 

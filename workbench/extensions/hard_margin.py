@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from workbench._interrupts import carrying
+from workbench.blocks.options import paths
 from workbench.extensions.problem import ExtendedProblem, InfeasibleError, extend
 from workbench.problems import TripletProblem
 from workbench.solvers.auto import solve_automatically
@@ -19,7 +20,7 @@ def hard_margin(problem: TripletProblem) -> ExtendedProblem:
 
     Parameters
     ----------
-    problem : LEMLProblem, SCLMProblem, HybridProblem or ExtendedProblem
+    problem : Problem
         Its loss is not used.
 
     Returns
@@ -33,11 +34,10 @@ def hard_margin(problem: TripletProblem) -> ExtendedProblem:
         `problem`, is above 0, and `write_proof` takes the two.
     """
     hinge = problem.replace(loss="hinge")
-    free = getattr(hinge, "base", hinge)  # an added penalty is no missed margin
-    free = free.replace(**dict.fromkeys({"reg", "pull"} & set(problem.option_names), 0.0))
+    free = _unpenalised(getattr(hinge, "base", hinge))  # a penalty is no missed margin
     with carrying():
         found = solve_automatically(free, TOLERANCE)
-    if found.lower_bound > 0:
+    if found.lower_bound > 0 and not any(map(_is_penalised, free.blocks)):
         shares = free.terms.weights * found.multipliers
         worst = np.argsort(-shares, kind="stable")[: min(np.count_nonzero(shares), 5)].tolist()
         raise InfeasibleError(
@@ -48,6 +48,22 @@ def hard_margin(problem: TripletProblem) -> ExtendedProblem:
             found,
         )
     return extend(hinge, meet_every_margin)
+
+
+def _unpenalised(problem: Problem) -> Problem:
+    """The problem without its pull, and without each set function's regulariser."""
+    prices = {path: 0.0 for path, value in paths(problem.options) if _is_price(path, value)}
+    return problem.replace(**prices)
+
+
+def _is_price(path: str, value: Any) -> bool:
+    return path.rpartition("__")[2] in ("reg", "pull") and isinstance(value, float)
+
+
+def _is_penalised(block: Any) -> bool:
+    """Then a bound above 0 shows no missed margin, and `extend` decides."""
+    reg = getattr(block, "regulariser", None)
+    return not block.is_built_in or (reg is not None and reg.price > 0)
 
 
 def meet_every_margin(model: Any) -> None:

@@ -7,7 +7,8 @@ import numpy as np
 
 from workbench._typing import Array
 from workbench.extensions.additions import Additions
-from workbench.formulations.base import dual_of
+from workbench.blocks.piece import dual_of, value_of
+from workbench.problems import AdditionsWitness
 
 
 class Lifted(NamedTuple):
@@ -18,21 +19,25 @@ class Lifted(NamedTuple):
     constraints: list[Any]
     rows: list[tuple[Array, Any]]
     links: list[tuple[Any, Array]]
+    row_sizes: Array
+    n_coordinates: int
 
-    def multipliers(self, row_sizes: Array) -> Array:
-        y = np.zeros(len(row_sizes))
+    def witness(self) -> AdditionsWitness:
+        """What the duals give, after a solve."""
+        y = np.zeros(len(self.row_sizes))
         for at, constraint in self.rows:
-            y[at] = dual_of(constraint) / row_sizes[at]
-        return y
-
-    def slopes(self) -> Array:
-        return np.concatenate([[], *(dual_of(link) / units for link, units in self.links)])
+            y[at] = dual_of(constraint) / self.row_sizes[at]
+        slopes = np.concatenate([[], *(dual_of(link) / units for link, units in self.links)])
+        return AdditionsWitness(value_of(self.point)[: self.n_coordinates], y, slopes)
 
 
 def lift(additions: Additions, model: Any, row_sizes: Array, room: Any = 0) -> Lifted:
     """Each inequality is met with `room` to spare, as a share of its size."""
-    parts = [one.within(model) for one in additions.quantities] or [cp.Constant(np.zeros(1))]
-    point, n = cp.hstack(parts), additions.n_coordinates
+    parts = [
+        model.distance if one is None else one.within(model.pieces[one.position])
+        for *_, one in additions.quantities
+    ]
+    point, n = cp.hstack(parts or [cp.Constant(np.zeros(1))]), additions.n_coordinates
     outputs: list[Any] = []
 
     def applied(affine: Any, at: Any = slice(None)) -> Any:
@@ -67,4 +72,5 @@ def lift(additions: Additions, model: Any, row_sizes: Array, room: Any = 0) -> L
     if len(at := np.flatnonzero(~additions.is_equality)):
         rows.append((at, applied(additions.rows, at) / row_sizes[at] + room <= 0))
     constraints += [*(link for link, _ in links), *(row for _, row in rows)]
-    return Lifted(point, cp.sum(applied(additions.penalty)), constraints, rows, links)
+    penalty = cp.sum(applied(additions.penalty))
+    return Lifted(point, penalty, constraints, rows, links, row_sizes, n)

@@ -7,21 +7,25 @@ from typing import Any, Self
 import cvxpy as cp
 import numpy as np
 
-from workbench import _display
 from workbench._checks import TooLargeError
 from workbench._typing import Array
-from workbench.certificates import FeasibleSet, feasible_set_of
+from workbench._readonly import frozen
+from workbench.extensions.added import Added
 from workbench.extensions.additions import Additions
 from workbench.extensions.lifting import lift
-from workbench.extensions.sketch import Sketch, sketch_of
+from workbench.extensions.sketch import Sketch
 from workbench.formulations import formulate
-from workbench.problems import Regulariser, TripletProblem
-from workbench.problems.base import Reading
+from workbench.problems import Problem
+from workbench.problems.verifier import require_as_defined
 from workbench.solvers import SolverError, backends
 
 # An equality holds to this share of its size. So does an inequality that no metric meets strictly.
 TOLERANCE = 1e-8
 RESIZINGS = 8
+BORROWED = (
+    *("option_names", "symbols", "metric", "metric_of", "points_of"),
+    *("witness_of", "witnesses_in", "read"),
+)
 INTERIOR_SETTINGS = {"tol_feas": 1e-11, "tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11}
 
 
@@ -47,11 +51,12 @@ def extend(problem: TripletProblem, additions: Callable[[Any], Any]) -> "Extende
 
     Parameters
     ----------
-    problem : LEMLProblem, SCLMProblem, HybridProblem or ExtendedProblem
+    problem : Problem
     additions : callable
-        It gets a model with the cvxpy expressions `distance`, and `shared` and `local` (SCLM),
-        `value`, `f` and `mu` (LEML) or `M` and `v` (hybrid), and calls its `add_constraint` and
-        `add_penalty`. It is called again for each copy of the problem, and must then add the same.
+        It gets a model with the cvxpy expressions `distance` and `values`, one per block, and
+        calls its `add_constraint` and `add_penalty`. A named problem's model also has `shared` and
+        `local` (SCLM), `value`, `f` and `mu` (LEML) or `M` and `v` (hybrid). The function is called
+        again for each copy of the problem, and must then add the same.
 
     Returns
     -------
@@ -75,22 +80,6 @@ def extend(problem: TripletProblem, additions: Callable[[Any], Any]) -> "Extende
     return ExtendedProblem(problem, additions)
 
 
-class AddedPenalty(Regulariser):
-    """A problem's own regulariser, and the penalties that were added to it."""
-
-    def __init__(self, original: FeasibleSet, additions: Additions) -> None:
-        self._original, self._additions = original, additions
-        self.least = original.least if additions.is_nonneg else -np.inf
-
-    def value(self, metric: Any) -> float:
-        signal = self._additions.forward(self._additions.coordinates(self._original, metric)[0])
-        return self._original.problem.penalty(metric) + float(self._additions.penalty(signal)[0])
-
-    def value_above(self, metric: Any) -> float:
-        added = self._additions.above(*self._additions.coordinates(self._original, metric))[0]
-        return float(np.nextafter(self._original.penalty_above(metric) + added, np.inf))
-
-
 class ExtendedProblem(TripletProblem):
     """What `extend` returns. It also has the attributes of its `base`, the original problem.
 
@@ -102,21 +91,20 @@ class ExtendedProblem(TripletProblem):
         Functions of a model, which add to it.
     """
 
-    has_additions = True
-
     def __init__(self, base: Any, *writers: Callable[[Any], Any]) -> None:
-        sketch = _written(base, writers)
-        self.base, self.writers = sketch.problem, writers
-        self._original = feasible_set_of(self.base)
-        if type(self._original) is FeasibleSet:
-            raise TypeError(f"extend cannot add to {type(base).__name__}'s own feasible set.")
+        if not isinstance(base, Problem):
+            raise TypeError(f"extend takes a problem; got {type(base).__name__}.")
+        require_as_defined(base)
+        self.base, self.writers, sketch = base, writers, _written(base, writers)
         self._additions = additions = Additions(sketch)
-        self._counts = len(sketch.added_constraints), len(sketch.added_penalties)
-        self.alpha, self.regulariser = base.alpha, AddedPenalty(self._original, additions)
         self.row_sizes = additions.row_sizes(np.zeros(additions.n_coordinates))
         self.allowances = np.zeros(len(self.row_sizes))
         if len(self.row_sizes):
             self._anchor = self._innermost()
+        counts = len(sketch.added_constraints), len(sketch.added_penalties)
+        self.added = Added(additions, frozen(self.row_sizes), frozen(self.allowances), counts)
+        # These have defaults, so `__getattr__` would not find the base's own.
+        vars(self).update({name: getattr(base, name) for name in BORROWED})
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__") or "base" not in vars(self):
@@ -148,7 +136,7 @@ class ExtendedProblem(TripletProblem):
         for _ in range(RESIZINGS):  # a row can be far smaller where it holds than at 0
             found, before = self._roomiest(model), self.row_sizes
             if found is not None:
-                point = self._additions.coordinates(self._original, self.base.repair(found))[0]
+                point = self._coordinates(self.base.repair(found))
                 self.row_sizes = np.minimum(before, self._additions.row_sizes(point))
             if (self.row_sizes > before / 10).all():
                 break
@@ -179,10 +167,13 @@ class ExtendedProblem(TripletProblem):
             raise InfeasibleError(f"{fault}. Loosen them, or the problem's own limits.")
         return None if room.value is None else model.metric()
 
+    def _coordinates(self, metric: Any) -> Array:
+        return self._additions.coordinates(self.base.points_of(metric))[0]
+
     def _excess(self, metric: Any) -> Array:
         """At least each added row's excess, at the metric and at its exact stand-in."""
-        points = [metric, self._original.stand_in(metric)]
-        enclosed = (self._additions.coordinates(self._original, one) for one in points)
+        exact = [block.stand_in(point) for block, point in self.base.each(metric)]
+        enclosed = map(self._additions.coordinates, [self.base.points_of(metric), exact])
         return np.max([self._additions.above(*one)[1] for one in enclosed], axis=0)
 
     def meets_additions(self, metric: Any) -> bool:
@@ -204,7 +195,7 @@ class ExtendedProblem(TripletProblem):
         return self._anchor
 
     def _breaches(self, metric: Any) -> Array:
-        point = self._additions.coordinates(self._original, self.base.repair(metric))[0]
+        point = self._coordinates(self.base.repair(metric))
         return self._additions.excess(self._additions.forward(point)) - self.allowances
 
     def violation(self, metric: Any) -> float:
@@ -214,29 +205,21 @@ class ExtendedProblem(TripletProblem):
         own = self.base.relative_violation(metric, lost)
         return float((self._breaches(metric) / self.row_sizes).max(initial=own))
 
-    def violation_scale(self, metric: Any) -> float:
-        return self.base.violation_scale(metric)
-
     def least_metric(self) -> Any:
         return self.repair(self.base.least_metric())
 
-    def read(self, answer: Any) -> Reading:
-        return self.base.read(answer)
+    def penalty(self, metric: Any) -> float:
+        signal = self._additions.forward(self._coordinates(metric))
+        return self.base.penalty(metric) + float(self._additions.penalty(signal)[0])
 
-    def pair_distances(self, metric: Any) -> Array:
-        return self.base.pair_distances(metric)
+    @property
+    def labels(self) -> list[str]:
+        return self.base.labels
 
     def collapse_reason(self, metric: Any) -> str | None:
         if (reason := self.base.collapse_reason(metric)) is None:
             return None
         return f"the additions may force that. Without them it happens when {reason}"
-
-    @property
-    def obstacle(self) -> str:
-        """What keeps the additions from being a smooth penalty, if anything."""
-        if len(self.allowances):
-            return "a constraint"
-        return " and ".join(f"the atom {name}" for name in sorted(set(self._additions.kinks)))
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -255,9 +238,6 @@ class ExtendedProblem(TripletProblem):
     def options(self) -> dict[str, Any]:
         return self.base.options
 
-    def _set_options(self, **options: Any) -> None:
-        raise NotImplementedError  # `replace` builds the whole problem again
-
     def replace(self, **changes: Any) -> Self:
         return type(self)(self.base.replace(**changes), *self.unchanged_writers())
 
@@ -266,15 +246,8 @@ class ExtendedProblem(TripletProblem):
         other.base = self.base.with_slopes(u, margin)
         return other._seal()
 
-    def _summary(self) -> str:
-        constraints, penalties = self._counts
-        return f"{constraints} added constraint(s) and {penalties} added penalty term(s)"
-
-    def _repr_html_(self) -> str:
-        return f"{self.base._repr_html_()}<p>With {_display.text(self._summary())}.</p>"
-
     def __repr__(self) -> str:
-        return f"ExtendedProblem({self.base!r}, with {self._summary()})"
+        return f"ExtendedProblem({self.base!r}, with {self.added})"
 
 
 def _solve(program: cp.Problem) -> str:
@@ -299,7 +272,7 @@ def _require_same(now: Array, then: Array) -> None:
 
 
 def _written(base: Any, writers: tuple[Any, ...]) -> Sketch:
-    sketch = sketch_of(base)
+    sketch = Sketch(base)
     for write in writers:
         _write(write, sketch)
     return sketch

@@ -1,27 +1,30 @@
-"""What is minimised: the two problems, and the parts of their objectives. No solver code."""
+"""What is minimised, and the verifier that bounds its optimum. No solver code."""
 
-from workbench.problems.atoms import Coverage, RankOne
-from workbench.problems.base import TripletProblem
+from workbench.problems.certificate import AdditionsWitness, Certificate, FactorWitness
+from workbench.problems.checking import check_block
 from workbench.problems.comparisons import PairTerms, pair_terms
 from workbench.problems.hybrid import HybridProblem
 from workbench.problems.leml import LEMLProblem
 from workbench.problems.losses import Loss
-from workbench.problems.regularisers import Regulariser
+from workbench.problems.problem import Problem
 from workbench.problems.sclm import SCLMProblem
 from workbench.problems.terms import Terms
 from workbench.problems.triplets import neighbor_triplets, random_triplets
+from workbench.problems.verifier import Verifier
 
 __all__ = [
-    "Coverage",
+    "AdditionsWitness",
+    "Certificate",
+    "FactorWitness",
     "HybridProblem",
     "LEMLProblem",
     "Loss",
     "PairTerms",
-    "RankOne",
-    "Regulariser",
+    "Problem",
     "SCLMProblem",
     "Terms",
-    "TripletProblem",
+    "Verifier",
+    "check_block",
     "neighbor_triplets",
     "pair_terms",
     "random_triplets",

@@ -1,5 +1,6 @@
 """The evidence behind a lower bound."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,9 +20,10 @@ class Certificate:
     ----------
     multipliers : array of shape (T,)
         A slope u of the loss for each term.
-    witness : TableWitness, FactorWitness or AdditionsWitness, optional
-        Multipliers of the constraints, where the feasible set has no atoms to enumerate: LEML
-        above order 3 or without monotonicity, SCLM's PSD L1 ball, and any extended problem.
+    witness : tuple, TableWitness, FactorWitness or AdditionsWitness, optional
+        Multipliers of the constraints, where a set has no atoms to enumerate: a set function above
+        order 3 or without monotonicity, a PSD matrix under L1, and any extended problem. A
+        `Problem` has a tuple with an entry for each block.
     """
 
     multipliers: Array
@@ -38,6 +40,26 @@ class Certificate:
 
 
 @dataclass(frozen=True, eq=False)
+class FactorWitness:
+    """For each region a matrix F with one row per feature, so that Z = FFᵀ is PSD as it stands.
+
+    For M ⪰ 0 in the L1 ball, ⟨G, M⟩ ≥ ⟨G − Z, M⟩, which the worst entry of G − Z bounds.
+
+    Parameters
+    ----------
+    factors : sequence of arrays
+        Each region's F.
+    """
+
+    factors: Sequence[Array]
+
+    def __post_init__(self) -> None:
+        factors = [np.array(F, dtype=np.float64, ndmin=2) for F in self.factors]
+        usable = tuple(frozen(np.where(np.abs(F) < 1e150, F, 0.0)) for F in factors)
+        object.__setattr__(self, "factors", usable)
+
+
+@dataclass(frozen=True, eq=False)
 class AdditionsWitness:
     """Where and how to bound an extended problem's additions from below.
 
@@ -50,8 +72,8 @@ class AdditionsWitness:
     slopes : array
         For the nodes' arguments in turn, the slopes that a solver's duals suggest, or
         empty.
-    inner : TableWitness or FactorWitness, optional
-        The witness for the original feasible set.
+    inner : object, optional
+        The witness for the original problem.
     """
 
     point: Array

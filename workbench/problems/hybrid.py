@@ -1,34 +1,44 @@
 """The hybrid problem, which is ours and in neither paper: the sum of their two metrics."""
 
-from typing import Any
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from workbench import _checks, _clock, _display, _rounding
+from workbench import _checks, blocks
 from workbench._readonly import frozen_matrix
-from workbench._threads import blocks
 from workbench._typing import Array, Matrix, Rows
-from workbench.metrics import CompositionalMetric, HybridMetric, Metric, kernels
-from workbench.problems.atoms import eigen_atoms
-from workbench.problems.base import Reading, TripletProblem
+from workbench.blocks import Block, Fixed, Ridge, Weights
+from workbench.blocks.matrix.space import MAX_STEPPED_FEATURES as MAX_FEATURES
+from workbench.blocks.placement import Columns
+from workbench.blocks.quadratic.atoms import factor_of, of_factor
+from workbench.metrics import HybridMetric
 from workbench.problems.comparisons import PairTerms
 from workbench.problems.losses import Loss
-from workbench.problems.regularisers import Ridge
+from workbench.problems.problem import Problem
 
-MAX_FEATURES = 2000
 MAX_DENSE_ENTRIES = 100_000_000  # of X or U, if it is given sparse
-PAIRS_PER_BLOCK = 2048
 
 
-class HybridProblem(TripletProblem):
+def _weights_in(values: Any) -> Any:
+    if len(values) == 1 or values[1] is None:
+        raise ValueError("This problem has no U, and so no model.v.")
+    return values[1]
+
+
+class HybridProblem(Problem):
     """Learn a full matrix M ⪰ 0 on the features X, and weights v ≥ 0 on other columns U.
 
         minimise  reg_matrix/2·‖M − I‖² + reg_weights/2·‖v − 1‖²
                   + alpha·Σ_t ℓ(margin_t + d²(i, j) − d²(i, k))
 
         where     d²(x, y) = (x − y)ᵀM(x − y) + Σ_k v_k·|U_k(x) − U_k(y)|
+
+    Its blocks are `Matrix`, and `Weights` and `Fixed` if they have columns. Its metrics are
+    `HybridMetric`s, which take X, U and `fixed` side by side.
 
     Parameters
     ----------
@@ -59,8 +69,10 @@ class HybridProblem(TripletProblem):
     """
 
     option_names = ("margin", "alpha", "loss", "reg_matrix", "reg_weights", "weights", "pull")
-    has_atoms = False
-    regulariser: Ridge
+    symbols: ClassVar[dict[str, Callable[[Any], Any]]] = {
+        "M": lambda values: values[0],
+        "v": _weights_in,
+    }
 
     def __init__(
         self,
@@ -87,19 +99,21 @@ class HybridProblem(TripletProblem):
         self._set_data(_densified(X, "X"), triplets)
         self.U = _densified(_columns(U, X.shape[0], "U"), "U")
         self._fixed = frozen_matrix(_columns(fixed, X.shape[0], "fixed"))
-        self.fixed_distances, self.fixed_errors = np.zeros((2, len(self.pairs)))
-        if width := self._fixed.shape[1]:
-            plain, pairs = CompositionalMetric.euclidean(width), self.pairs
-            found = plain.enclose(self.fixed, pairs.first, pairs.second, None)
-            self.fixed_distances, self.fixed_errors = found
+        tables = self.X, self.U, self.fixed
+        ends = np.cumsum([0, *(table.shape[1] for table in tables)]).tolist()
+        self._on = [tuple(range(*both)) for both in pairwise(ends)]  # among the columns of `rows`
+        self._columns = [Columns(*both) for both in zip(self._on, tables, strict=True)]
         self._construct({name: given[name] for name in HybridProblem.option_names})
 
-    def _set_options(self, **given: Any) -> None:
-        self._set_loss(given["margin"], given["loss"], given["weights"], given["pull"])
-        self.alpha = _checks.size(given["alpha"], "alpha", positive=True)
-        self.reg_matrix = _checks.size(given["reg_matrix"], "reg_matrix", positive=True)
-        self.reg_weights = _checks.size(given["reg_weights"], "reg_weights", positive=True)
-        self.regulariser = Ridge(self.reg_matrix, self.reg_weights)
+    def _blocks_of(self, options: dict[str, Any]) -> Sequence[Block]:
+        self.reg_matrix = _checks.size(options["reg_matrix"], "reg_matrix", positive=True)
+        self.reg_weights = _checks.size(options["reg_weights"], "reg_weights", positive=True)
+        every = [
+            blocks.Matrix(Ridge(self.reg_matrix, center=1), on=self._on[0]),
+            Weights(Ridge(self.reg_weights, center=1), power=1, on=self._on[1]),
+            Fixed(on=self._on[2]),
+        ]
+        return [block for block in every if block.on]
 
     @property
     def fixed(self) -> Matrix:
@@ -110,8 +124,8 @@ class HybridProblem(TripletProblem):
         return int(self.U.shape[1])
 
     @property
-    def n_parameters(self) -> int:
-        return self.n_features * (self.n_features + 1) // 2 + self.n_weights
+    def labels(self) -> list[str]:
+        return [label for label, on in zip(("M", "v", "fixed"), self._on, strict=True) if on]
 
     @property
     def rows(self) -> Matrix:
@@ -125,94 +139,10 @@ class HybridProblem(TripletProblem):
         """The metric with M = factorᵀ·factor and v = weights."""
         return HybridMetric(factor, weights, self._fixed.shape[1])
 
-    def least_metric(self) -> HybridMetric:
-        return self.metric(np.empty((0, self.n_features)), np.zeros(self.n_weights))
+    def metric_of(self, points: Sequence[Any]) -> HybridMetric:
+        return self.metric(factor_of(points[0]), points[1] if self.n_weights else ())
 
-    def between(self, start: HybridMetric, end: HybridMetric, share: float) -> HybridMetric:
-        """The metric at this share of the way."""
-        factor = np.vstack([np.sqrt(1 - share) * start.factor, np.sqrt(share) * end.factor])
-        return self.metric(factor, (1 - share) * start.weights + share * end.weights)
-
-    def differences(self) -> Any:
-        """Each block of pairs, with x − y for its pairs."""
-        X, pairs = self.X, self.pairs
-        for part in blocks(len(pairs), PAIRS_PER_BLOCK):
-            _clock.checkpoint()
-            yield part, X[pairs.first[part]] - X[pairs.second[part]]
-
-    def weighted_distances(self, weights: Array) -> Array:
-        """Σ_k v_k·|U_k(x) − U_k(y)| for each pair."""
-        ends = self.pairs.first, self.pairs.second
-        return kernels.cityblock_distances(self.U, self.U, *ends, weights)
-
-    def weighted_sums(self, pair_weights: Array) -> Array:
-        """The adjoint of `weighted_distances`."""
-        return kernels.cityblock_sums(self.U, self.pairs.first, self.pairs.second, pair_weights)
-
-    def typical_sizes(self) -> tuple[Array, Array]:
-        """Entries of M's diagonal and of v, none above 1, that put pairs about a margin apart."""
-        squares = sum((delta**2).sum(axis=0) for _, delta in self.differences())
-        sums = self.weighted_sums(np.ones(len(self.pairs)))
-        whole = self.terms.unit * len(self.pairs)
-        return whole / np.maximum(squares, whole), whole / np.maximum(sums, whole)
-
-    def read(self, answer: Any) -> Reading:
-        """A metric, or the pair (M, v). Without U, v may be None."""
-        if isinstance(answer, Metric):
-            return super().read(answer)
-        p, k, form = self.n_features, self.n_weights, "A hybrid answer is a metric, or (M, v)"
-        if not isinstance(answer, tuple | list) or len(answer) != 2:
-            raise ValueError(f"{form}; got {type(answer).__name__}.")
-        M = _checks.as_matrix(answer[0], "M")
-        v = _checks.finite(() if answer[1] is None else answer[1], "v")
-        if M.shape != (p, p) or v.size != k or (k and k not in v.shape):
-            raise ValueError(f"{form}, of shapes {(p, p)} and {(k,)}; got {M.shape} and {v.shape}.")
-        M, v = _checks.dense(M), v.ravel()
-        quadratic = np.concatenate([(d @ M * d).sum(axis=1) for _, d in self.differences()])
-        distances = quadratic + self.weighted_distances(v) + self.fixed_distances
-        return Reading(*self.from_matrix(M, v), distances)
-
-    def from_matrix(self, given: Array, v: Array) -> tuple[HybridMetric, float]:
-        """The metric of M and v, and how far they were outside their cones."""
-        M = (given + given.T) / 2
-        atoms = eigen_atoms(M, np.sqrt(self.typical_sizes()[0]))
-        factor = atoms.vectors.toarray() * np.sqrt(atoms.weights)[:, None]
-        lost = max(0.0, np.abs(given - M).max(), -np.linalg.eigvalsh(M)[0], -v.min(initial=0))
-        return self.metric(factor, np.maximum(v, 0.0)), float(lost)
-
-    def pair_distances(self, metric: HybridMetric) -> Array:
-        self._check_fits(metric)
-        squares = [((delta @ metric.factor.T) ** 2).sum(axis=1) for _, delta in self.differences()]
-        rest = self.weighted_distances(metric.weights)
-        return np.concatenate(squares) + rest + self.fixed_distances
-
-    def enclose(self, metric: HybridMetric) -> tuple[Array, Array]:
-        """The metric's d² on each pair, and how far rounding can have moved it."""
-        self._check_fits(metric)
-        L, doubt = metric.factor.T, _rounding.gamma(self.n_features + 2)
-        squares, errors = np.empty((2, len(self.pairs)))
-        for part, delta in self.differences():
-            images, slips = delta @ L, doubt * (np.abs(delta) @ np.abs(L))
-            squares[part] = (images**2).sum(axis=1)
-            errors[part] = (slips * (2 * np.abs(images) + slips)).sum(axis=1)
-        distances = squares + self.weighted_distances(metric.weights) + self.fixed_distances
-        sums = _rounding.gamma(len(metric.factor) + self.n_weights + 6) * distances
-        return distances, 1.01 * (errors + self.fixed_errors) + sums
-
-    def violation(self, metric: HybridMetric) -> float:
-        self._check_fits(metric)
-        return float(max(0.0, -metric.weights.min(initial=0)))
-
-    def violation_scale(self, metric: HybridMetric) -> float:
-        size = (metric.factor**2).sum() + metric.weights.sum()
-        return float(max(size, self.typical_sizes()[0].min()))
-
-    def repair(self, metric: HybridMetric) -> HybridMetric:
-        """Any factor gives a PSD matrix. A new object checks what a caller may have changed."""
-        self._check_fits(metric)
-        return self.metric(metric.factor, np.maximum(metric.weights, 0.0))
-
-    def _check_fits(self, metric: Any) -> None:
+    def points_of(self, metric: Any) -> list[Any]:
         widths = self.n_features, self.n_weights, self._fixed.shape[1]
         is_hybrid = isinstance(metric, HybridMetric)
         if not is_hybrid or (metric.factor.shape[1], len(metric.weights), metric.n_fixed) != widths:
@@ -220,9 +150,18 @@ class HybridProblem(TripletProblem):
                 f"This problem needs a HybridMetric with {widths[0]} features, {widths[1]} weights "
                 f"and {widths[2]} fixed columns; got {metric!r}."
             )
+        points = of_factor(metric.factor), metric.weights, np.array([1.0, metric.n_fixed])
+        return [point for point, on in zip(points, self._on, strict=True) if on]
 
-    def _repr_html_(self) -> str:
-        return _display.hybrid_html(self)
+    def values_in(self, answer: Any) -> list[Any]:
+        """(M, v). Without U, v may be None, or M may stand alone."""
+        if not self.n_weights and not isinstance(answer, tuple | list):
+            answer = answer, None
+        if not isinstance(answer, tuple | list) or len(answer) != 2:
+            raise ValueError(f"A hybrid answer is a metric, or (M, v); got {type(answer).__name__}.")
+        if not self.n_weights and answer[1] is not None and np.size(answer[1]):
+            raise ValueError("A hybrid answer has v only if the problem has U.")
+        return [value for value, on in zip([*answer, None], self._on, strict=True) if on]
 
 
 def _columns(given: Any, n_rows: int, name: str) -> Matrix:

@@ -2,26 +2,46 @@
 
 For any slopes u of the loss, with g = α·Sᵀ(w∘u) + pull the weight on each pair,
 
-    optimum ≥ α·Σ_t w_t·(u_t·b_t − ℓ*(u_t)) + min over θ in C of [R(θ) + ⟨g, d(θ)⟩],
+    optimum ≥ α·Σ_t w_t·(u_t·b_t − ℓ*(u_t)) + Σ_b min over θ in C_b of [R_b(θ) + ⟨g, d_b(θ)⟩],
 
-and the objective at any point of C is at least the optimum. Each number is moved outwards by all
-that rounding can have moved it, so both bounds hold in exact arithmetic.
+and the objective at any feasible point is at least the optimum. Each number is moved outwards by
+all that rounding can have moved it, so both bounds hold in exact arithmetic.
+
+A block may stretch its penalty and its pull by 1 + s to make its minimum finite. No part of the
+objective is negative, so that raises the objective by at most the largest such factor, and the
+bound is divided by it.
 """
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from workbench import _rounding
+from workbench._threads import map_blocks
 from workbench._typing import Array
-from workbench.certificates.certificate import Certificate
-from workbench.certificates.feasible_set import feasible_set_of
-from workbench.domains import Domain
-from workbench.problems import TripletProblem
+from workbench.blocks import sums
+from workbench.blocks.bound import UNBOUNDED, Linear, Minimum
+from workbench.blocks.workspace import Workspace
+from workbench.problems.certificate import Certificate
+from workbench.problems.problem import Problem
 
 # Of one term: its loss or conjugate, its weight, and its share of the sum.
 TERM_DOUBT = _rounding.gamma(4 * _rounding.LIBRARY_CALL + _rounding.TOTAL)
+THREADED_FROM_FEATURES = 400
+FAINT_SLOPE = 1e-6  # of the steepest; an interior point leaves such a trace on terms that are met
+# The methods that say what the objective is. Only `blocks` reach the solvers.
+DEFINITIONS = ("objective", "penalty", "pair_distances", "residuals", "total_loss")
+
+
+class Dual(NamedTuple):
+    """The `bound` that the slopes u prove, with the `witness` and each block's share."""
+
+    bound: float
+    u: Array
+    witness: Any
+    shares: list[Minimum]
 
 
 class Verifier:
@@ -29,7 +49,7 @@ class Verifier:
 
     Parameters
     ----------
-    problem : TripletProblem
+    problem : Problem
 
     Attributes
     ----------
@@ -37,14 +57,18 @@ class Verifier:
         The best lower bound so far.
     certificate : Certificate
         The evidence for it.
+    workspace : Workspace
+        Its hulls, for a solver that shows them to no user's code.
     """
 
-    def __init__(self, problem: TripletProblem) -> None:
-        self.problem, self._set = problem, feasible_set_of(problem)
+    def __init__(self, problem: Problem) -> None:
+        require_as_defined(problem)
+        self.problem, self.workspace, self._added = problem, Workspace(problem), problem.added
         # Steeper slopes could overflow in an oracle, and lose the atom that decides the bound.
         safe = 1 / (_rounding.UNDERFLOW * max(problem.alpha * problem.terms.weights.max(), 1.0))
         self._steepest = min(problem.loss_function.max_slope, safe)
-        self._bound = self._set.least
+        self._is_nonneg = self._added is None or self._added.is_nonneg
+        self._bound = 0.0 if self._is_nonneg else -np.inf
         self._certificate = Certificate(np.zeros(len(problem.terms)))
 
     @property
@@ -57,52 +81,107 @@ class Verifier:
 
     def objective(self, metric: Any) -> float:
         """At least the optimum, and at least F at this metric, which `problem.repair` gave."""
-        stand_in = self._set.stand_in(metric)
-        points = [metric] if stand_in is metric else [metric, stand_in]
-        return max(map(self._objective_above, points)) + self._set.surplus(metric)
+        problem, points = self.problem, self.problem.points_of(metric)
+        is_trusted = type(getattr(problem, "base", problem)).repair is Problem.repair
+        exact = [
+            block.stand_in(point if is_trusted else block.repair(point))
+            for block, point in zip(problem.blocks, points, strict=True)
+        ]
+        is_same = all(x is y for x, y in zip(exact, points, strict=True))
+        return max(map(self._objective_above, [points] if is_same else [points, exact]))
 
-    def _objective_above(self, metric: Any) -> float:
+    @np.errstate(over="ignore", invalid="ignore")
+    def _objective_above(self, points: list[Any]) -> float:
         problem, terms = self.problem, self.problem.terms
-        distances, errors = self._set.enclose(metric)
+        distances, errors = sums.enclose(problem.blocks, points)
         losses = problem.loss_function.value(terms.residuals_above(distances, errors))
         loss = problem.alpha * _rounding.total(terms.weights * losses) * (1 + TERM_DOUBT)
         if losses.any() or problem.loss_function.value(np.zeros(1))[0] > 0:
             loss += _rounding.UNDERFLOW  # only a loss that is flat below 0 is ever exactly 0
-        penalties = self._set.penalty_above(metric), terms.pull_above(distances, errors)
-        objective = _rounding.sum_above(loss, *penalties)
+        penalties = [block.penalty_above(x) for block, x in zip(problem.blocks, points, strict=True)]
+        if self._added is not None:
+            penalties.append(self._added.above(points))
+        pull = terms.pull_above(distances, errors)
+        objective = _rounding.sum_above(loss, pull, *filter(None, penalties))
         return np.inf if np.isnan(objective) else objective
 
     def needs_witness(self, certificate: Certificate) -> bool:
         """Whether this certificate lacks a witness that only a solver can find."""
-        return self._set.needs(certificate.witness)
+        witness = certificate.witness
+        if self._added is not None:
+            if not self._added.fits(witness):
+                return True
+            witness = witness.inner
+        parts = zip(self.problem.blocks, self.problem.witnesses_in(witness), strict=True)
+        return any(block.needs(own) for block, own in parts)
 
     def offer(self, multipliers: Array, witness: Any = None) -> float:
         """The bound that this evidence proves, which is kept if it is the best so far."""
-        u = self.as_slopes(multipliers)
-        return self._keep(u, *self.minimum(u, witness))
-
-    def minimum(self, u: Array, witness: Any = None) -> tuple[float, Any]:
-        """At most the minimum over C in the bound, and the witness that shows it."""
-        weights, errors = self.problem.terms.pair_weights_below(u, self.problem.alpha)
-        minimum, witness = self._set.minimum(u, weights, witness)
-        return minimum - self._set.shortfall(errors), witness
+        return self._keep(self.dual(multipliers, witness)).bound
 
     def search(
         self, multipliers: Array, counts: Sequence[int], witness: Any = None
     ) -> list[list[Any]]:
-        """Offer these multipliers, and return about `counts` of each block's best atoms.
+        """Offer these multipliers, and return about `counts` of the best atoms of each hull.
 
         This is Frank-Wolfe's exact oracle call, so that no solve pays for one twice.
         """
-        u = self.as_slopes(multipliers)
-        weights, errors = self.problem.terms.pair_weights_below(u, self.problem.alpha)
-        found = self._set.search(u, weights, counts, witness)
-        self._keep(u, found.minimum - self._set.shortfall(errors), found.witness)
-        return found.atoms
+        positions = [hull.block.data.position for hull in self.workspace.hulls]
+        found = self.dual(multipliers, witness, dict(zip(positions, counts, strict=True)))
+        self._keep(found)
+        return [list(found.shares[k].atoms) for k in positions]
 
-    def lend_domain(self) -> Domain:
-        """The domain that `search` uses, for a solver that shows it to no user's code."""
-        return self._set.domain
+    def dual(
+        self, multipliers: Array, witness: Any = None, counts: dict[int, int] | None = None
+    ) -> Dual:
+        """What this evidence proves. Where a cone makes that nothing, slopes nearby are tried."""
+        u = self.as_slopes(multipliers)
+        found = first = self._dual(u, witness, counts or {})
+        is_faint = (u > 0) & (u < FAINT_SLOPE * u.max())
+        if is_faint.any() and any(share.value == -np.inf for share in found.shares):
+            found = self._dual(u * ~is_faint, witness, {})
+        # An added penalty that can be negative allows no stretch. Smaller slopes need none.
+        for factor in () if self._is_nonneg else (2, 4, 16):
+            if stretch := max(share.stretch for share in found.shares):
+                found = self._dual(found.u / (1 + factor * stretch + 1e-12), witness, {})
+        both = zip(found.shares, first.shares, strict=True)
+        return found._replace(shares=[own._replace(atoms=other.atoms) for own, other in both])
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def _dual(self, u: Array, witness: Any, counts: dict[int, int]) -> Dual:
+        problem, terms, constant = self.problem, self.problem.terms, 0.0
+        linear, inner = Linear(u, *terms.pair_weights_below(u, problem.alpha)), witness
+        if self._added is not None:
+            witness, constant, linear = self._added.below(witness, linear)
+            inner = witness.inner
+        shares = self._shares(linear, problem.witnesses_in(inner), counts)
+        inner = problem.witness_of([share.witness for share in shares])
+        witness = inner if self._added is None else replace(witness, inner=inner)
+
+        heights, conjugates = u * terms.offsets, problem.loss_function.conjugate(u)
+        size = terms.weights @ (np.abs(heights) + np.abs(conjugates))
+        height = _rounding.total(terms.weights * (heights - conjugates)) - TERM_DOUBT * size
+        parts = filter(None, [constant, *(share.value for share in shares)])
+        bound = _rounding.sum_below(problem.alpha * height, *parts, -_rounding.UNDERFLOW)
+        if stretch := max(share.stretch for share in shares):
+            bound = _rounding.sum_below(bound / (1 + stretch)) if self._is_nonneg else -np.inf
+        return Dual(float(bound) if bound < np.inf else -np.inf, u, witness, shares)
+
+    def _shares(self, linear: Linear, witnesses: list[Any], counts: dict[int, int]) -> list[Minimum]:
+        blocks, work = self.problem.blocks, self.workspace
+
+        def prove(part: slice) -> list[Minimum]:
+            own = range(len(blocks))[part]
+            return [blocks[k].prove(work, linear, witnesses[k], counts.get(k, 0)) for k in own]
+
+        is_wide = self.problem.n_features >= THREADED_FROM_FEATURES
+        is_threaded = is_wide and all(one.is_built_in for one in blocks) and len(work.hulls) > 1
+        parts = map_blocks(prove, len(blocks), 1 if is_threaded else len(blocks))
+        return [  # an overflow proves nothing
+            one if one.value < np.inf and one.stretch < np.inf else UNBOUNDED._replace(atoms=one.atoms)
+            for part in parts
+            for one in part
+        ]
 
     def as_slopes(self, multipliers: Array) -> Array:
         """Any multipliers, moved into the range of the loss's slopes."""
@@ -114,15 +193,18 @@ class Verifier:
             )
         return np.minimum(np.fmax(u, 0.0), self._steepest)  # fmax also turns NaN into 0
 
-    def _keep(self, u: Array, minimum: float, witness: Any) -> float:
-        problem, terms = self.problem, self.problem.terms
-        heights, conjugates = u * terms.offsets, problem.loss_function.conjugate(u)
-        with np.errstate(over="ignore", invalid="ignore"):
-            size = terms.weights @ (np.abs(heights) + np.abs(conjugates))
-            constant = _rounding.total(terms.weights * (heights - conjugates)) - TERM_DOUBT * size
-        bound = _rounding.sum_below(problem.alpha * constant, minimum, -_rounding.UNDERFLOW)
-        if not bound < np.inf:  # an overflow proves nothing
-            return -np.inf
-        if bound > self._bound:
-            self._bound, self._certificate = float(bound), Certificate(u, witness)
-        return float(bound)
+    def _keep(self, found: Dual) -> Dual:
+        if found.bound > self._bound:
+            self._bound, self._certificate = found.bound, Certificate(found.u, found.witness)
+        return found
+
+
+def require_as_defined(problem: Problem) -> None:
+    """Refuse a subclass that says something else than its blocks do."""
+    kind = type(getattr(problem, "base", problem))
+    for name in DEFINITIONS:
+        if getattr(kind, name) is not getattr(Problem, name):
+            raise TypeError(
+                f"{kind.__name__} overrides {name}, which the solvers would not optimise. Add a "
+                "penalty with wb.extend, or pass a Loss or a Block of your own."
+            )

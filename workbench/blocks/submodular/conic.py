@@ -1,5 +1,6 @@
 """LEML's linear program, over the values of f."""
 
+from abc import ABC, abstractmethod
 from typing import Any
 
 import cvxpy as cp
@@ -7,107 +8,98 @@ import numpy as np
 
 from workbench import _checks
 from workbench._typing import Array
-from workbench.certificates import TableWitness
-from workbench.formulations.base import Formulation, check_entries, dual_of, value_of
-from workbench.metrics import LovaszMetric, SetFunction, subsets
-from workbench.problems import LEMLProblem, leml_matrices as matrices
+from workbench.blocks.piece import Piece, check_entries, dual_of, value_of
+from workbench.blocks.submodular import matrices
+from workbench.blocks.submodular.table import TableWitness
+from workbench.metrics import SetFunction, subsets
 
 MAX_ALL_PAIRS_FEATURES = 9
 MAX_ELEMENTARY_FEATURES = 14
 USE_FRANK_WOLFE = "Use 'auto' or 'corrective-fw', or fewer triplets."
 
 
-class ValueFormulation(Formulation):
+class FunctionPiece(Piece, ABC):
+    """It is its own `value`: a call gives f(subset), as a cvxpy expression."""
+
+    block: Any
+
+    def __call__(self, subset: Any) -> Any:
+        members = np.zeros((self.block.n_features, 1))
+        members[list(subsets.as_subset(subset, self.block.n_features))] = 1.0
+        return self.values_on(members)[0]
+
+    @abstractmethod
+    def values_on(self, members: Array) -> Any:
+        """f on the sets that the columns of `members` mark."""
+
+
+class ValuePiece(FunctionPiece):
     """Eq. 17 in the variable `f`, which has one value per bit mask.
 
     Submodularity is asked of every pair of sets ("full", Table 3), or of the "elementary" squares
     f(S+i) + f(S+j) ≥ f(S+i+j) + f(S), which imply the rest.
-
-    Parameters
-    ----------
-    problem : LEMLProblem
-    name : {"full", "elementary"}
     """
 
-    def __init__(self, problem: LEMLProblem, name: str) -> None:
-        self.name = self.form = _checks.choice(
-            name, "constraints", ("full", "elementary", "mobius")
-        )
-        self._check_size(problem)
-        super().__init__(problem)
-        self._duals_of: dict[str, Any] = {}
-        m, r, alpha = problem.n_features, problem.regulariser.table(), problem.alpha
-        margin, near, far = problem.terms.offsets, problem.pairs.near, problem.pairs.far
-        lovasz = matrices.value_design(problem.squared_differences())
+    def __init__(self, block: Any, form: str) -> None:
+        self.block, self.form = block, form
+        m, r = block.n_features, block.set_cost.table()
+        lovasz = matrices.value_design(block.squared_differences())
         self.f = f = cp.Variable(1 << m, name="f")
+        self._rows: dict[str, Any] = {}
 
-        self._define_distances(lovasz @ f)  # Eq. 15
-        residuals = margin + self.distance[near] - self.distance[far]  # Eq. 13
-        self.objective = r @ f + alpha * self._loss(residuals) + self._pull()  # Eq. 17
-        self.constraints += [*self._submodular(f), f[0] == 0, f[1:] >= 0, f[1:] <= 1]
+        if m > 1:  # Eq. 10
+            submodular = matrices.all_pairs_rows if form == "full" else matrices.elementary_rows
+            self._rows["squares"] = submodular(m) @ f <= 0
+        box = [f[0] == 0, f[1:] >= 0, f[1:] <= 1]
 
         # What the paper's program leaves out.
-        if problem.monotone:
-            self._duals_of["gains"] = matrices.last_gain_rows(m) @ f >= problem.floor / m
-            self.constraints.append(self._duals_of["gains"])
-        if problem.normalized:
-            self.constraints.append(f[-1] == 1)
-        if problem.effective_order < m:
-            self._duals_of["order"] = matrices.order_rows(m, problem.effective_order) @ f == 0
-            self.constraints.append(self._duals_of["order"])
-
-    def _submodular(self, f: Any) -> list[Any]:
-        """Eq. 10."""
-        if (m := self.problem.n_features) == 1:
-            return []
-        rows = matrices.all_pairs_rows if self.name == "full" else matrices.elementary_rows
-        self._duals_of["squares"] = rows(m) @ f <= 0
-        return [self._duals_of["squares"]]
-
-    def _check_size(self, problem: LEMLProblem) -> None:
-        m = problem.n_features
-        if problem.family == "coverage":
-            raise ValueError("family='coverage' needs constraints='mobius'.")
-        if self.name == "full" and m > MAX_ALL_PAIRS_FEATURES:
-            raise _checks.TooLargeError(
-                f"constraints='full' on {m} features has about 4^{m}/2 rows; the limit is "
-                f"{MAX_ALL_PAIRS_FEATURES} features. Use 'elementary' or 'mobius'."
-            )
-        if m > MAX_ELEMENTARY_FEATURES:
-            raise _checks.TooLargeError(
-                f"constraints='elementary' on {m} features has 2^{m} variables; the limit is "
-                f"{MAX_ELEMENTARY_FEATURES} features. Use 'mobius' up to order 3, or 'auto'."
-            )
-        check_entries(len(problem.pairs) * m, "The distances", USE_FRANK_WOLFE)
-
-    def value(self, subset: Any) -> Any:
-        """f(subset), as a cvxpy expression."""
-        return self.f[subsets.mask_of(subsets.as_subset(subset, self.problem.n_features))]
+        if block.monotone:
+            self._rows["gains"] = matrices.last_gain_rows(m) @ f >= block.floor / m
+        if block.normalized:
+            box.append(f[-1] == 1)
+        if block.effective_order < m:
+            self._rows["order"] = matrices.order_rows(m, block.effective_order) @ f == 0
+        super().__init__(self, lovasz @ f, [*self._rows.values(), *box], r @ f)  # Eqs. 15 and 17
 
     def values_on(self, members: Array) -> Any:
-        """f on the sets that the columns of `members` mark."""
         return self.f[(2.0 ** np.arange(len(members)) @ members).astype(np.int64)]
 
-    def violation(self) -> float:
-        return float(abs(value_of(self.f)[0]))
+    def unknowns(self) -> list[tuple[Any, str | None]]:
+        return [(self.f, "f")]
 
-    def metric(self) -> LovaszMetric:
-        values = value_of(self.f).copy()
-        values[0] = 0.0
-        return self.problem.metric(SetFunction.from_values(values))
+    def found(self, block: Any) -> tuple[SetFunction, float]:
+        values = value_of(self.f)
+        return SetFunction.from_values(np.r_[0.0, values[1:]]), float(abs(values[0]))
 
-    def _values_at(self, metric: LovaszMetric) -> list[tuple[Any, Array]]:
-        return [(self.f, metric.f.values())]
+    def assign(self, block: Any, point: SetFunction) -> None:
+        self.f.value = point.values()
 
-    def witness(self, u: Array, tilt: Any = None) -> TableWitness | None:
-        problem, m = self.problem, self.problem.n_features
-        if problem.has_atoms:
+    def witness(self, weights: Array, added: Any) -> TableWitness | None:
+        block, m = self.block, self.block.n_features
+        if block.has_atoms:
             return None
         squares, gains, above = (
-            dual_of(self._duals_of[name]) if name in self._duals_of else np.empty(0)
+            dual_of(self._rows[name]) if name in self._rows else np.empty(0)
             for name in ("squares", "gains", "order")
         )
-        if self.name == "full":
+        if self.form == "full":
             squares = matrices.as_elementary(m, np.maximum(squares, 0.0))
-        blind = above @ matrices.order_rows(m, problem.effective_order)
-        return TableWitness.of(problem, squares, gains, blind)
+        blind = above @ matrices.order_rows(m, block.effective_order)
+        return TableWitness.of(block, squares, gains, blind)
+
+
+def check_size(block: Any, form: str | None) -> None:
+    m = block.n_features
+    if block.family == "coverage":
+        raise ValueError("family='coverage' needs constraints='mobius'.")
+    if form == "full" and m > MAX_ALL_PAIRS_FEATURES:
+        raise _checks.TooLargeError(
+            f"constraints='full' on {m} features has about 4^{m}/2 rows; the limit is "
+            f"{MAX_ALL_PAIRS_FEATURES} features. Use 'elementary' or 'mobius'."
+        )
+    if m > MAX_ELEMENTARY_FEATURES:
+        raise _checks.TooLargeError(
+            f"constraints='elementary' on {m} features has 2^{m} variables; the limit is "
+            f"{MAX_ELEMENTARY_FEATURES} features. Use 'mobius' up to order 3, or 'auto'."
+        )
+    check_entries(block.data.n_pairs * m, "The distances", USE_FRANK_WOLFE)

@@ -1,40 +1,17 @@
-"""The regulariser R(θ) of an objective."""
+"""LEML's regulariser, and any other linear function of a set function's values."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from workbench import _rounding
 from workbench._readonly import ReadOnly
 from workbench._typing import Array
-from workbench.metrics import HybridMetric, LovaszMetric, subsets
+from workbench.metrics import SetFunction, subsets
 from workbench.metrics.subsets import Subset
 
 
-class Regulariser(ReadOnly, ABC):
-    """A convex function of the metric. No feasible metric has a value below `least`."""
-
-    least: float = 0.0
-
-    @abstractmethod
-    def value(self, metric: Any) -> float: ...
-
-    @abstractmethod
-    def value_above(self, metric: Any) -> float:
-        """At least the exact value, at any point whose parameters round to this metric's."""
-
-
-class NoRegulariser(Regulariser):
-    def value(self, metric: Any) -> float:
-        return 0.0
-
-    def value_above(self, metric: Any) -> float:
-        return 0.0
-
-
-class SetCost(Regulariser):
+class SetCost(ReadOnly):
     """The linear cost uniform·Σ_S f(S) + Σ_k weights[k]·f(S_k) of a set function.
 
     Column k of `members` marks the set S_k. Since f(S) is the Lovász extension at that column,
@@ -83,35 +60,16 @@ class SetCost(Regulariser):
         listed = _rounding.total(self.weights * self.members.sum(axis=0)) / m
         return scale * (listed + (float(np.ldexp(self.uniform, m - 1)) if self.uniform else 0.0))
 
-    def value(self, metric: LovaszMetric) -> float:
-        listed = self.weights @ metric.f.extension(self.members.T) if len(self.weights) else 0.0
-        return float(listed + (self.uniform * metric.f.total() if self.uniform else 0.0))
+    def value(self, f: SetFunction) -> float:
+        listed = self.weights @ f.extension(self.members.T) if len(self.weights) else 0.0
+        return float(listed + (self.uniform * f.total() if self.uniform else 0.0))
 
-    def value_above(self, metric: LovaszMetric) -> float:
+    def value_above(self, f: SetFunction) -> float:
+        """At least the exact value, at any function whose parameters round to these."""
         if not self.uniform and not len(self.weights):
             return 0.0
         # In absolute values, the terms of a feasible f add up to at most four times its value.
-        operations = 4 * (metric.f.size + len(self.weights) + metric.n_features + 16)
-        return self.value(metric) * (1 + _rounding.gamma(operations)) + _rounding.UNDERFLOW
+        operations = 4 * (f.size + len(self.weights) + f.n_features + 16)
+        return self.value(f) * (1 + _rounding.gamma(operations)) + _rounding.UNDERFLOW
 
 
-class Ridge(Regulariser):
-    """on_matrix/2·‖M − I‖² + on_weights/2·‖v − 1‖², for a hybrid metric."""
-
-    def __init__(self, on_matrix: float, on_weights: float) -> None:
-        self.on_matrix, self.on_weights = on_matrix, on_weights
-
-    def value(self, metric: HybridMetric) -> float:
-        M = metric.matrix()
-        return self._of(M - np.eye(len(M)), metric.weights - 1)
-
-    def value_above(self, metric: HybridMetric) -> float:
-        M = metric.matrix()
-        roots = np.sqrt(M.diagonal())
-        errors = _rounding.gamma(len(metric.factor) + 2) * np.outer(roots, roots)
-        value = self._of(np.abs(M - np.eye(len(M))) + errors, metric.weights - 1)
-        return value * (1 + _rounding.gamma(_rounding.TOTAL + 8)) + _rounding.UNDERFLOW
-
-    def _of(self, matrix: Array, weights: Array) -> float:
-        on_matrix = self.on_matrix * _rounding.total(matrix.ravel() ** 2)
-        return (on_matrix + self.on_weights * _rounding.total(weights**2)) / 2

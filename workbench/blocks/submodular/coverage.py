@@ -13,9 +13,9 @@ from workbench._readonly import locked
 from workbench._rounding import LIBRARY_CALL, lowered
 from workbench._threads import map_blocks, vector_kernel
 from workbench._typing import Array
-from workbench.domains.gradients import LovaszGradient
-from workbench.domains.oracles.base import Answer, ExactOracle, lowest
-from workbench.problems import Coverage
+from workbench.blocks.submodular.gradient import LovaszGradient
+from workbench.blocks.hull import Answer, ExactOracle, lowest
+from workbench.blocks.submodular.atoms import Coverage
 
 PREFIXES_PER_BLOCK = 32
 WORK_PER_TASK = 20_000_000
@@ -29,31 +29,26 @@ class CoverageOracle(ExactOracle):
     """Offers each prefix with its best extensions, which spreads the atoms well."""
 
     def minimise(self, gradient: LovaszGradient, count: int) -> Answer:
-        problem, block = gradient.problem, gradient.block
-        if not problem.has_atoms:
-            raise ValueError(
-                "Coverage atoms do not span this problem's feasible set. Pass family='coverage' "
-                "to the problem to restrict it to them."
-            )
-        m, order, cost = problem.n_features, problem.effective_order, gradient.cost
+        block, hull = gradient.block, gradient.hull
+        m, order, cost = block.n_features, block.effective_order, gradient.cost
         z, weights, active = gradient.z, gradient.weights, np.flatnonzero(gradient.weights)
         if order > 1 and len(active) * m <= MAX_COPIED_ENTRIES:
             z, weights = z.take(active, axis=1), weights[active]
         if len(cost.weights):
             z, weights = np.hstack([z, cost.members]), np.concatenate([weights, cost.weights])
         # Every atom's value is a sum of weights times numbers of at least 0.
-        operations = 2 * len(weights) + problem.power + LIBRARY_CALL + 8
+        operations = 2 * len(weights) + block.power + LIBRARY_CALL + 8
         z = locked(z)  # one type, so one compilation
-        weights = lowered(block.scale * weights, operations)
+        weights = lowered(hull.scale * weights, operations)
 
         def uniform_cost(size: int, rank: int) -> float:
             atom = Coverage(tuple(range(size)), rank)
-            return float(lowered(block.uniform_costs([atom]), 8)[0])
+            return float(lowered(hull.uniform_costs([atom]), 8)[0])
 
         singles = z @ weights + uniform_cost(1, 1)
         found = [(singles[i], Coverage((i,))) for i in lowest(singles, count).tolist()]
         kinds = [(size, 1) for size in range(2, order + 1)]
-        if order == 3 and problem.family == "submodular":
+        if order == 3 and block.family == "submodular":
             kinds.append((3, 2))
         for size, rank in kinds:
             prefixes = _prefixes(m, size - 1)

@@ -16,7 +16,7 @@ import numpy as np
 from workbench._rounding import UNDERFLOW
 from workbench._typing import Array
 from workbench.metrics import SetFunction, subsets
-from workbench.problems.atoms import Coverage, coverage_atoms, coverage_terms
+from workbench.blocks.submodular.atoms import Coverage, coverage_atoms, coverage_terms
 
 TABLE_BITS = 58  # of the largest whole number, which leaves room in int64 for second differences
 
@@ -31,8 +31,8 @@ class ExactFunction:
 
 
 @dataclass(frozen=True)
-class FunctionSet:
-    """The submodular functions from 0 to 1 with these properties. See `LEMLProblem`."""
+class Functions:
+    """The submodular functions from 0 to 1 with these properties. See `Submodular`."""
 
     n_features: int
     order: int
@@ -56,20 +56,24 @@ class FunctionSet:
             terms[i,] = terms.get((i,), 0.0) - self.floor / self.n_features
         return coverage_atoms(terms, rank_two=self.family == "submodular")
 
-    def violation(self, f: SetFunction) -> float:
-        m = self.n_features
-        whole = f(range(m))
-        excess = [0.0, abs(whole - 1) if self.normalized else whole - 1]
+    def violations(self, f: SetFunction) -> dict[str, float]:
+        m, whole = self.n_features, f(range(self.n_features))
+        excess = {"f(V) = 1": abs(whole - 1)} if self.normalized else {"f(V) ≤ 1": whole - 1}
         if self.order < m:
-            excess += [abs(a) for subset, a in f.coverage().items() if len(subset) > self.order]
-        if self.has_atoms:
-            excess += [-weight for weight in self.atom_weights(f).values()]
+            above = (abs(a) for subset, a in f.coverage().items() if len(subset) > self.order)
+            excess["order"] = max(above, default=0.0)
+        if self.has_atoms:  # a feature's own atom holds its last gain, less the floor
+            weights = self.atom_weights(f).items()
+            excess["monotone"] = max(-w for atom, w in weights if len(atom.features) == 1)
+            larger = (-w for atom, w in weights if len(atom.features) > 1)
+            excess[self.family] = max(larger, default=0.0)
         else:
             values = f.values()
-            excess += [-values.min(), values.max() - 1, *_pair_excess(values).values()]
+            excess["0 ≤ f ≤ 1"] = max(-values.min(), values.max() - 1)
+            excess["submodular"] = max(_pair_excess(values).values(), default=0.0)
             if self.is_monotone:
-                excess.append(self.floor / m - _last_gains(values).min())
-        return float(max(excess))
+                excess["monotone"] = self.floor / m - _last_gains(values).min()
+        return {name: float(amount) for name, amount in excess.items()}
 
     def repair(self, f: SetFunction) -> SetFunction:
         """A nearby function that is feasible up to rounding."""

@@ -4,73 +4,60 @@ Only the cost changes from call to call, so HiGHS restarts from its last basis. 
 join as they are violated. The minimum is proved from the duals, not read off the solver.
 """
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from workbench import _clock
-from workbench._checks import TooLargeError
 from workbench._typing import Array, Matrix
-from workbench.domains.gradients import LovaszGradient
-from workbench.domains.oracles.base import Answer, ExactOracle
-from workbench.domains.table import NO_WITNESS, TableWitness
+from workbench.blocks.submodular.gradient import LovaszGradient
+from workbench.blocks.submodular.table import NO_WITNESS, TableWitness
 from workbench.metrics import SetFunction
-from workbench.problems import LEMLProblem, leml_matrices
+from workbench.blocks.submodular import matrices
 
 ALL_ROWS_UP_TO = 12_000
 MAX_FEATURES = 12
 SLICE_SECONDS = 0.5
 
 
-class LinearProgramOracle(ExactOracle):
-    def __init__(self) -> None:
-        self._program: _Program | None = None
+class LinearProgramOracle:
+    def __init__(self, block: Any) -> None:
+        self._block = block
 
-    def minimise(self, gradient: LovaszGradient, count: int) -> Answer:
-        f, witness = self.solve(gradient)
-        return Answer([f], gradient.block.table.minimum(gradient.weights, gradient.cost, witness))
+    @cached_property
+    def _program(self) -> "_Program":
+        return _Program(self._block)
+
+    def __call__(self, gradient: LovaszGradient, count: int) -> list[SetFunction]:
+        return [self.solve(gradient)[0]]
 
     def solve(self, gradient: LovaszGradient) -> tuple[SetFunction, TableWitness]:
         """The best function, and the witness of how low the gradient can go."""
-        problem = gradient.problem
-        if problem.has_atoms:
-            raise ValueError("This problem has a closed-form oracle. Use CoverageOracle.")
-        if problem.n_features > MAX_FEATURES:
-            raise TooLargeError(too_large(problem.n_features))
-        if self._program is None or self._program.problem is not problem:
-            self._program = _Program(problem)
-        values, witness = self._program.solve(
-            gradient.block.table.cost(gradient.weights, gradient.cost)
-        )
-        return SetFunction.from_values(problem.functions.repair_values(values)), witness
-
-
-def too_large(m: int) -> str:
-    return (
-        f"Frank-Wolfe's oracle for this problem is a linear program in 2^{m} variables; the limit "
-        f"is {MAX_FEATURES} features. Use 'auto' or 'splitting'."
-    )
+        cost = gradient.hull.table.cost(gradient.weights, gradient.cost)
+        values, witness = self._program.solve(cost)
+        return SetFunction.from_values(self._block.functions.repair_values(values)), witness
 
 
 class _Program:
     """Its rows are the gains, then those of the order, then the squares as they joined."""
 
-    def __init__(self, problem: LEMLProblem) -> None:
+    def __init__(self, block: Any) -> None:
         import highspy
 
-        self.problem = problem
-        m, order = problem.n_features, problem.effective_order
+        self.block = block
+        m, order = block.n_features, block.effective_order
         self.highs: Any = highspy.Highs()
         self.highs.setOptionValue("output_flag", False)
         self.highs.setOptionValue("presolve", "off")  # it would start again with each slice
         for side in ("primal", "dual"):
             self.highs.setOptionValue(f"{side}_feasibility_tolerance", 1e-10)
-        self.highs.addVars(1 << m, *leml_matrices.value_box(m, problem.normalized))
+        self.highs.addVars(1 << m, *matrices.value_box(m, block.normalized))
 
-        self.n_gains = m if problem.is_monotone else 0
-        self.order_rows = leml_matrices.order_rows(m, order)
-        self.squares, self.joined = leml_matrices.elementary_rows(m), np.empty(0, np.int64)
-        self._add(-leml_matrices.last_gain_rows(m)[: self.n_gains], -np.inf, -problem.floor / m)
+        self.n_gains = m if block.is_monotone else 0
+        self.order_rows = matrices.order_rows(m, order)
+        self.squares, self.joined = matrices.elementary_rows(m), np.empty(0, np.int64)
+        self._add(-matrices.last_gain_rows(m)[: self.n_gains], -np.inf, -block.floor / m)
         self._add(self.order_rows, 0.0, 0.0)
         if self.squares.shape[0] <= ALL_ROWS_UP_TO:
             self._join(np.arange(self.squares.shape[0]))
@@ -110,4 +97,4 @@ class _Program:
         ends = np.cumsum([self.n_gains, self.order_rows.shape[0]])
         gains, above, joined = np.split(-size * np.array(solution.row_dual), ends)
         squares = np.bincount(self.joined, joined, self.squares.shape[0])
-        return values, TableWitness.of(self.problem, squares, gains, above @ self.order_rows)
+        return values, TableWitness.of(self.block, squares, gains, above @ self.order_rows)

@@ -9,56 +9,42 @@ from scipy import sparse
 
 from workbench import _checks
 from workbench._typing import Array
-from workbench.certificates import TableWitness
-from workbench.domains.table import Table
-from workbench.formulations.base import Formulation, check_entries, dual_of, value_of
-from workbench.formulations.leml import MAX_ELEMENTARY_FEATURES, USE_FRANK_WOLFE
-from workbench.metrics import LovaszMetric, SetFunction, subsets
-from workbench.problems import LEMLProblem, leml_matrices as matrices
+from workbench.blocks.piece import check_entries, dual_of, value_of
+from workbench.blocks.submodular import matrices
+from workbench.blocks.submodular.conic import (
+    MAX_ELEMENTARY_FEATURES,
+    USE_FRANK_WOLFE,
+    FunctionPiece,
+)
+from workbench.blocks.submodular.table import TableWitness, ValueTable
+from workbench.metrics import SetFunction, subsets
 
 
-class MobiusFormulation(Formulation):
+class MobiusPiece(FunctionPiece):
     """Proposition 2 in the variable `mu`, which has one coefficient for each set in `sets`.
 
     Up to order 3 a monotone f has a short form. Otherwise rows join as they are violated, so the
-    model is complete only once `add_violated_rows` finds none; `solve` sees to that.
-
-    Parameters
-    ----------
-    problem : LEMLProblem
+    model is complete only once `violated_rows` finds none; `solve` sees to that.
     """
 
-    name = form = "mobius"
+    form = "mobius"
 
-    def __init__(self, problem: LEMLProblem) -> None:
-        entries = len(problem.pairs) * problem.n_parameters
-        check_entries(entries, "The Möbius formulation", USE_FRANK_WOLFE)
-        if not problem.has_atoms and problem.n_features > MAX_ELEMENTARY_FEATURES:
-            raise _checks.TooLargeError(
-                f"Lazy Möbius rows are limited to {MAX_ELEMENTARY_FEATURES} features, and this "
-                f"problem has {problem.n_features}. Use 'auto'."
-            )
-        super().__init__(problem)
-        m, order = problem.n_features, problem.effective_order
+    def __init__(self, block: Any) -> None:
+        self.block, m, order = block, block.n_features, block.effective_order
         self.sets = list(subsets.subsets_up_to(range(m), order))
         self._sizes = np.array([len(subset) for subset in self.sets])
-        margin, near, far = problem.terms.offsets, problem.pairs.near, problem.pairs.far
-        lovasz = matrices.mobius_design(problem.squared_differences(), self.sets)
-        r = problem.regulariser.of_coefficients(self.sets)
+        lovasz = matrices.mobius_design(block.squared_differences(), self.sets)
+        r = block.set_cost.of_coefficients(self.sets)
         self.mu = mu = cp.Variable(len(self.sets), name="mu")
 
-        self._define_distances(lovasz @ mu)  # Eq. 20
-        residuals = margin + self.distance[near] - self.distance[far]  # Eq. 13
-        self.objective = r @ mu + problem.alpha * self._loss(residuals) + self._pull()
-
-        self._whole = cp.sum(mu) == 1 if problem.normalized else cp.sum(mu) <= 1  # f(V)
-        self.constraints.append(self._whole)
-        if problem.is_monotone:  # f(V) − f(V∖i) = Σ_{T ∋ i} μ(T)
-            self._gains = matrices.containment(self.sets[:m], self.sets) @ mu >= problem.floor / m
+        self._whole = cp.sum(mu) == 1 if block.normalized else cp.sum(mu) <= 1  # f(V)
+        super().__init__(self, lovasz @ mu, [self._whole], r @ mu)  # Eq. 20
+        if block.is_monotone:  # f(V) − f(V∖i) = Σ_{T ∋ i} μ(T)
+            self._gains = matrices.containment(self.sets[:m], self.sets) @ mu >= block.floor / m
             self.constraints.append(self._gains)
-        if problem.family == "coverage":
+        if block.family == "coverage":
             self._require_coverage(order)
-        elif problem.has_atoms:
+        elif block.has_atoms:
             self._require_short_form(order)
         else:
             self._start_lazy_rows()
@@ -84,7 +70,7 @@ class MobiusFormulation(Formulation):
 
     def _start_lazy_rows(self) -> None:
         """Bound μ, and start from the rows at the bottom and top of the lattice of sets."""
-        m = self.problem.n_features
+        m = self.block.n_features
         self._masks = np.array([subsets.mask_of(subset) for subset in self.sets])
         self._corners = matrices.elementary_corners(m)
         self._has_square = np.zeros(len(self._corners), bool)
@@ -116,50 +102,43 @@ class MobiusFormulation(Formulation):
         self._ranges.append((chosen, values >= 0, values <= 1))
         self.constraints += self._ranges[-1][1:]
 
-    def add_violated_rows(self) -> bool:
-        if self.problem.has_atoms:
-            return False
-        f, known = self.metric().f.values(), len(self.constraints)
+    def violated_rows(self) -> list[Any]:
+        if self.block.has_atoms:
+            return []
+        f, known = self.found(self.block)[0].values(), len(self.constraints)
         excess = np.where(self._has_square, 0.0, f[self._corners] @ [1, -1, -1, 1])
-        squares = _most_violated(excess, 4 * len(self.sets) + comb(self.problem.n_features, 2))
+        squares = _most_violated(excess, 4 * len(self.sets) + comb(self.block.n_features, 2))
         self._add_squares(squares)
 
         outside = np.where(self._has_range, 0.0, np.maximum(-f, f - 1))
         ranges = _most_violated(outside, len(self.sets))
         self._add_ranges(ranges)
-        self.own_constraints += self.constraints[known:]
-        return len(self.constraints) > known
-
-    def value(self, subset: Any) -> Any:
-        """f(subset), as a cvxpy expression."""
-        members = set(subsets.as_subset(subset, self.problem.n_features))
-        return np.array([members.issuperset(T) for T in self.sets], dtype=np.float64) @ self.mu
+        return self.constraints[known:]
 
     def values_on(self, members: Array) -> Any:
-        """f on the sets that the columns of `members` mark."""
         return sparse.csr_array(matrices.mobius_design(members, self.sets)) @ self.mu
 
-    def metric(self) -> LovaszMetric:
-        m, mu = self.problem.n_features, value_of(self.mu)
-        if self.problem.has_atoms:
-            terms = dict(zip(self.sets, mu, strict=True))
-            return self.problem.metric(SetFunction.from_mobius(terms, m))
-        coefficients = np.zeros(1 << m)
-        coefficients[self._masks] = mu
-        return self.problem.metric(SetFunction.from_mobius(coefficients))
+    def unknowns(self) -> list[tuple[Any, str | None]]:
+        return [(self.mu, "mu")]
 
-    def _values_at(self, metric: LovaszMetric) -> list[tuple[Any, Array]]:
-        terms = metric.f.mobius()
-        return [(self.mu, np.array([terms.get(subset, 0.0) for subset in self.sets]))]
+    def found(self, block: Any) -> tuple[SetFunction, float]:
+        m, mu = block.n_features, value_of(self.mu)
+        if block.has_atoms:
+            return SetFunction.from_mobius(dict(zip(self.sets, mu, strict=True)), m), 0.0
+        return SetFunction.from_mobius(np.bincount(self._masks, mu, 1 << m)), 0.0
 
-    def witness(self, u: Array, tilt: Any = None) -> TableWitness | None:
-        problem, m = self.problem, self.problem.n_features
-        if problem.has_atoms:
+    def assign(self, block: Any, point: SetFunction) -> None:
+        terms = point.mobius()
+        self.mu.value = np.array([terms.get(subset, 0.0) for subset in self.sets])
+
+    def witness(self, weights: Array, added: Any) -> TableWitness | None:
+        block, m = self.block, self.block.n_features
+        if block.has_atoms:
             return None
         squares = np.zeros(len(self._corners))
         for chosen, rows in self._squares:
             squares[chosen] = dual_of(rows)
-        gains = dual_of(self._gains) if problem.is_monotone else np.empty(0)
+        gains = dual_of(self._gains) if block.is_monotone else np.empty(0)
 
         # With the multipliers of the range of f added, what is left of the cost is blind to μ.
         on_mu = np.zeros(1 << m)
@@ -168,12 +147,20 @@ class MobiusFormulation(Formulation):
         left[-1] += dual_of(self._whole)
         for chosen, low, high in self._ranges:
             left[chosen] += dual_of(high) - dual_of(low)
-        table = Table(problem, problem.squared_differences())
-        weights = problem.terms.pair_weights(u, problem.alpha) + (tilt.pairs if tilt else 0.0)
-        left += table.cost(weights, problem.regulariser.plus(tilt.sets if tilt else ()))
+        table = ValueTable(block, block.squared_differences())
+        left += table.cost(weights, block.set_cost.plus(added or ()))
         left += TableWitness(squares, gains, np.empty(0)).of_rows(m)
         left[0] = -left[1:].sum()  # f(∅) = 0 is a constraint too, whose multiplier is free
-        return TableWitness.of(problem, squares, gains, -left)
+        return TableWitness.of(block, squares, gains, -left)
+
+
+def check_size(block: Any, form: str | None) -> None:
+    check_entries(block.data.n_pairs * block.n_parameters, "The Möbius formulation", USE_FRANK_WOLFE)
+    if not block.has_atoms and block.n_features > MAX_ELEMENTARY_FEATURES:
+        raise _checks.TooLargeError(
+            f"Lazy Möbius rows are limited to {MAX_ELEMENTARY_FEATURES} features, and this "
+            f"problem has {block.n_features}. Use 'auto'."
+        )
 
 
 def _most_violated(excess: Array, count: int) -> Array:

@@ -5,7 +5,7 @@ cost. Over the box 0 ≤ f ≤ 1 alone, each value then goes to one end. This ho
 """
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,8 +15,8 @@ from workbench._threads import kernel
 from workbench._typing import Array
 from workbench.metrics import subsets
 from workbench.metrics.walsh import transformed
-from workbench.problems import LEMLProblem, leml_matrices
-from workbench.problems.regularisers import SetCost
+from workbench.blocks.submodular import matrices
+from workbench.blocks.submodular.cost import SetCost
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +45,9 @@ class TableWitness:
             object.__setattr__(self, name, frozen(np.where(usable, values, 0.0)))
 
     @classmethod
-    def of(cls, problem: LEMLProblem, squares: Array, gains: Array, blind: Array) -> Self:
+    def of(cls, block: Any, squares: Array, gains: Array, blind: Array) -> Self:
         """From a vector `blind` that should be orthogonal to every function of the order."""
-        m, order = problem.n_features, problem.effective_order
+        m, order = block.n_features, block.effective_order
         if order == m:
             return cls(squares, gains, np.empty(0))
         return cls(squares, gains, transformed(blind) / (1 << m) * (subsets.sizes(m) > order))
@@ -71,12 +71,12 @@ class TableWitness:
 NO_WITNESS = TableWitness(np.empty(0), np.empty(0), np.empty(0))
 
 
-class Table:
-    """A problem's distances as a matrix on f's values: d = design @ f."""
+class ValueTable:
+    """A block's distances as a matrix on f's values: d = design @ f."""
 
-    def __init__(self, problem: LEMLProblem, z: Array) -> None:
-        self.problem, self.design = problem, leml_matrices.value_design(z)
-        self.low, self.high = map(locked, leml_matrices.value_box(len(z), problem.normalized))
+    def __init__(self, block: Any, z: Array) -> None:
+        self.block, self.design = block, matrices.value_design(z)
+        self.low, self.high = map(locked, matrices.value_box(len(z), block.normalized))
         self._sizes = z.sum(axis=0)
 
     def cost(self, weights: Array, on_sets: SetCost) -> Array:
@@ -85,8 +85,8 @@ class Table:
 
     def minimum(self, weights: Array, on_sets: SetCost, witness: TableWitness) -> float:
         """At most ⟨cost(weights, on_sets), f⟩ for every feasible f."""
-        problem, m = self.problem, self.problem.n_features
-        if not problem.is_monotone and witness.gains.any():
+        block, m = self.block, self.block.n_features
+        if not block.is_monotone and witness.gains.any():
             witness = replace(witness, gains=np.empty(0))
         gains = witness.gains
         steps = m * m + _rounding.TOTAL + 8  # that any one number passes through from here on
@@ -96,14 +96,14 @@ class Table:
         cost += witness.of_rows(m)
         size = 4 * witness.squares.sum() + 3 * gains.sum()
         if len(witness.walsh):
-            above = witness.walsh * (subsets.sizes(m) > problem.effective_order)
+            above = witness.walsh * (subsets.sizes(m) > block.effective_order)
             cost += transformed(above)
             size += np.abs(above).sum() * (1 << m)
         # Each z is rounded, and each enters two values of its chain.
-        drift = _rounding.gamma(problem.power + _rounding.LIBRARY_CALL) * 2 * self._sizes
+        drift = _rounding.gamma(block.power + _rounding.LIBRARY_CALL) * 2 * self._sizes
         return _rounding.sum_below(
             _rounding.total(np.minimum(cost * self.low, cost * self.high)),
-            problem.floor / m * gains.sum(),
+            block.floor / m * gains.sum(),
             -_rounding.gamma(steps) * size,
             -float(np.abs(weights) @ drift),
         )
@@ -111,7 +111,7 @@ class Table:
 
 @kernel
 def add_squares(y: Array, m: int, cost: Array) -> None:
-    """cost += Bᵀy, for the rows B of `leml_matrices.elementary_rows`."""
+    """cost += Bᵀy, for the rows B of `matrices.elementary_rows`."""
     row = 0
     for i in range(m):
         for j in range(i + 1, m):
