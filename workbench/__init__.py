@@ -25,7 +25,7 @@ if TYPE_CHECKING:  # what editors see; a test keeps it like the tables below
     )
     from workbench._checks import TooLargeError as TooLargeError
     from workbench._interrupts import Interrupted as Interrupted
-    from workbench.certificates import Certificate as Certificate
+    from workbench.problems import Certificate as Certificate
     from workbench.data import (
         Dataset as Dataset,
         list_datasets as list_datasets,

@@ -56,7 +56,11 @@ def text(value: Any) -> str:
 
 def latex(words: str) -> str:
     """The same for LaTeX."""
-    return "".join(_LATEX.get(sign, sign) for sign in " ".join(words.split()))
+    return "".join(_LATEX.get(sign, sign) for sign in one_line(words))
+
+
+def one_line(words: str) -> str:
+    return re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", words)
 
 
 def printable(words: str) -> str:

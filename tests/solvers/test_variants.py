@@ -7,7 +7,7 @@ import pytest
 from problems import instances, literal
 
 import workbench as wb
-from workbench.certificates import Verifier
+from workbench.problems import Verifier
 from workbench.solvers.frank_wolfe import ExactStep
 from workbench.solvers.sgd import onto_simplices
 

@@ -23,7 +23,7 @@ from workbench._warnings import warn
 from workbench.estimators import comparisons, kinds, scaling, weighting
 from workbench.estimators.mining import TripletMiner
 from workbench.metrics import Metric
-from workbench.problems import Loss, PairTerms, TripletProblem
+from workbench.problems import Loss, PairTerms, Problem
 from workbench.problems.comparisons import as_comparisons
 from workbench.problems.terms import Terms
 from workbench.problems.triplets import union
@@ -89,7 +89,7 @@ class MetricLearner(TripletMiner, ABC):
         The learnt metric, for rows in the units of X.
     solution_ : Solution
         The result and the certificate of the round that was kept.
-    problem_ : TripletProblem
+    problem_ : Problem
         The problem that it solves.
     dual_gap_ : float
         Its certified gap.
@@ -183,7 +183,7 @@ class MetricLearner(TripletMiner, ABC):
         """The problem's options, for comparisons that are given or else mined."""
 
     @abstractmethod
-    def _problem(self, X: Matrix, triplets: Any, options: dict[str, Any]) -> TripletProblem:
+    def _problem(self, X: Matrix, triplets: Any, options: dict[str, Any]) -> Problem:
         """The problem on these scaled rows."""
 
     @abstractmethod
@@ -222,14 +222,14 @@ class MetricLearner(TripletMiner, ABC):
 
         return rebuilt(problem, (self.additions,), signature)
 
-    def _base_problem(self, X: Matrix) -> TripletProblem:
+    def _base_problem(self, X: Matrix) -> Problem:
         X = scaling.divide(X, self.feature_scale_ * self.scale_)
         options = self.problem_options_
         if self.sample_weight_ is not None:
             options = options | {"weights": weighting.of_terms(self.triplets_, self.sample_weight_)}
         return self._problem(X, self.triplets_, options)
 
-    def _current_problem(self, X: Matrix) -> TripletProblem:
+    def _current_problem(self, X: Matrix) -> Problem:
         if self.additions is None:
             return self._base_problem(X)
         from workbench.extensions import extend
@@ -261,7 +261,7 @@ class MetricLearner(TripletMiner, ABC):
         self._warn_if_uncertified()
         return self
 
-    def first_problem(self, X: Rows, y: ArrayLike) -> TripletProblem:
+    def first_problem(self, X: Rows, y: ArrayLike) -> Problem:
         """The problem that `fit(X, y)` would solve first. The model itself is left as it is."""
         model = clone(self)
         model._pose(X, y, None, None, None)

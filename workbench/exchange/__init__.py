@@ -1,7 +1,6 @@
 """Files for other programs: proofs, exported problems, and the answers that come back."""
 
 from workbench.checker import ProofError, Proven
-from workbench.exchange import hybrid, leml, sclm  # noqa: F401  (they register their standard forms)
 from workbench.exchange.answers import read_answer
 from workbench.exchange.problem_files import export, read_problem
 from workbench.exchange.proofs import check_proof, write_proof

@@ -15,8 +15,8 @@ from workbench._typing import Array
 from workbench.data.containers import read_arrays
 from workbench.data.errors import DataError, parsing, quote, warn
 from workbench.data.files import read_text
-from workbench.exchange.program import parameters_of, program_of
-from workbench.problems import TripletProblem
+from workbench.exchange.standard_form import StandardForm
+from workbench.problems import Problem
 
 KEYS = ("x", "f", "diagonal", "local", "M", "v")
 # MOSEK and GLPK put one of these between a column's name and its value.
@@ -28,17 +28,17 @@ _SDPA_VECTOR = re.compile(r"xVec\s*=\s*\{([^}]*)\}")
 _PAST_THE_COLUMNS = re.compile(r"^# (Rows|Dual|Basis)", re.MULTILINE)  # in HiGHS's files
 
 
-def read_answer(problem: TripletProblem, path: str | os.PathLike[str]) -> Any:
+def read_answer(problem: Problem, path: str | os.PathLike[str]) -> Any:
     """An outside solver's answer to an exported problem, ready for `verify`.
 
     Parameters
     ----------
-    problem : LEMLProblem, SCLMProblem or HybridProblem
+    problem : Problem
     path : path-like
         An .npz, .mat or .json file with `x` (the exported columns), `f` (LEML's 2^m values),
-        `diagonal` and `local` (SCLM's matrices), or `M` and `v` (the hybrid's).
-        Or a text file: columns by name, as HiGHS and
-        Gurobi write them; the output of CSDP or SDPA; or only the numbers of `x` or `f`.
+        `diagonal` and `local` (SCLM's matrices), or `M` and `v` (the hybrid's, or `M` for a
+        single matrix). Or a text file: columns by name, as HiGHS and Gurobi write them; the output
+        of CSDP or SDPA; or only the numbers of `x` or `f`.
 
     Returns
     -------
@@ -60,13 +60,13 @@ def read_answer(problem: TripletProblem, path: str | os.PathLike[str]) -> Any:
         raise DataError(f"{source}: {error}") from error
 
 
-def _from_arrays(problem: TripletProblem, arrays: Mapping[str, Any], is_matlab: bool) -> Any:
+def _from_arrays(problem: Problem, arrays: Mapping[str, Any], is_matlab: bool) -> Any:
     if "x" in arrays:
         return _from_columns(problem, _checks.finite(arrays["x"], "x").ravel())
     if "f" in arrays:
         return arrays["f"]
     if "M" in arrays:
-        return arrays["M"], arrays.get("v")
+        return (arrays["M"], arrays.get("v")) if problem.symbols else arrays["M"]
     if "diagonal" not in arrays or "local" not in arrays:
         raise DataError("it must hold x, or f, or diagonal and local, or M and v.")
     local = arrays["local"]
@@ -78,13 +78,13 @@ def _from_arrays(problem: TripletProblem, arrays: Mapping[str, Any], is_matlab: 
     return arrays["diagonal"], np.moveaxis(local, -1, 0) if is_matlab and local.ndim == 3 else local
 
 
-def _from_text(problem: TripletProblem, text: str) -> Any:
+def _from_text(problem: Problem, text: str) -> Any:
     if found := _SDPA_VECTOR.search(text):
         return _from_columns(problem, _numbers(found[1]))
     if _DECIMAL_COMMA.search(text) and "." not in text and len(text.strip().splitlines()) > 1:
         raise DataError("its commas may be decimal commas. Write numbers with a point.")
     lines = [_tokens(line) for line in _PAST_THE_COLUMNS.split(text)[0].splitlines()]
-    parameters = parameters_of(problem)
+    parameters = StandardForm(problem)
     names, values = set(parameters.names), {}
     for number, line in enumerate(lines, 1):
         for at, name in enumerate(line):
@@ -126,27 +126,27 @@ def _numbers(text: str) -> Array:
     return np.array(tokens, dtype=np.float64)
 
 
-def _from_numbers(problem: TripletProblem, values: Array) -> Any:
+def _from_numbers(problem: Problem, values: Array) -> Any:
     """Unnamed numbers are LEML's values if there are 2^m of them, and else the columns."""
-    if not hasattr(problem, "functions") or len(values) != 2**problem.n_features:
+    if "f" not in problem.symbols or len(values) != 2**problem.n_features:
         return _from_columns(problem, values)
     if len(values) in _lengths(problem):
         raise DataError(f"its {len(values)} numbers could be x or f. Save them under that name.")
     return values
 
 
-def _from_columns(problem: TripletProblem, x: Array) -> Any:
+def _from_columns(problem: Problem, x: Array) -> Any:
     if len(x) not in (lengths := _lengths(problem)):
         raise DataError(
             f"it holds {len(x):,} numbers, and the exported problem has {lengths[1]:,} columns, "
             f"of which the first {lengths[0]:,} would do."
         )
-    return parameters_of(problem).as_answer(x[: lengths[0]])
+    return StandardForm(problem).as_answer(x[: lengths[0]])
 
 
-def _lengths(problem: TripletProblem) -> tuple[int, int, int]:
+def _lengths(problem: Problem) -> tuple[int, int, int]:
     """Of the parameters, of all columns, and of those of the SDPA file."""
-    program = program_of(problem)
+    program = StandardForm(problem).program()
     size = len(program.column_names)
     squares = int(np.count_nonzero(program.columns["quadratic"]))
-    return len(parameters_of(problem).names), size, size + squares
+    return len(StandardForm(problem).names), size, size + squares

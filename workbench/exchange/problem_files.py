@@ -1,6 +1,7 @@
 """`export` and `read_problem`. `docs/exchange.md` lists what each file holds."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -13,21 +14,25 @@ from workbench._typing import Array, Matrix
 from workbench._warnings import warn
 from workbench.data.containers import read_arrays
 from workbench.data.errors import DataError, parsing
-from workbench.exchange.program import Program, not_exported, program_of
+from workbench.exchange.standard_form import StandardForm
+from workbench.exchange.stated_blocks import blocks_in, stated
 from workbench.exchange.text_formats import mps_lines, sdpa_lines
 from workbench.problems import (
     HybridProblem,
     LEMLProblem,
     PairTerms,
     SCLMProblem,
-    TripletProblem,
+    Problem,
     pair_terms,
 )
 from workbench.problems.losses import name_of
 
-FORMAT, VERSION = "metric-workbench-problem", 1
+FORMAT, VERSION = "metric-workbench-problem", 2
 SUFFIXES = (".mps", ".dat-s", ".npz", ".mat")
-KINDS: dict[str, Any] = {"leml": LEMLProblem, "sclm": SCLMProblem, "hybrid": HybridProblem}
+KINDS: dict[str, Any] = {
+    **{"leml": LEMLProblem, "sclm": SCLMProblem, "hybrid": HybridProblem},  # since version 1
+    "blocks": Problem,
+}
 TABLES = ("X", "U", "fixed")
 SPARSE_PARTS = ("data", "indices", "indptr", "shape")
 _KEYS = {
@@ -37,12 +42,12 @@ _KEYS = {
 }
 
 
-def export(problem: TripletProblem, path: str | os.PathLike[str]) -> None:
+def export(problem: Problem, path: str | os.PathLike[str]) -> None:
     """Write a problem for another program to solve. The file's optimum is the problem's own.
 
     Parameters
     ----------
-    problem : LEMLProblem, SCLMProblem or HybridProblem
+    problem : Problem
     path : path-like
         Its ending picks the format. ".mps" takes linear and quadratic programs, and ".dat-s"
         (SDPA) also takes PSD cones. ".npz" and ".mat" take any built-in loss, and hold the data
@@ -53,7 +58,10 @@ def export(problem: TripletProblem, path: str | os.PathLike[str]) -> None:
         raise ValueError(f"{target.name} must end in one of {', '.join(SUFFIXES)}.")
     check_writable(target)
     if (kind := next((name for name, cls in KINDS.items() if type(problem) is cls), None)) is None:
-        raise not_exported(problem)
+        raise TypeError(
+            "Only a Problem, or a LEML, SCLM or hybrid one, is exported; got "
+            f"{type(problem).__name__}."
+        )
     if name_of(problem.loss_function) is None:
         raise ValueError(f"No format can hold {problem.loss_function!r}, which is not built in.")
     if suffix in (".npz", ".mat"):
@@ -62,9 +70,11 @@ def export(problem: TripletProblem, path: str | os.PathLike[str]) -> None:
             (_write_mat if suffix == ".mat" else _write_npz)(file, arrays)
         return
 
-    program = program_of(problem)
+    program = StandardForm(problem).program()
     if program.columns["logistic"].any():
         raise ValueError(f"{suffix} cannot hold the logistic loss. Use .npz or .mat.")
+    if program.columns["log"].any() or any(program.logdet):
+        raise ValueError(f"{suffix} cannot hold the regulariser LogDet. Use .npz or .mat.")
     if program.psd and suffix == ".mps":
         raise ValueError("MPS has no PSD cone. Use .dat-s (SDPA), .npz or .mat.")
     with replacing(target) as file:
@@ -72,7 +82,7 @@ def export(problem: TripletProblem, path: str | os.PathLike[str]) -> None:
         file.writelines(f"{line}\n".encode() for line in lines)
 
 
-def read_problem(path: str | os.PathLike[str]) -> TripletProblem:
+def read_problem(path: str | os.PathLike[str]) -> Problem:
     """The problem in an .npz or .mat file that `export` wrote.
 
     Parameters
@@ -81,7 +91,7 @@ def read_problem(path: str | os.PathLike[str]) -> TripletProblem:
 
     Returns
     -------
-    LEMLProblem, SCLMProblem or HybridProblem
+    Problem
     """
     source = Path(path).expanduser()
     try:
@@ -89,13 +99,16 @@ def read_problem(path: str | os.PathLike[str]) -> TripletProblem:
             raise DataError("only an exported .npz or .mat file holds a problem's data.")
         arrays = read_arrays(source, _KEYS)
         with parsing("problem"):
+            if own := re.findall(r'"(array\d+)"', "".join(np.ravel(arrays.get("blocks", "")))):
+                parts = {f"{name}_{part}" for name in own for part in SPARSE_PARTS}
+                arrays |= read_arrays(source, {*own, *parts})
             return _problem(arrays, source.suffix.lower() == ".mat")
     except DataError as error:
         raise DataError(f"{source}: {error}") from error
 
 
 def _definition(problem: Any, kind: str, from_one: bool) -> dict[str, Any]:
-    arrays = {"format": FORMAT, "version": VERSION, "kind": kind}
+    arrays = {"format": FORMAT, "version": VERSION if kind == "blocks" else 1, "kind": kind}
     tables = {name: getattr(problem, name) for name in TABLES if hasattr(problem, name)}
     arrays |= {name: table for name, table in tables.items() if table.shape[1]}
     terms = problem.triplets
@@ -103,11 +116,12 @@ def _definition(problem: Any, kind: str, from_one: bool) -> dict[str, Any]:
         arrays |= {"similar": terms.similar, "threshold": terms.threshold}
         terms = terms.pairs
     arrays["terms"] = terms + from_one
-    if hasattr(problem, "regions"):
+    if kind == "sclm":
         is_plain = problem.regions.dtype.kind in "iuf"
         arrays["regions"] = problem.regions if is_plain else _as_text(problem)
     options = problem.options | {"loss": name_of(problem.loss_function)}
-    return arrays | {name: value for name, value in options.items() if value is not None}
+    arrays |= {name: value for name, value in options.items() if value is not None}
+    return arrays | (stated(problem) if kind == "blocks" else {})
 
 
 def _as_text(problem: SCLMProblem) -> Array:
@@ -117,17 +131,20 @@ def _as_text(problem: SCLMProblem) -> Array:
     return np.array(text)[codes] if text == sorted(set(text)) and all(text) else codes
 
 
-def _matrices(problem: TripletProblem, from_one: bool) -> dict[str, Any]:
+def _matrices(problem: Problem, from_one: bool) -> dict[str, Any]:
     try:
-        program: Program = program_of(problem)
+        program = StandardForm(problem).program()
     except TooLargeError as error:
         warn(f"{error} This one holds no more than that.")
         return {}
+    size = max(map(len, program.psd), default=0)
+    padded = [np.pad(one, (0, size - len(one)), constant_values=-1) for one in program.psd]
     return program.columns | {
+        "logdet": np.array(program.logdet),
         "A": program.matrix(),
         "row_lower": program.row_lower,
         "row_upper": program.row_upper,
-        "psd": np.array(program.psd, np.int64) + from_one,
+        "psd": np.array(padded, np.int64) + from_one,
         "column_names": np.array(program.column_names),
         "row_names": np.array(program.row_names),
     }
@@ -152,7 +169,7 @@ def _write_mat(file: BinaryIO, arrays: dict[str, Any]) -> None:
     io.savemat(file, converted, do_compression=True, oned_as="column")
 
 
-def _problem(arrays: dict[str, Matrix], from_one: bool) -> TripletProblem:
+def _problem(arrays: dict[str, Matrix], from_one: bool) -> Problem:
     def plain(name: str) -> Any:
         values = (
             [np.ravel(one)[0] for one in arrays[name].ravel()]
@@ -173,6 +190,9 @@ def _problem(arrays: dict[str, Matrix], from_one: bool) -> TripletProblem:
     options = {name: plain(name) for name in kind.option_names if name in arrays}
     if "regions" in arrays:
         options["regions"] = np.ravel(plain("regions"))
+    if "blocks" in options:
+        own = {name.partition("_")[0] for name in arrays if name.startswith("array")}
+        options["blocks"] = blocks_in(options["blocks"], {one: _table(arrays, one) for one in own})
     return kind(tables.pop("X"), terms, **tables, **options)
 
 

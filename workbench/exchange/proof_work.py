@@ -16,12 +16,12 @@ from scipy import sparse
 from workbench import checker
 from workbench._checks import TooLargeError
 from workbench._typing import Array, Matrix
-from workbench.problems import HybridProblem, LEMLProblem, SCLMProblem, TripletProblem
+from workbench.problems import HybridProblem, LEMLProblem, SCLMProblem, Problem
 
 SAFETY = 1.05  # the lengths of the numbers are known only to a few bits
 
 
-def require_checkable(problem: TripletProblem, proof: dict[str, Any]) -> None:
+def require_checkable(problem: Problem, proof: dict[str, Any]) -> None:
     tables = (one for one in proof["problem"]["options"].values() if isinstance(one, dict))
     width = max([problem.n_features, *(table["columns"] for table in tables)])
     if width > checker.MAX_FEATURES:
@@ -38,7 +38,7 @@ def require_checkable(problem: TripletProblem, proof: dict[str, Any]) -> None:
     )
 
 
-def foreseen_steps(problem: TripletProblem, proof: dict[str, Any]) -> float:
+def foreseen_steps(problem: Problem, proof: dict[str, Any]) -> float:
     """The highest count that the checker will hold against its limit."""
     u, terms = np.array(proof["multipliers"]), problem.terms
     spent = highest = len(terms) * (3e3 if proof["problem"]["loss"] == "logistic" else 300.0)
@@ -84,7 +84,7 @@ class Size(NamedTuple):
 
 
 @singledispatch
-def _work(problem: TripletProblem, proof: dict[str, Any], g: Array, weight: Size) -> Iterator[Work]:
+def _work(problem: Problem, proof: dict[str, Any], g: Array, weight: Size) -> Iterator[Work]:
     """Each count that the checker makes for this kind of problem. g are the pairs' weights."""
     raise NotImplementedError
 

@@ -18,7 +18,7 @@ from workbench._atomic import check_writable, replacing
 from workbench._checks import TooLargeError
 from workbench._interrupts import carrying
 from workbench._typing import Array, Matrix
-from workbench.certificates import Verifier
+from workbench.problems import Verifier
 from workbench.certificates.feasible_set import as_defined
 from workbench.certificates.hybrid import ConeSet
 from workbench.checker import MAX_PSD_FEATURES
@@ -27,7 +27,7 @@ from workbench.domains.sclm import SCLMDomain
 from workbench.domains.table import NO_WITNESS
 from workbench.exchange.proof_work import require_checkable
 from workbench.metrics import CompositionalMetric, HybridMetric, LovaszMetric
-from workbench.problems import HybridProblem, LEMLProblem, SCLMProblem, TripletProblem
+from workbench.problems import HybridProblem, LEMLProblem, SCLMProblem, Problem
 from workbench.problems.comparisons import as_quadruplets
 from workbench.problems.losses import name_of
 from workbench.solvers import Outcome, Solution, verify
@@ -36,7 +36,7 @@ from workbench.solvers.certificate import fault_of, offer
 SETTLED = 1e-12  # a metric with no larger violation is written as it is
 
 
-def write_proof(problem: TripletProblem, solution: Any, path: str | os.PathLike[str]) -> None:
+def write_proof(problem: Problem, solution: Any, path: str | os.PathLike[str]) -> None:
     """Write a proof that `lower ≤ optimum ≤ upper`, which anyone can check in exact arithmetic.
 
     The file holds the problem with all its rows. Its claims are recomputed, so they are true even
@@ -88,7 +88,7 @@ def write_proof(problem: TripletProblem, solution: Any, path: str | os.PathLike[
         file.write(data)
 
 
-def _require_feasible(problem: TripletProblem, solution: Solution) -> None:
+def _require_feasible(problem: Problem, solution: Solution) -> None:
     violation = solution.violation
     if solution.feasible:  # for its own problem, which may be another
         metric, violation = solution.metric, problem.violation(solution.metric)
@@ -102,7 +102,7 @@ def _require_feasible(problem: TripletProblem, solution: Solution) -> None:
 
 
 def check_proof(
-    path: str | os.PathLike[str], problem: TripletProblem | None = None
+    path: str | os.PathLike[str], problem: Problem | None = None
 ) -> checker.Proven:
     """Check a proof file in exact arithmetic, with the checker that also runs on its own.
 
@@ -122,7 +122,7 @@ def check_proof(
     ProofError
         A `ValueError` that names the first step that fails.
     """
-    if not isinstance(problem, TripletProblem | None):
+    if not isinstance(problem, Problem | None):
         raise TypeError(
             f"problem must be a problem, such as a fitted model's problem_ or the result of "
             f"wb.read_problem; got {type(problem).__name__}."
@@ -131,7 +131,7 @@ def check_proof(
     return checker.check(Path(path).expanduser(), expected)
 
 
-def statement_of(problem: TripletProblem) -> dict[str, Any]:
+def statement_of(problem: Problem) -> dict[str, Any]:
     """The problem as the file states it."""
     kind, options = options_of(problem)
     X, terms = problem.X, problem.terms
@@ -157,24 +157,24 @@ def statement_of(problem: TripletProblem) -> dict[str, Any]:
     }
 
 
-def is_settled(problem: TripletProblem, metric: Any) -> bool:
+def is_settled(problem: Problem, metric: Any) -> bool:
     """Whether the verifier can bound a metric as it is, so that a solution keeps its claims."""
     return isinstance(metric, LovaszMetric) and problem.violation(metric) <= SETTLED
 
 
 @singledispatch
-def options_of(problem: TripletProblem) -> tuple[str, dict[str, Any]]:
+def options_of(problem: Problem) -> tuple[str, dict[str, Any]]:
     kind = type(problem).__name__
     raise TypeError(f"The proof format holds hybrid, LEML and SCLM problems; got {kind}.")
 
 
 @singledispatch
-def point_of(problem: TripletProblem, metric: Any) -> dict[str, Any]:
+def point_of(problem: Problem, metric: Any) -> dict[str, Any]:
     raise NotImplementedError
 
 
 @singledispatch
-def witness_of(problem: TripletProblem, verifier: Verifier) -> tuple[Any, float]:
+def witness_of(problem: Problem, verifier: Verifier) -> tuple[Any, float]:
     """The witness as the file holds it, and the lower bound that it proves."""
     raise NotImplementedError
 
@@ -281,7 +281,7 @@ def _(problem: HybridProblem, verifier: Verifier) -> tuple[Any, float]:
     return {"factor": factor.tolist(), "ceilings": weights.tolist()}, verifier.bound
 
 
-def _check_kind(problem: TripletProblem, known: type[TripletProblem]) -> None:
+def _check_kind(problem: Problem, known: type[Problem]) -> None:
     if not as_defined(problem, known):
         options_of.dispatch(object)(problem)
 

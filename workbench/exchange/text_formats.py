@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from workbench.exchange.program import Program
+from workbench.blocks.program import Program
 
 
 def mps_lines(program: Program) -> Iterator[str]:

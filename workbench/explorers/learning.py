@@ -8,7 +8,7 @@ from workbench._warnings import muted
 from workbench.explorers.base import Explorer, Rows
 from workbench.explorers.sample import N_NEIGHBORS, Sample
 from workbench.plots import look, plot_importances
-from workbench.problems import LEMLProblem, SCLMProblem, TripletProblem
+from workbench.problems import LEMLProblem, SCLMProblem, Problem
 from workbench.solvers import CollapsedMetricWarning, Solution, solve
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ class LearningExplorer(Explorer):
         picture only where the explorer itself was displayed.
     """
 
-    problem: TripletProblem
+    problem: Problem
     solution: Solution
 
     def __init__(
@@ -98,7 +98,7 @@ class LearningExplorer(Explorer):
         self._add("floor", "FloatSlider", "floor", value=0.1, min=0, max=1, step=0.05)
         self._start()
 
-    def _problem(self) -> TripletProblem:
+    def _problem(self) -> Problem:
         data = (self.sample.X, self.sample.triplets)
         shared = {"margin": self["margin"], "floor": self["floor"], "loss": "smooth_hinge"}
         if self["method"] == "LEML":

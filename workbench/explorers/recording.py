@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from workbench import _checks
 from workbench.metrics import Metric
-from workbench.problems import TripletProblem
+from workbench.problems import Problem
 from workbench.solvers import FrankWolfe, Solution, Solver, solve
 from workbench.solvers.monitor import State
 from workbench.solvers.solve import make_solver
@@ -26,7 +26,7 @@ class Run(NamedTuple):
 
 
 def record_run(
-    problem: TripletProblem,
+    problem: Problem,
     solver: str | Solver = "pairwise-fw",
     tol: float = 1e-6,
     *,
@@ -37,7 +37,7 @@ def record_run(
 
     Parameters
     ----------
-    problem : TripletProblem
+    problem : Problem
         A problem that Frank-Wolfe can solve.
     solver : str or FrankWolfe, default "pairwise-fw"
         A Frank-Wolfe solver, or its name.

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from workbench.domains import domain_of
+from workbench.blocks.workspace import Workspace
 from workbench.explorers.base import WIDTH, Explorer, Rows
 from workbench.explorers.player import Player
 from workbench.explorers.recording import Run, record_run
@@ -11,7 +11,8 @@ from workbench.explorers.sample import Sample
 from workbench.plots import look, plain, plot_gaps, style
 from workbench.plots._inputs import names_of
 from workbench.plots.gaps import certified_gaps
-from workbench.problems import Coverage, LEMLProblem, RankOne, SCLMProblem
+from workbench.blocks import Coverage, RankOne
+from workbench.problems import LEMLProblem, SCLMProblem
 from workbench.solvers import Solver
 
 MAX_BARS = 8
@@ -83,7 +84,7 @@ class FrankWolfeExplorer(Explorer):
         boxes = [(0.08, 0.22, 0.24, 0.74), (0.36, 0.22, 0.27, 0.7), (0.73, 0.22, 0.25, 0.7)]
         super().__init__(names_of(feature_names, problem.n_features), features, boxes)
         self.problem, self.run = problem, record_run(problem, solver, **options)
-        self._domain = domain_of(problem)
+        self._work = Workspace(problem)
         self._gaps = certified_gaps(self.run.solution)
         plot_gaps(self.run.solution, "iteration", self.axes[2])
         self.axes[2].minorticks_off()
@@ -117,11 +118,11 @@ class FrankWolfeExplorer(Explorer):
     def _weights(self, metric: Any, region: Any) -> dict[str, float]:
         """The weights of the region's and the shared atoms, largest first."""
         if self.problem.has_atoms:
-            blocks = zip(self._domain.blocks, self._domain.decompose(metric), strict=True)
+            hulls = zip(self._work.hulls, self._work.decompose(metric), strict=True)
             weights = {
                 atom: weight
-                for block, combination in blocks
-                if region is None or block.is_shared or self._region_of(block) == region
+                for hull, combination in hulls
+                if region is None or hull.block.region in (None, region)
                 for atom, weight in combination.items()
             }
         else:  # the atoms are whole functions with no short name, so show what they add up to
@@ -132,9 +133,6 @@ class FrankWolfeExplorer(Explorer):
                 name = self._name(atom)
                 named[f"{name} ({len(named) + 1})" if name in named else name] = float(weight)
         return named
-
-    def _region_of(self, block: Any) -> Any:
-        return block.problem.region_labels[block.region]
 
     def _name(self, atom: Any) -> str:
         if not isinstance(atom, Coverage | RankOne):

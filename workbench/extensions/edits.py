@@ -7,10 +7,10 @@ from cvxpy.atoms.affine.add_expr import AddExpression
 
 from workbench.extensions.problem import extend
 from workbench.formulations import Formulation
-from workbench.problems import TripletProblem
+from workbench.problems import Problem
 
 
-def as_problem(model: Formulation) -> TripletProblem:
+def as_problem(model: Formulation) -> Problem:
     """The model's problem, extended by what has joined its objective and its constraints."""
     penalties = _added(_summands(model.objective), _summands(model.own_objective), "objective")
     constraints = _added(model.constraints, model.own_constraints, "constraints")

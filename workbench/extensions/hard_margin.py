@@ -7,13 +7,13 @@ import numpy as np
 from workbench._interrupts import carrying
 from workbench.blocks.options import paths
 from workbench.extensions.problem import ExtendedProblem, InfeasibleError, extend
-from workbench.problems import TripletProblem
+from workbench.problems import Problem
 from workbench.solvers.auto import solve_automatically
 
 TOLERANCE = 1e-8  # of the search for a proof of infeasibility
 
 
-def hard_margin(problem: TripletProblem) -> ExtendedProblem:
+def hard_margin(problem: Problem) -> ExtendedProblem:
     """The problem of minimising the regulariser and the pull while every margin is met.
 
     For LEML this is the paper's Eq. 14. Terms of weight 0 are left out.
@@ -35,9 +35,11 @@ def hard_margin(problem: TripletProblem) -> ExtendedProblem:
     """
     hinge = problem.replace(loss="hinge")
     free = _unpenalised(getattr(hinge, "base", hinge))  # a penalty is no missed margin
+    if any(map(_is_penalised, free.blocks)):
+        return extend(hinge, meet_every_margin)
     with carrying():
         found = solve_automatically(free, TOLERANCE)
-    if found.lower_bound > 0 and not any(map(_is_penalised, free.blocks)):
+    if found.lower_bound > 0:
         shares = free.terms.weights * found.multipliers
         worst = np.argsort(-shares, kind="stable")[: min(np.count_nonzero(shares), 5)].tolist()
         raise InfeasibleError(

@@ -24,7 +24,7 @@ TOLERANCE = 1e-8
 RESIZINGS = 8
 BORROWED = (
     *("option_names", "symbols", "metric", "metric_of", "points_of"),
-    *("witness_of", "witnesses_in", "read"),
+    *("witness_of", "witnesses_in", "read", "values_in", "answer_of"),
 )
 INTERIOR_SETTINGS = {"tol_feas": 1e-11, "tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11}
 
@@ -35,7 +35,7 @@ class InfeasibleError(ValueError):
     Parameters
     ----------
     message : str
-    problem : TripletProblem, optional
+    problem : Problem, optional
         From `hard_margin`, a hinge problem whose optimum is above 0.
     solution : Solution, optional
         The certificate of that.
@@ -46,7 +46,7 @@ class InfeasibleError(ValueError):
         self.problem, self.solution = problem, solution
 
 
-def extend(problem: TripletProblem, additions: Callable[[Any], Any]) -> "ExtendedProblem":
+def extend(problem: Problem, additions: Callable[[Any], Any]) -> "ExtendedProblem":
     """A problem with further constraints and penalties, whose certificate is about all of it.
 
     Parameters
@@ -80,12 +80,12 @@ def extend(problem: TripletProblem, additions: Callable[[Any], Any]) -> "Extende
     return ExtendedProblem(problem, additions)
 
 
-class ExtendedProblem(TripletProblem):
+class ExtendedProblem(Problem):
     """What `extend` returns. It also has the attributes of its `base`, the original problem.
 
     Parameters
     ----------
-    base : TripletProblem
+    base : Problem
         The original problem.
     *writers : callable
         Functions of a model, which add to it.

@@ -11,8 +11,9 @@ from workbench.metrics import LocalAtoms, SetFunction
 from workbench.metrics.base import Metric
 from workbench.metrics.subsets import format_subset, subsets_up_to
 from workbench.plots import style
-from workbench.problems import Coverage, LEMLProblem, SCLMProblem, TripletProblem
-from workbench.problems.atoms import coverage_terms
+from workbench.blocks import Coverage
+from workbench.problems import LEMLProblem, SCLMProblem, Problem
+from workbench.blocks.submodular.atoms import coverage_terms
 
 CORNERS = np.array([[0.0, 0.0], [1.0, 0.0], [0.5, np.sqrt(3) / 2]])
 STEPS = 60
@@ -29,7 +30,7 @@ Iterates = Sequence[Metric] | Recorded
 
 
 def plot_frank_wolfe_path(
-    problem: TripletProblem, paths: Mapping[Any, Iterates] | Iterates, ax: Axes | None = None
+    problem: Problem, paths: Mapping[Any, Iterates] | Iterates, ax: Axes | None = None
 ) -> Axes:
     """The iterates of one or more runs, among the three atoms of a small problem.
 
@@ -91,7 +92,7 @@ def plot_frank_wolfe_path(
     return axes
 
 
-def _atoms(problem: TripletProblem) -> dict[str, Any]:
+def _atoms(problem: Problem) -> dict[str, Any]:
     """The triangle's corners as metrics, by name."""
     m = problem.n_features
     found: dict[str, Any] = {}
@@ -123,7 +124,7 @@ def _metrics(path: Any) -> Sequence[Metric]:
     return getattr(path, "metrics", path)
 
 
-def _shares(problem: TripletProblem, metrics: Sequence[Any], atoms: list[Any]) -> Array:
+def _shares(problem: Problem, metrics: Sequence[Any], atoms: list[Any]) -> Array:
     """Each metric's barycentric coordinates."""
     if not np.iterable(metrics) or not len(metrics):
         raise ValueError("A path is a non-empty list of metrics, or the result of record_run.")

@@ -163,6 +163,9 @@ class HybridProblem(Problem):
             raise ValueError("A hybrid answer has v only if the problem has U.")
         return [value for value, on in zip([*answer, None], self._on, strict=True) if on]
 
+    def answer_of(self, values: list[Any]) -> Any:
+        return _checks.dense(values[0]), values[1] if self.n_weights else np.empty(0)
+
 
 def _columns(given: Any, n_rows: int, name: str) -> Matrix:
     is_empty = given is None or getattr(given, "shape", None) == (n_rows, 0)

@@ -151,6 +151,9 @@ class LEMLProblem(Problem):
     def witnesses_in(self, witness: Any) -> list[Any]:
         return [witness]
 
+    def answer_of(self, values: list[Any]) -> Any:
+        return values[0]
+
     def read(self, answer: Any) -> Reading:
         """A metric, a `SetFunction`, its 2^m values, or a mapping of Möbius coefficients."""
         if isinstance(answer, LovaszMetric):  # one that is no metric can have negative distances

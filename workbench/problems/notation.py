@@ -24,7 +24,7 @@ TERMS = {
 SIGNS = dict(
     pair.split(":")
     for pair in r"""sum:Σ ell:ℓ le:≤ ge:≥ succeq:⪰ in:∈ cdot:· mu:μ emptyset:∅ setminus:∖ langle:⟨
-    rangle:⟩ top:ᵀ |:‖ ,: quad: left: right:""".split()
+    rangle:⟩ top:ᵀ pm:± |:‖ ,: quad: left: right:""".split()
 )
 
 

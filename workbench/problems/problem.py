@@ -381,6 +381,10 @@ class Problem(ReadOnly):
         given = dict(zip(learnt, answer, strict=True))
         return [given.get(k) for k in range(len(self.blocks))]
 
+    def answer_of(self, values: list[Any]) -> Any:
+        """The inverse of `values_in`."""
+        return values
+
     def _require_alike(self, metric: BlockMetric, distances: Array) -> None:
         """The same values can stand for other distances, under another `on`, power or region."""
         at, pairs = slice(None, None, len(distances) // COMPARED_PAIRS + 1), self.pairs

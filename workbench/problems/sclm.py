@@ -177,6 +177,9 @@ class SCLMProblem(Problem):
         zeros = [LocalAtoms.empty(self.n_features)] * self.n_regions
         return [diagonal, *(matrices if len(matrices) else zeros), None]
 
+    def answer_of(self, values: list[Any]) -> Any:
+        return values[0], values[1:-1]
+
     def _why_zero(self) -> str:
         if not self.n_parameters:
             return "lambda_global and lambda_local are both 0. Raise one, or set floor > 0."

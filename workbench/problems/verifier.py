@@ -12,7 +12,6 @@ objective is negative, so that raises the objective by at most the largest such 
 bound is divided by it.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -119,17 +118,15 @@ class Verifier:
         """The bound that this evidence proves, which is kept if it is the best so far."""
         return self._keep(self.dual(multipliers, witness)).bound
 
-    def search(
-        self, multipliers: Array, counts: Sequence[int], witness: Any = None
-    ) -> list[list[Any]]:
-        """Offer these multipliers, and return about `counts` of the best atoms of each hull.
+    def offer_for_atoms(
+        self, multipliers: Array, witness: Any, counts: dict[int, int]
+    ) -> dict[int, list[Any]]:
+        """Offer this evidence, and return about so many best atoms of the blocks at these positions.
 
-        This is Frank-Wolfe's exact oracle call, so that no solve pays for one twice.
+        This is a solver's exact oracle call, so that no solve pays for one twice.
         """
-        positions = [hull.block.data.position for hull in self.workspace.hulls]
-        found = self.dual(multipliers, witness, dict(zip(positions, counts, strict=True)))
-        self._keep(found)
-        return [list(found.shares[k].atoms) for k in positions]
+        found = self._keep(self.dual(multipliers, witness, counts))
+        return {k: list(found.shares[k].atoms) for k in counts}
 
     def dual(
         self, multipliers: Array, witness: Any = None, counts: dict[int, int] | None = None

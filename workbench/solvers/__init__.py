@@ -1,6 +1,6 @@
 """Solvers, and the certificate that every one of them returns."""
 
-from workbench.certificates import Certificate
+from workbench.problems import Certificate
 from workbench.solvers.base import Solver
 from workbench.solvers.certificate import certify, lower_bound
 from workbench.solvers.compare import Comparison, compare

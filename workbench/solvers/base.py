@@ -6,17 +6,12 @@ from typing import Any, Protocol
 
 from workbench._checks import TooLargeError
 from workbench._interrupts import carrying, held_back
-from workbench.certificates import Verifier
+from workbench.problems import Verifier
+from workbench.blocks.base import Oversize
 from workbench.metrics import Verdict
-from workbench.problems import TripletProblem
-from workbench.solvers.outcome import Outcome, conclude, delivered
+from workbench.problems import Problem
+from workbench.solvers.outcome import Outcome, solution_of, delivered
 from workbench.solvers.solution import Solution
-
-SUPPORTED = Verdict(True, "supported")
-
-
-class Oversize(Verdict):
-    """A refusal for the problem's size alone."""
 
 
 class Solver(Protocol):
@@ -40,23 +35,23 @@ class ProposingSolver(ABC):
     def name(self) -> str: ...
 
     @abstractmethod
-    def supports(self, problem: TripletProblem) -> Verdict:
+    def supports(self, problem: Problem) -> Verdict:
         """Whether this solver takes the problem, or else the reason and the way out."""
 
     @abstractmethod
     def propose(self, verifier: Verifier, tol: float, warm_start: Any, started: float) -> Outcome:
         """A point for `verifier.problem`. `started` is when the clock of `max_time` began."""
 
-    def require(self, problem: TripletProblem) -> None:
+    def require(self, problem: Problem) -> None:
         if not (verdict := self.supports(problem)):
             raise (TooLargeError if isinstance(verdict, Oversize) else ValueError)(verdict.reason)
 
-    def solve(self, problem: TripletProblem, tol: float, warm_start: Any = None) -> Solution:
+    def solve(self, problem: Problem, tol: float, warm_start: Any = None) -> Solution:
         started = time.perf_counter()
         with carrying():
             verifier = Verifier(problem)
             with held_back() as press:
                 self.require(problem)  # which may import cvxpy, and half an import would break it
                 outcome = self.propose(verifier, tol, warm_start, started)
-                solution = conclude(verifier, outcome, self.name, tol, started)
+                solution = solution_of(verifier, outcome, self.name, tol, started)
         return delivered(solution, bool(press))

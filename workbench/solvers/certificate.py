@@ -9,12 +9,12 @@ import numpy as np
 from workbench import _clock
 from workbench._interrupts import Interrupted, carrying, held_back
 from workbench._typing import Array
-from workbench.certificates import Certificate, Verifier
-from workbench.problems import TripletProblem
-from workbench.problems.base import Reading
+from workbench.problems import Certificate, Verifier
+from workbench.problems import Problem
+from workbench.problems.problem import Reading
 from workbench.solvers.auto import first_choice, solve_automatically
 from workbench.solvers.gaps import Tolerance
-from workbench.solvers.outcome import Outcome, conclude, delivered, slopes_at
+from workbench.solvers.outcome import Outcome, solution_of, delivered, slopes_at
 from workbench.solvers.solution import Solution, Status
 
 WITNESS_TOL = 1e-8
@@ -29,12 +29,12 @@ NO_WITNESS = "This problem's bound needs a witness, which only a solver can find
 Search = Callable[[float, Any], Solution]
 
 
-def lower_bound(problem: TripletProblem, multipliers: Any) -> float:
+def lower_bound(problem: Problem, multipliers: Any) -> float:
     """The lower bound on the optimum that any multipliers prove.
 
     Parameters
     ----------
-    problem : TripletProblem
+    problem : Problem
     multipliers : Certificate, Solution or array of shape (T,)
         A slope of the loss for each term: from 0 to 1 for all but the squared hinge. Where the
         feasible set needs a witness and none is given, a solver looks for one first.
@@ -53,41 +53,36 @@ def lower_bound(problem: TripletProblem, multipliers: Any) -> float:
 
 
 def certify(
-    problem: TripletProblem, outcome: Outcome, *, solver: str, tol: float, started: float
-) -> Solution:
-    """Judge what a solver proposes, as `solve` does.
-
-    Parameters
-    ----------
-    problem : TripletProblem
-    outcome : Outcome
-        What a solver proposes.
-    solver : str
-        Its name.
-    tol : float
-    started : float
-        The `time.perf_counter()` at which it began.
-
-    Returns
-    -------
-    Solution
-    """
-    return recertify(problem, outcome, solver, tol, started)
-
-
-def recertify(
-    problem: TripletProblem,
-    result: Any,
+    problem: Problem,
+    outcome: Outcome | Solution,
+    *,
     solver: str,
     tol: float,
     started: float,
     max_time: float | None = None,
 ) -> Solution:
-    """Judge what a user's solver returned. A `Solution` may be about another problem.
+    """Judge what a solver proposes, as `solve` does.
 
-    Multipliers that come with it are its certificate, as with our solvers. Otherwise a bound is
-    searched for, in what is left of `max_time`.
+    Multipliers that come with it are its certificate. Otherwise a bound is searched for.
+
+    Parameters
+    ----------
+    problem : Problem
+    outcome : Outcome or Solution
+        What a solver proposes. A `Solution` may be about another problem.
+    solver : str
+        Its name.
+    tol : float
+    started : float
+        The `time.perf_counter()` at which it began.
+    max_time : float, optional
+        In seconds from then, for any search.
+
+    Returns
+    -------
+    Solution
     """
+    result: Any = outcome
     if is_solution := isinstance(result, Solution):
         solver, result = result.solver, Outcome.of(result, problem)
     if not isinstance(result, Outcome):
@@ -110,7 +105,7 @@ def recertify(
 
 
 def judge(
-    problem: TripletProblem,
+    problem: Problem,
     outcome: Outcome,
     name: str,
     tol: float,
@@ -147,11 +142,11 @@ def judge(
         if fault:
             outcome.stopped_by, outcome.notes = Status.INFEASIBLE, (fault, *outcome.notes)
         with held_back() as press:
-            solution = conclude(verifier, outcome, name, tol, started)
+            solution = solution_of(verifier, outcome, name, tol, started)
     return delivered(solution, is_interrupted or bool(press))
 
 
-def _unwrapped(problem: TripletProblem, outcome: Outcome) -> Outcome:
+def _unwrapped(problem: Problem, outcome: Outcome) -> Outcome:
     """A `Solution` as the answer gives its metric and evidence, and any verdict of infeasible."""
     if not isinstance(given := outcome.metric, Solution):
         return outcome
@@ -163,7 +158,7 @@ def _unwrapped(problem: TripletProblem, outcome: Outcome) -> Outcome:
     return replace(outcome, stopped_by=Status.INFEASIBLE, violation=given.violation, notes=notes)
 
 
-def fault_of(problem: TripletProblem, reading: Reading, tol: float) -> str:
+def fault_of(problem: Problem, reading: Reading, tol: float) -> str:
     """Why an answer is infeasible, or nothing. On a large feature a tiny violation can matter."""
     violation = max(reading.lost, problem.violation(reading.metric))
     if violation <= 0:
@@ -218,7 +213,7 @@ def offer(verifier: Verifier, certificate: Certificate) -> float:
     return verifier.offer(u, witness)
 
 
-def _find_witness(problem: TripletProblem, u: Array) -> Any:
+def _find_witness(problem: Problem, u: Array) -> Any:
     """Under margins that no metric meets, a weighted hinge is the linear function to minimise."""
     if not (problem.terms.weights * u).any():
         return None

@@ -9,7 +9,7 @@ import numpy as np
 from workbench import _checks, _display
 from workbench._interrupts import carrying
 from workbench._typing import Array
-from workbench.problems import TripletProblem
+from workbench.problems import Problem
 from workbench.solvers.conic import Conic
 from workbench.solvers.curves import with_curve
 from workbench.solvers.solution import Solution
@@ -45,7 +45,7 @@ class Comparison:
 
     Attributes
     ----------
-    problem : TripletProblem
+    problem : Problem
         The problem that all were given.
     names : tuple of str
         Every solver's label, in the order of the rows.
@@ -55,7 +55,7 @@ class Comparison:
         Why each of the others has none.
     """
 
-    problem: TripletProblem
+    problem: Problem
     names: tuple[str, ...]
     solutions: dict[str, Solution]
     errors: dict[str, str]
@@ -190,7 +190,7 @@ class Comparison:
 
 
 def compare(
-    problem: TripletProblem,
+    problem: Problem,
     solvers: Iterable[Any] | Mapping[str, Any] = ("clarabel", "scs", "corrective-fw"),
     tol: float = 1e-6,
     *,
@@ -201,7 +201,7 @@ def compare(
 
     Parameters
     ----------
-    problem : TripletProblem
+    problem : Problem
         The problem that all are given.
     solvers : iterable or mapping, default ("clarabel", "scs", "corrective-fw")
         Names, solver objects, or outside answers in any form that `verify` takes. A mapping gives
@@ -226,7 +226,7 @@ def compare(
     Interrupted
         At Ctrl-C, with the comparison so far.
     """
-    if not isinstance(problem, TripletProblem):
+    if not isinstance(problem, Problem):
         raise TypeError(f"compare takes a problem; got {type(problem).__name__}.")
     tol = _checks.number(tol, "tol")
     labelled = labelled_entries([solvers] if isinstance(solvers, str) else solvers)
@@ -265,7 +265,7 @@ def compare(
 
 
 def _as_row(
-    problem: TripletProblem, name: str, found: Solution, share: Any, options: Mapping[str, Any]
+    problem: Problem, name: str, found: Solution, share: Any, options: Mapping[str, Any]
 ) -> Solution:
     """A solution with notes to stand under a table. Only a solver has a `share` of options."""
     if share is None or not found.feasible:
@@ -289,7 +289,7 @@ def is_solver(entry: Any) -> bool:
 
 
 def share_options(
-    problem: TripletProblem, labelled: Mapping[str, Any], options: Mapping[str, Any]
+    problem: Problem, labelled: Mapping[str, Any], options: Mapping[str, Any]
 ) -> dict[str, dict[str, Any]]:
     """Each solver's part of the options. "auto" also gets those that no other solver has."""
     known = {name: _option_names(problem, one) for name, one in labelled.items() if is_solver(one)}
@@ -306,7 +306,7 @@ def share_options(
     return {name: {key: options[key] for key in own & set(options)} for name, own in known.items()}
 
 
-def _option_names(problem: TripletProblem, solver: Any) -> set[str]:
+def _option_names(problem: Problem, solver: Any) -> set[str]:
     try:
         solver = make_solver(problem, solver)
     except (ValueError, TypeError):  # its row will say why

@@ -9,12 +9,13 @@ import numpy as np
 from workbench import _checks, _clock
 from workbench._interrupts import at_once
 from workbench._progress import Progress
-from workbench.certificates import Verifier
+from workbench.problems import Verifier
 from workbench.metrics import Verdict
-from workbench.problems import TripletProblem
+from workbench.problems import Problem
 from workbench.solvers import backends
 from workbench.solvers.backends import BACKENDS, Backend, Deadline
-from workbench.solvers.base import SUPPORTED, Oversize, ProposingSolver
+from workbench.blocks.base import SUPPORTED, Oversize
+from workbench.solvers.base import ProposingSolver
 from workbench.solvers.frank_wolfe import FrankWolfe
 from workbench.solvers.gaps import Tolerance, relative_gap
 from workbench.solvers.outcome import Outcome, slopes_at
@@ -84,7 +85,7 @@ class Conic(ProposingSolver):
     def _backend(self) -> Backend:
         return backends.backend_named(self.backend)
 
-    def supports(self, problem: TripletProblem) -> Verdict:
+    def supports(self, problem: Problem) -> Verdict:
         with _clock.paused():
             from workbench.formulations.needs import needs_of
 
@@ -219,7 +220,7 @@ class _Defeated(Exception):
     """The back end gave no point."""
 
 
-def _least(problem: TripletProblem, reason: str, advice: str = "") -> Outcome:
+def _least(problem: Problem, reason: str, advice: str = "") -> Outcome:
     note = f"{reason} This is only the least feasible metric.{advice}"
     return Outcome(problem.least_metric(), notes=(note,))
 

@@ -9,14 +9,14 @@ from dataclasses import replace
 import numpy as np
 
 from workbench._progress import Progress
-from workbench.problems import TripletProblem
+from workbench.problems import Problem
 from workbench.solvers.conic import Conic
 from workbench.solvers.solution import History, Record, Solution, SolverError
 
 STOPS = 7  # on each of a linear and a logarithmic scale, so that both ends of a long run show
 
 
-def with_curve(problem: TripletProblem, solver: Conic, solution: Solution) -> tuple[Solution, bool]:
+def with_curve(problem: Problem, solver: Conic, solution: Solution) -> tuple[Solution, bool]:
     """The solver's `solution` with stopped runs in its history, and whether Ctrl-C ended them."""
     if "max_iter" in solver.missing_options:
         return _noted(solution, f"{solver.name} has no iteration limit, so it has no curve."), False
@@ -44,7 +44,7 @@ def _limits(iterations: int) -> list[int]:
     return [limit for limit in np.unique(np.rint(stops)).astype(int).tolist() if limit < iterations]
 
 
-def _stopped_at(limit: int, problem: TripletProblem, solver: Conic, tol: float) -> Record | None:
+def _stopped_at(limit: int, problem: Problem, solver: Conic, tol: float) -> Record | None:
     try:
         run = replace(solver, max_iter=limit).solve(problem, tol)
     except (SolverError, ValueError):  # some back ends call so low a limit a failure

@@ -9,8 +9,8 @@ import numpy as np
 from workbench import _checks, _clock
 from workbench._interrupts import Interrupted
 from workbench._typing import Array
-from workbench.certificates import Certificate, Verifier
-from workbench.problems import TripletProblem
+from workbench.problems import Certificate, Verifier
+from workbench.problems import Problem
 from workbench.solvers.gaps import Tolerance, relative_gap
 from workbench.solvers.solution import History, Record, Solution, SolverError, Status
 
@@ -71,7 +71,7 @@ class Outcome:
         return given if isinstance(given, Certificate | None) else Certificate(given)
 
     @classmethod
-    def of(cls, solution: Solution, problem: TripletProblem) -> Self:
+    def of(cls, solution: Solution, problem: Problem) -> Self:
         """A solution as a mere proposal for this problem, which it may not have come from."""
         fits = solution.certificate.multipliers.shape == (len(problem.terms),)
         kept = ("iterations", "claimed_gap", "violation", "history", "notes", "duals")
@@ -83,12 +83,12 @@ class Outcome:
         )
 
 
-def slopes_at(problem: TripletProblem, metric: Any) -> Certificate:
+def slopes_at(problem: Problem, metric: Any) -> Certificate:
     """The loss's slopes at the repaired point, which are optimal if both are smooth and optimal."""
     return Certificate(problem.loss_function.derivative(problem.residuals(problem.repair(metric))))
 
 
-def conclude(
+def solution_of(
     verifier: Verifier, outcome: Outcome, solver: str, tol: float, started: float
 ) -> Solution:
     """The solution of this point, under the best evidence that the verifier has been offered."""
@@ -150,13 +150,13 @@ def delivered(solution: Solution, is_pressed: bool) -> Solution:
     return solution
 
 
-def _distance_notes(problem: TripletProblem, residuals: Array) -> tuple[str, ...]:
+def _distance_notes(problem: Problem, residuals: Array) -> tuple[str, ...]:
     if (size := abs(residuals).max() / problem.terms.unit) <= MANY_MARGINS:
         return ()
     return (f"Distances reach {size:.0e} margins, which costs accuracy. Scale X down.",)
 
 
-def _feature_notes(problem: TripletProblem) -> tuple[str, ...]:
+def _feature_notes(problem: Problem) -> tuple[str, ...]:
     ranges = _checks.dense(problem.X.max(axis=0) - problem.X.min(axis=0)).ravel()
     if not ranges.any() or (ratio := ranges.max() / np.median(ranges[ranges > 0])) <= UNEVEN:
         return ()

@@ -5,14 +5,14 @@ from typing import Any
 
 from workbench._interrupts import carrying
 from workbench.metrics import Metric
-from workbench.problems import TripletProblem
+from workbench.problems import Problem
 from workbench.solvers.base import Solver
 from workbench.solvers.solution import Solution
 from workbench.solvers.solve import solve
 
 
 def solve_path(
-    problem: TripletProblem,
+    problem: Problem,
     solver: str | Solver = "auto",
     tol: float = 1e-6,
     *,
@@ -26,7 +26,7 @@ def solve_path(
 
     Parameters
     ----------
-    problem : TripletProblem
+    problem : Problem
     solver : str or Solver, default "auto"
         As in `solve`. Limits go in a solver object.
     tol : float, default 1e-6

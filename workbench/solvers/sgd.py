@@ -14,9 +14,10 @@ from scipy import sparse
 from workbench import _checks
 from workbench._threads import blocks, kernel
 from workbench._typing import Array
-from workbench.certificates import Verifier
+from workbench.problems import Verifier
+from workbench.blocks.space import onto_simplices
 from workbench.metrics import Verdict
-from workbench.problems import TripletProblem
+from workbench.problems import Problem
 from workbench.solvers.base import ProposingSolver
 from workbench.solvers.frank_wolfe import FrankWolfe, Run, Variant
 from workbench.solvers.frank_wolfe.hessian import by_pair
@@ -75,8 +76,8 @@ class SGD(ProposingSolver):
     def name(self) -> str:
         return self.label or "sgd"
 
-    def supports(self, problem: TripletProblem) -> Verdict:
-        if problem.has_additions:
+    def supports(self, problem: Problem) -> Verdict:
+        if problem.added is not None:
             return Verdict(False, "sgd takes no additions. Use 'auto'.")
         return FrankWolfe().supports(problem)
 
@@ -121,7 +122,7 @@ class Epochs(Variant):
         costs = point.problem.alpha * terms.weights
         distances, near, far = by_pair(point), terms.pairs.near, terms.pairs.far
         reference = run.multipliers if self._is_corrected else np.zeros(len(terms))
-        fixed = point.domain.pair_weights(reference) if not self._is_corrected else run.pair_weights
+        fixed = point.work.pair_weights(reference) if not self._is_corrected else run.pair_weights
         gradient = np.concatenate([active.values(fixed) for active in run.sets])
 
         # Each atom's step is scaled by its own curvature, since atoms differ by orders of size.

@@ -9,7 +9,7 @@ import numpy as np
 
 from workbench import _display
 from workbench._typing import Array
-from workbench.certificates import Certificate
+from workbench.problems import Certificate
 from workbench.solvers.gaps import relative_gap, relative_gaps
 
 if TYPE_CHECKING:

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 from workbench import _checks
 from workbench._interrupts import Interrupted, carrying, listening
 from workbench._warnings import warn
-from workbench.certificates import Verifier
+from workbench.problems import Verifier
 from workbench.metrics import Metric
-from workbench.problems import TripletProblem
+from workbench.problems import Problem
 from workbench.solvers import backends
 from workbench.solvers.auto import first_choice, solve_automatically
 from workbench.solvers.backends import BACKENDS
 from workbench.solvers.base import ProposingSolver, Solver
-from workbench.solvers.certificate import recertify
+from workbench.solvers.certificate import certify
 from workbench.solvers.conic import Conic
 from workbench.solvers.frank_wolfe import FrankWolfe
 from workbench.solvers.frank_wolfe.engine import VARIANTS
@@ -46,7 +46,7 @@ WATCHING = {"progress", "callback", "label", "max_time"}
 
 
 def solve(
-    problem: "TripletProblem | Formulation",
+    problem: "Problem | Formulation",
     solver: str | Solver = "auto",
     tol: float = 1e-6,
     *,
@@ -57,7 +57,7 @@ def solve(
 
     Parameters
     ----------
-    problem : TripletProblem or Formulation
+    problem : Problem or Formulation
         A formulation stands for its `as_problem()`, so the certificate covers all that was added
         to it. "auto" is then Clarabel.
     solver : str or Solver, default "auto"
@@ -87,7 +87,7 @@ def solve(
     'optimal'
     """
     tol = _checks.number(tol, "tol")
-    if isinstance(problem, TripletProblem):
+    if isinstance(problem, Problem):
         solution = solve_quietly(problem, solver, tol, warm_start, options)
     else:
         model = problem
@@ -108,7 +108,7 @@ def solve(
 
 
 def solve_quietly(
-    problem: TripletProblem, solver: str | Solver, tol: float, start: Any, options: dict[str, Any]
+    problem: Problem, solver: str | Solver, tol: float, start: Any, options: dict[str, Any]
 ) -> Solution:
     """`solve` for a problem, without the warning of a collapsed metric."""
     chosen: Any = make_solver(problem, solver, **options)
@@ -125,7 +125,7 @@ def solve_quietly(
 
 
 @listening()  # so that the verdict knows of a Ctrl-C that the solver has dropped
-def _by_outsider(problem: TripletProblem, solver: Any, tol: float, start: Any) -> Solution:
+def _by_outsider(problem: Problem, solver: Any, tol: float, start: Any) -> Solution:
     """Run a user's solver, and judge what it gives."""
     started, name = time.perf_counter(), getattr(solver, "name", type(solver).__name__)
     if hasattr(solver, "supports") and not (verdict := solver.supports(problem)):
@@ -140,12 +140,13 @@ def _by_outsider(problem: TripletProblem, solver: Any, tol: float, start: Any) -
         # It may have been in a solve of ours, whose point is a result if it fits this problem.
         if isinstance(cut := getattr(interrupt, "result", None), Solution):
             with suppress(ValueError, TypeError):
-                recertify(problem, cut, name, tol, started)  # which raises, with its verdict
+                certify(problem, cut, solver=name, tol=tol, started=started)  # it raises its verdict
         raise Interrupted from None
-    return recertify(problem, result, name, tol, started, getattr(solver, "max_time", None))
+    limit = getattr(solver, "max_time", None)
+    return certify(problem, result, solver=name, tol=tol, started=started, max_time=limit)
 
 
-def _proposal(problem: TripletProblem, solver: Any, tol: float, start: Any, started: float) -> Any:
+def _proposal(problem: Problem, solver: Any, tol: float, start: Any, started: float) -> Any:
     """What a user's `ProposingSolver` proposes, with the best evidence that it has offered."""
     verifier = Verifier(problem)
     outcome = solver.propose(verifier, tol, start, started)
@@ -191,7 +192,7 @@ def field_names(solver: Any) -> list[str]:
     return [name for name in getattr(solver, "__dataclass_fields__", ()) if name != "_"]
 
 
-def _posed(model: Any, solver: str | Solver, options: Any) -> tuple[TripletProblem, Solver]:
+def _posed(model: Any, solver: str | Solver, options: Any) -> tuple[Problem, Solver]:
     """The problem that a formulation now states, and a solver that keeps to its form."""
     if not hasattr(model, "as_problem"):
         raise TypeError(f"solve takes a problem or a formulation; got {type(model).__name__}.")

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from workbench import _checks
-from workbench.problems import TripletProblem
+from workbench.problems import Problem
 from workbench.solvers.base import Solver
 from workbench.solvers.certificate import judge
 from workbench.solvers.outcome import Outcome
@@ -14,7 +14,7 @@ from workbench.solvers.solve import make_solver, solve_quietly
 
 
 def verify(
-    problem: TripletProblem,
+    problem: Problem,
     answer: Any,
     tol: float = 1e-6,
     *,
@@ -29,7 +29,7 @@ def verify(
 
     Parameters
     ----------
-    problem : TripletProblem
+    problem : Problem
     answer : Solution, metric or arrays
         For LEML also a `SetFunction`, its 2^m values by bit mask, or its Möbius coefficients as
         a mapping. For SCLM also (M_G's diagonal, [M_l for each region]), without the floor.
@@ -62,7 +62,7 @@ def verify(
     >>> verify(problem, [0, 1, 0, 1]).status, verify(problem, [0, 1, 0, 2]).violation
     ('optimal', 1.0)
     """
-    if not isinstance(problem, TripletProblem):
+    if not isinstance(problem, Problem):
         raise TypeError(f"verify takes a problem and then an answer; got {type(problem).__name__}.")
     tol, started = _checks.number(tol, "tol"), time.perf_counter()
     name, outcome = (

@@ -1,6 +1,5 @@
-"""HDSL (Liu, Bellet and Sha, AISTATS 2015), as a third problem for the Frank-Wolfe engine."""
+"""HDSL (Liu, Bellet and Sha, AISTATS 2015), as a block for the Frank-Wolfe engine."""
 
-from workbench.baselines.hdsl import domain  # noqa: F401  (it registers the problem)
 from workbench.baselines.hdsl.classifier import HDSL
 from workbench.baselines.hdsl.problem import BilinearSimilarity, HDSLProblem
 

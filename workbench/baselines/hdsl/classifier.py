@@ -19,7 +19,7 @@ from workbench._threads import blocks
 from workbench._typing import Array, Matrix, Rows
 from workbench._warnings import warn
 from workbench.baselines.hdsl.problem import HDSLProblem
-from workbench.domains.oracles.base import lowest
+from workbench.blocks.hull import lowest
 from workbench.estimators.neighbours import Vote
 from workbench.metrics.neighbours import BLOCK_ENTRIES, Around
 from workbench.metrics.ties import are_tied

@@ -12,12 +12,11 @@ from scipy import sparse
 from workbench import _checks, _rounding
 from workbench._threads import blocks
 from workbench._typing import Array, Matrix
-from workbench.domains.differences import row_totals, selected_product
-from workbench.domains.oracles.base import lowest
-from workbench.domains.oracles.pairs import ROWS_PER_BLOCK, offer_pairs
+from workbench.blocks.quadratic.differences import row_totals, selected_product
+from workbench.blocks import Answer, ExactOracle, Gradient, RankOne
+from workbench.blocks.hull import lowest
+from workbench.blocks.matrix.pairs import ROWS_PER_BLOCK, offer_pairs
 from workbench.metrics.neighbours import csr_parts
-from workbench.problems import RankOne
-from workbench.solvers.oracles import Answer, ExactOracle, Gradient
 
 
 class SimilarityOracle(ExactOracle):
@@ -53,7 +52,7 @@ class SimilarityOracle(ExactOracle):
         best = lowest(scores, count)
         best = best[np.isfinite(scores[best])].tolist()
         atoms = dict.fromkeys(RankOne.pair(i, partners[i], signs[i]) for i in best)
-        return Answer(list(atoms), float(gradient.problem.scale * scores[best[0]]))
+        return Answer(list(atoms), float(gradient.block.scale * scores[best[0]]))
 
     def _row_bounds(self, Yt: Matrix) -> Array:
         """G_ij = Σ_a X_ai·Y_aj = Σ_a Y_ai·X_aj, with each second factor at its largest."""

@@ -1,5 +1,6 @@
 """What HDSL minimises. The engine sees a pair's "distance" as minus its similarity."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,10 +8,12 @@ import numpy as np
 from scipy import sparse
 
 from workbench import _checks
-from workbench._threads import blocks
+from workbench.baselines.hdsl.block import Similarity, embedded
+from workbench.blocks import Block
+from workbench.problems.problem import Reading
 from workbench._typing import Array, Matrix
 from workbench.metrics import LocalAtoms
-from workbench.problems import TripletProblem
+from workbench.problems import Problem
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,8 +38,7 @@ class BilinearSimilarity:
 
     def embed(self, X: Any) -> Matrix:
         """Rows whose dot products are the similarities. Sparse rows stay sparse."""
-        X = _checks.as_matrix(X, "X", self.n_features)
-        return X @ (sparse.diags_array(np.sqrt(self.atoms.weights)) @ self.atoms.vectors).T
+        return embedded(_checks.as_matrix(X, "X", self.n_features), self.atoms)
 
     def pairwise(self, A: Any, B: Any) -> Array:
         """The similarity of each row of A to each row of B."""
@@ -54,7 +56,7 @@ class BilinearSimilarity:
         )
 
 
-class HDSLProblem(TripletProblem):
+class HDSLProblem(Problem):
     """Minimise Σ_t ℓ(margin_t − x_iᵀM x_j + x_iᵀM x_k) over triplets (i, j, k).
 
     M lies in the convex hull of the atoms λ(e_a ± e_b)(e_a ± e_b)ᵀ with a ≠ b, where λ is `scale`.
@@ -81,36 +83,24 @@ class HDSLProblem(TripletProblem):
         margin: Any = 1.0,
         loss: str = "smooth_hinge",
     ) -> None:
-        self._set_data(_checks.as_matrix(X), triplets)
-        if self.terms.kind == "labelled pair":
-            raise ValueError("HDSL takes triplets or quadruplets: a similarity has no threshold.")
-        if self.n_features < 2:
-            raise ValueError("HDSL's atoms join two features, but X has 1 feature(s).")
-        self._set_options(scale, margin, loss)
+        self._set_data(X, triplets)
+        self._construct({"scale": scale, "margin": margin, "loss": loss})
 
-    def _set_options(self, scale: float, margin: Any, loss: str) -> None:
-        self._set_loss(margin, loss)
-        self.scale = _checks.number(scale, "scale", positive=True)
+    def _blocks_of(self, options: dict[str, Any]) -> Sequence[Block]:
+        block = Similarity(options["scale"])
+        self.scale = block.scale
+        return [block]
 
-    def pair_distances(self, metric: BilinearSimilarity) -> Array:
-        Z, first, second = metric.embed(self.X), self.pairs.first, self.pairs.second
-        Z = sparse.csr_array(Z) if sparse.issparse(Z) else np.ascontiguousarray(Z)
-        parts = blocks(len(first), 4096)
-        return -np.concatenate([(Z[first[q]] * Z[second[q]]).sum(axis=1) for q in parts])
+    def metric_of(self, points: Sequence[Any]) -> BilinearSimilarity:
+        return BilinearSimilarity(*points)
 
-    def violation(self, metric: BilinearSimilarity) -> float:
-        return abs(self._total_weight(metric) - self.scale)
+    def points_of(self, metric: Any) -> list[Any]:
+        if not (isinstance(metric, BilinearSimilarity) and self.blocks[0].fits(metric.atoms)):
+            raise ValueError(
+                f"This problem needs a BilinearSimilarity of atoms e_a ± e_b on {self.n_features} "
+                f"features; got {metric!r}."
+            )
+        return [metric.atoms]
 
-    def repair(self, metric: BilinearSimilarity) -> BilinearSimilarity:
-        factor = self.scale / self._total_weight(metric)
-        return BilinearSimilarity(LocalAtoms(metric.atoms.vectors, factor * metric.atoms.weights))
-
-    def _total_weight(self, metric: Any) -> float:
-        if isinstance(metric, BilinearSimilarity) and metric.n_features == self.n_features:
-            vectors, total = metric.atoms.vectors, float(metric.atoms.weights.sum())
-            if total and (np.diff(vectors.indptr) == 2).all() and (abs(vectors.data) == 1).all():
-                return total
-        raise ValueError(
-            f"This problem needs a BilinearSimilarity of atoms e_a ± e_b on {self.n_features} "
-            f"features; got {metric!r}."
-        )
+    def read(self, answer: Any) -> Reading:
+        return Reading(answer, 0.0, self.pair_distances(answer))

@@ -20,7 +20,8 @@ from sklearn.pipeline import Pipeline
 
 from workbench import _checks
 from workbench._typing import Array, Matrix
-from workbench.certificates import AdditionsWitness, FactorWitness, TableWitness
+from workbench.blocks.submodular import TableWitness
+from workbench.problems import AdditionsWitness, FactorWitness
 from workbench.estimators import LEML, LEMLCV, RSKC, SCLM, SCLMCV, HybridLearner, HybridLearnerCV
 from workbench.estimators.lifts import Lift
 from workbench.estimators.storage import estimators, steps

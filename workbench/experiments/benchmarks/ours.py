@@ -9,7 +9,7 @@ from workbench._typing import Array
 from workbench.experiments.benchmarks import inputs
 from workbench.experiments.benchmarks.timing import Report
 from workbench.metrics import LovaszMetric, SetFunction, subsets
-from workbench.problems import TripletProblem, neighbor_triplets
+from workbench.problems import Problem, neighbor_triplets
 from workbench.solvers import Solution, solve, solve_path
 
 Work = Callable[[], Report]
@@ -21,12 +21,12 @@ def certified(*solutions: Solution) -> Report:
     return Report(f"{worst.solver}, gap {worst.relative_gap:.0e}", reached)
 
 
-def solving(build: Callable[[], TripletProblem], tol: float, solver: Any = "auto") -> Work:
+def solving(build: Callable[[], Problem], tol: float, solver: Any = "auto") -> Work:
     problem = build()
     return lambda: certified(solve(problem, solver, tol, progress=False))
 
 
-def _mine_and_solve(build: Callable[[], TripletProblem]) -> Work:
+def _mine_and_solve(build: Callable[[], Problem]) -> Work:
     return lambda: certified(solve(build(), tol=1e-4, progress=False))
 
 
@@ -88,7 +88,7 @@ def lovasz_search(n_points: int = 20_000, n_features: int = 10) -> Work:
     return work
 
 
-def path(build: Callable[[], TripletProblem], warm: bool, **values: Any) -> Work:
+def path(build: Callable[[], Problem], warm: bool, **values: Any) -> Work:
     problem = build()
     steps = [dict(zip(values, row, strict=True)) for row in zip(*values.values(), strict=True)]
     if warm:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from sklearn.neighbors import NearestNeighbors, NeighborhoodComponentsAnalysis, kneighbors_graph
 
-from workbench.certificates import Verifier
+from workbench.problems import Verifier
 from workbench.experiments.benchmarks import inputs, ours
 from workbench.experiments.benchmarks.ours import Work
 from workbench.experiments.benchmarks.timing import Report

@@ -8,7 +8,7 @@ from scipy import sparse
 from workbench._typing import Array, Matrix
 from workbench.experiments.campaign.disguises import disguises_of
 from workbench.metrics import LocalAtoms, SetFunction
-from workbench.problems import HybridProblem, LEMLProblem, SCLMProblem, TripletProblem, pair_terms
+from workbench.problems import HybridProblem, LEMLProblem, SCLMProblem, Problem, pair_terms
 from workbench.problems.losses import LOSSES
 from workbench.solvers import SGD, SOLVERS, Conic, FrankWolfe, backends
 from workbench.solvers.solve import make_solver
@@ -27,7 +27,7 @@ class Case(NamedTuple):
 
     Attributes
     ----------
-    problem : TripletProblem
+    problem : Problem
         What is solved.
     solver : str or None
         The solver's name, or None where `start` is an outside answer to verify.
@@ -39,17 +39,17 @@ class Case(NamedTuple):
         The solver's options.
     scaling : str
         How the features were scaled or shifted.
-    twin : TripletProblem, optional
+    twin : Problem, optional
         For a problem that no proof file holds, one with the same optimum that a file does hold.
     """
 
-    problem: TripletProblem
+    problem: Problem
     solver: str | None
     tol: float
     start: Any
     options: dict[str, Any]
     scaling: str
-    twin: TripletProblem | None = None
+    twin: Problem | None = None
 
 
 class _Dice:
@@ -198,7 +198,7 @@ def _wild_metric(dice: _Dice, problem: Any) -> Any:
     return problem.metric(size * dice.rng.random(m), local)
 
 
-def _takes(name: str, problem: TripletProblem) -> bool:
+def _takes(name: str, problem: Problem) -> bool:
     if problem.n_features > MAX_TABLE_FEATURES and name == "splitting":
         return False
     if problem.n_features > MAX_CONIC_FEATURES and name in (*backends.BACKENDS, *OTHER_BACKENDS):
@@ -208,7 +208,7 @@ def _takes(name: str, problem: TripletProblem) -> bool:
     return bool(make_solver(problem, name).supports(problem))  # type: ignore[attr-defined]
 
 
-def _solver_options(dice: _Dice, problem: TripletProblem, name: str) -> dict[str, Any]:
+def _solver_options(dice: _Dice, problem: Problem, name: str) -> dict[str, Any]:
     if name == "auto":
         return {"max_time": AUTO_SECONDS}
     solver = make_solver(problem, name)

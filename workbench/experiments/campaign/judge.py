@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from joblib import Parallel, delayed
 
 from workbench.checker import ProofError, Proven
-from workbench.domains.oracles.eigenvector import ALWAYS_DIRECT
+from workbench.blocks.quadratic.shared import ALWAYS_DIRECT
 from workbench.exchange import check_proof, write_proof
 from workbench.experiments.campaign.cases import Case, draw
 from workbench.solvers import CollapsedMetricWarning, Solution, Status, solve, verify
@@ -123,7 +123,7 @@ def fault_in(case: Case, solution: Solution) -> str:
         return "It is called optimal with a gap above tol."
     if history.column("bound").max() > lower or history.column("objective").min() < upper:
         return "The history claims more than the certificate."
-    if problem.violation(solution.metric) > ROUNDING * problem.violation_scale(solution.metric):
+    if problem.relative_violation(solution.metric) > ROUNDING:
         return "The metric is not feasible."
     return ""
 

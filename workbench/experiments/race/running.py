@@ -16,19 +16,19 @@ from workbench.experiments.benchmarks.report import describe_machine
 from workbench.experiments.grid import Cell, FailedCellsWarning, run_grid
 from workbench.experiments.race.result import FAILED, RUN_FIELDS, UNSUPPORTED, Race
 from workbench.experiments.race.suite import Builder, suite
-from workbench.problems import TripletProblem
+from workbench.problems import Problem
 from workbench.solvers import SOLVERS, FrankWolfe, Solution, Solver, backends
 from workbench.solvers.compare import is_solver, labelled_entries
 from workbench.solvers.solve import field_names, is_auto, is_ours, make_solver, solve_quietly
 
-Given = str | TripletProblem
+Given = str | Problem
 CURVE_POINTS = 40
 REHEARSED_STEPS = 2
 _rehearsed: set[tuple[Any, ...]] = set()
 
 
 def benchmark(
-    problems: Mapping[str, TripletProblem | Builder] | Iterable[Given] | Given | None = None,
+    problems: Mapping[str, Problem | Builder] | Iterable[Given] | Given | None = None,
     solvers: Mapping[str, str | Solver] | Iterable[str | Solver] | str | Solver | None = None,
     tol: float = 1e-4,
     *,
@@ -119,7 +119,7 @@ def _race(table: pd.DataFrame, settings: dict[str, Any]) -> Race:
 
 
 def _problems(given: Any) -> dict[str, Any]:
-    if isinstance(given, TripletProblem):
+    if isinstance(given, Problem):
         return {"problem": given}
     if not isinstance(given, Mapping):
         listed = [given] if isinstance(given, str) else [] if given is None else list(given)
@@ -129,7 +129,7 @@ def _problems(given: Any) -> dict[str, Any]:
     if not given:
         raise ValueError("benchmark needs at least one problem.")
     for name, problem in given.items():
-        if not isinstance(problem, TripletProblem) and not callable(problem):
+        if not isinstance(problem, Problem) and not callable(problem):
             kind = type(problem).__name__
             raise TypeError(f"{name!r} must be a problem, or a function of a seed; got {kind}.")
     return _by_text(given)
@@ -203,7 +203,7 @@ def race_once(given: Any, entry: Any, seed: int, tol: float, max_time: float) ->
     }
 
 
-def _rehearse(problem: TripletProblem, solver: Any, options: dict[str, Any], tol: float) -> None:
+def _rehearse(problem: Problem, solver: Any, options: dict[str, Any], tol: float) -> None:
     """Have the solver compile and load what it needs, off the clock.
 
     Ours do so once in a process for each kind of problem. Nobody knows what a user's solver keeps,

@@ -19,13 +19,13 @@ from workbench.problems import (
     HybridProblem,
     LEMLProblem,
     SCLMProblem,
-    TripletProblem,
+    Problem,
     neighbor_triplets,
     pair_terms,
     random_triplets,
 )
 
-Builder = Callable[[int], TripletProblem]
+Builder = Callable[[int], Problem]
 SHARE = 0.8  # of the rows that a seed draws
 BUNDLED = {
     "iris": datasets.load_iris,
@@ -107,7 +107,7 @@ def _text(data: str, seed: int) -> SCLMProblem:
     return inputs.text_problem(X, y)
 
 
-def _ridge(seed: int) -> TripletProblem:
+def _ridge(seed: int) -> Problem:
     from workbench.extensions import extend
 
     return extend(_sclm("wine", seed), _add_ridge)

@@ -6,23 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from workbench._atomic import replacing
+from workbench._display import latex, one_line
 
-_LATEX = {
-    **{sign: f"\\{sign}" for sign in "&%$#_{}"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",  # after a line break, [ or * would be read as its argument
-    "]": "{]}",
-    "*": "{*}",
-    "ξ": r"$\xi$",
-    "λ": r"$\lambda$",
-    "±": r"$\pm$",
-    "–": "--",
-}
 
 
 class Best(str):
@@ -71,10 +56,10 @@ class Table:
         str
             A `table*` environment.
         """
-        header, *rows = (" & ".join(row) + r" \\" for row in self._cells(_latex, r"\textbf{{{}}}"))
+        header, *rows = (" & ".join(row) + r" \\" for row in self._cells(latex, r"\textbf{{{}}}"))
         columns = "l" * self.n_labels + "r" * (len(self.header) - self.n_labels)
         opening = [r"\begin{table*}", r"\centering\scriptsize\setlength{\tabcolsep}{3pt}"]
-        opening += [rf"\caption{{{_latex(self.caption)}}}", rf"\begin{{tabular}}{{{columns}}}"]
+        opening += [rf"\caption{{{latex(self.caption)}}}", rf"\begin{{tabular}}{{{columns}}}"]
         body = [r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
         return "\n".join([*opening, *body, r"\end{tabular}", r"\end{table*}", ""])
 
@@ -97,13 +82,7 @@ def write_tables(tables: Mapping[str, Table], folder: Path) -> list[Path]:
     return paths
 
 
-def _one_line(text: str) -> str:
-    return re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", text)
-
-
 def _markdown(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|$&~]", r"\\\g<0>", _one_line(text))
+    return re.sub(r"[\\`*_\[\]<>|$&~]", r"\\\g<0>", one_line(text))
 
 
-def _latex(text: str) -> str:
-    return "".join(_LATEX.get(sign, sign) for sign in _one_line(text))

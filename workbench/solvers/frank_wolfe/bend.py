@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from workbench._typing import Array
-from workbench.domains.base import Curve
+from workbench.blocks.hull import Curve
 
 PROBE = 1e-4  # the share of a step over which the gradient is differenced
 

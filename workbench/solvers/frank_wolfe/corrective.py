@@ -40,7 +40,7 @@ class Corrective(Variant):
             values = run.values(active)
             useful = (active.weights > 0) | (values < active.weights @ values)
             active.idle = np.where(useful, 0, active.idle + 1)
-            active.keep(active.idle <= active.block.patience)
+            active.keep(active.idle <= active.hull.patience)
 
         starts = np.cumsum([0, *(len(active.atoms) for active in run.sets)])
         hessian, gaps, gained = None, [], np.inf

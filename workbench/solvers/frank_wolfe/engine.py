@@ -14,20 +14,22 @@ import numpy as np
 
 from workbench import _checks
 from workbench._threads import serial_blas
-from workbench.certificates import Verifier
-from workbench.domains import domain_of
+from workbench.problems import Verifier
+from workbench.blocks import Oracle
+from workbench.blocks.workspace import Workspace
 from workbench.metrics import Verdict
-from workbench.problems import TripletProblem
-from workbench.solvers.base import SUPPORTED, ProposingSolver
+from workbench.problems import Problem
+from workbench.blocks.base import SUPPORTED
+from workbench.solvers.backends import BACKENDS, takes
+from workbench.solvers.base import ProposingSolver
 from workbench.solvers.frank_wolfe.corrective import Corrective
 from workbench.solvers.frank_wolfe.lazy import Lazy
 from workbench.solvers.frank_wolfe.run import Run
 from workbench.solvers.frank_wolfe.steps import STEPS, Step
-from workbench.solvers.frank_wolfe.support import has_oracle
 from workbench.solvers.frank_wolfe.variants import Away, Blended, Pairwise, Vanilla, Variant
 from workbench.solvers.gaps import Tolerance
 from workbench.solvers.monitor import Callback, Monitor, Stall
-from workbench.solvers.oracles import Oracle, RowColumnOracle, SampledOracle
+from workbench.solvers.oracles import RowColumnOracle, SampledOracle
 from workbench.solvers.outcome import Outcome
 from workbench.solvers.solution import Record
 
@@ -58,7 +60,7 @@ class FrankWolfe(ProposingSolver):
         The default, "corrective", is the fast one.
     step : {"exact", "adaptive", "2/(k+2)"} or callable of a Line, default "exact"
     oracle : callable, optional
-        Replaces the exact oracle of LEML's atoms or of SCLM's local atoms. It only proposes
+        Replaces the exact oracle of each block but `Weights` and `Mixture`. It only proposes
         directions; the bound still comes from an exact call, made at the end if time allows.
     certify_every : int, optional
         With such an oracle, or with lazy calls, make an exact call every so many iterations.
@@ -135,9 +137,22 @@ class FrankWolfe(ProposingSolver):
         variant = VARIANTS[given]() if isinstance(given, str) else copy.deepcopy(given)
         return Lazy(variant) if self.lazy else variant
 
-    def supports(self, problem: TripletProblem) -> Verdict:
+    def supports(self, problem: Problem) -> Verdict:
+        for block in problem.blocks:
+            if not (verdict := block.offers("atoms")):
+                return type(verdict)(False, f"Frank-Wolfe needs atoms. {verdict.reason} Use 'auto'.")
+        if problem.added is not None and (obstacle := problem.added.obstacle):
+            from workbench.formulations.needs import needs_of
+
+            samples = needs_of(problem).cones.values()
+            able = [name for name in BACKENDS if all(takes(name, one) for one in samples)]
+            return Verdict(
+                False,
+                f"Frank-Wolfe takes linear and smooth penalties, and this problem adds {obstacle}. "
+                f"Use one of {', '.join(map(repr, able))}.",
+            )
         own = getattr(self.oracle, "supports", None)
-        return has_oracle(problem) and (own(problem) if own else SUPPORTED)
+        return own(problem) if own else SUPPORTED
 
     def propose(self, verifier: Verifier, tol: float, warm_start: Any, started: float) -> Outcome:
         problem, variant = verifier.problem, self._new_variant()
@@ -146,10 +161,10 @@ class FrankWolfe(ProposingSolver):
         monitor = Monitor(self.name, *limits, started)
         step = STEPS[self.step]() if isinstance(self.step, str) else copy.deepcopy(self.step)
         with serial_blas():
-            # A user's code sees the blocks, so then the verifier keeps its own to itself.
+            # A user's code sees the hulls, so then the verifier keeps its own to itself.
             is_ours = self.oracle is None and isinstance(self.variant, str)
-            domain = verifier.lend_domain() if is_ours else domain_of(problem)
-            run = Run(domain, step, copy.deepcopy(self.oracle), monitor.should_stop)
+            work = verifier.workspace if is_ours else Workspace(problem)
+            run = Run(work, step, copy.deepcopy(self.oracle), monitor.should_stop)
             loop = _Loop(run, variant, verifier, monitor, tol, self.certify_every)
             with monitor:
                 run.start(warm_start, at_atom=self.start == "atom")
@@ -181,7 +196,7 @@ class _Loop:
         self.certify_every, self.next_check = certify_every, 0
         self.best = (np.inf, run.point.snapshot(), run.point.residuals, None)
         self.is_best_offered = False
-        is_quick = [active.block.quick_oracle for active in run.sets]
+        is_quick = [active.hull.quick_oracle for active in run.sets]
         self._has_shortcut = run.oracle is None and any(is_quick)
 
     def iterate(self) -> None:
@@ -233,7 +248,9 @@ class _Loop:
         if self._has_shortcut and self._finds_enough_quickly(counts, lowest):
             return False
         if run.oracle is None:
-            found = self.verifier.search(run.multipliers, counts, run.point.witness())
+            wanted = {a.hull.block.data.position: n for a, n in zip(run.sets, counts, strict=True)}
+            best = self.verifier.offer_for_atoms(run.multipliers, run.point.witness(), wanted)
+            found = list(best.values())
         else:
             found = [run.find(active, n) for active, n in zip(run.sets, counts, strict=True)]
         run.oracle_calls += 1
@@ -245,7 +262,7 @@ class _Loop:
         return run.oracle is None
 
     def _finds_enough_quickly(self, counts: list[int], lowest: float) -> bool:
-        """Whether the blocks' quick oracles find so much that an exact call can wait."""
+        """Whether the hulls' quick oracles find so much that an exact call can wait."""
         run = self.run
         if self.monitor.is_late:  # a bound is better than one more step
             return False
@@ -271,7 +288,7 @@ class _Loop:
 
     def _record(self, objective: float, claimed: float) -> None:
         run = self.run
-        atoms = sum(np.count_nonzero(one.weights[int(one.block.has_zero) :]) for one in run.sets)
+        atoms = sum(np.count_nonzero(one.weights[int(one.hull.has_zero) :]) for one in run.sets)
         record = Record(
             *(run.iteration, self.monitor.elapsed, objective, self.verifier.bound, claimed),
             *(int(atoms), int(np.count_nonzero(run.multipliers > 0))),

@@ -131,17 +131,19 @@ def by_pair(point: Iterate, pairs: Array | None = None) -> Matrix:
     n_pairs = len(point.problem.pairs)
     if point.has_computed_rows:
         parts = [one.columns(np.arange(n_pairs) if pairs is None else pairs) for one in point.sets]
-        return sparse.hstack(parts, format="csr") if sparse.issparse(parts[0]) else np.hstack(parts)
+        if any(map(sparse.issparse, parts)):
+            return sparse.hstack(list(map(sparse.csr_array, parts)), format="csr")
+        return np.hstack(parts)
     if any(sparse.issparse(active.rows) for active in point.sets):
         parts = []
         for active in point.sets:
             rows = sparse.csr_array(active.rows)
-            shifted = (rows.data, rows.indices + active.block.span.start, rows.indptr)
+            shifted = (rows.data, rows.indices + active.hull.span.start, rows.indptr)
             parts.append(sparse.csr_array(shifted, shape=(rows.shape[0], n_pairs)))
         return sparse.vstack(parts, format="csr").T.tocsr()
     joint, start = np.zeros((n_pairs, sum(len(active.atoms) for active in point.sets))), 0
     for active in point.sets:
-        joint[active.block.span, start : start + len(active.atoms)] = active.rows.T
+        joint[active.hull.span, start : start + len(active.atoms)] = active.rows.T
         start += len(active.atoms)
     return joint
 

@@ -8,7 +8,8 @@ from scipy import sparse
 
 from workbench._readonly import locked
 from workbench._typing import Array, Matrix
-from workbench.domains.base import Block, Combination, Curve, Domain
+from workbench.blocks.hull import Combination, Curve, Hull
+from workbench.blocks.workspace import Workspace
 from workbench.solvers.frank_wolfe.bend import Bend
 from workbench.solvers.frank_wolfe.steps import Line
 
@@ -16,25 +17,25 @@ from workbench.solvers.frank_wolfe.steps import Line
 class ActiveSet:
     """Atoms with weights that sum to 1, and each one's cost and row of pair distances.
 
-    Where the block has the zero atom, it comes first, as `None`, and always stays.
+    Where the hull has the zero atom, it comes first, as `None`, and always stays.
 
     Parameters
     ----------
-    block : Block
-        The hull that the atoms come from.
+    hull : Hull
+        Where the atoms come from.
     curve : Curve, optional
         A smooth added penalty.
     """
 
-    def __init__(self, block: Block, curve: Curve | None = None) -> None:
-        self.block, self._curve = block, curve
-        self.atoms: list[Any] = [None] if block.has_zero else []
+    def __init__(self, hull: Hull, curve: Curve | None = None) -> None:
+        self.hull, self._curve = hull, curve
+        self.atoms: list[Any] = [None] if hull.has_zero else []
         self.weights = np.ones(len(self.atoms))
         self.costs = np.zeros(len(self.atoms))
         self.idle = np.zeros(len(self.atoms), np.int64)  # prunings survived without weight
-        self.rows: Matrix = np.zeros((len(self.atoms), block.span.stop - block.span.start))
+        self.rows: Matrix = np.zeros((len(self.atoms), hull.span.stop - hull.span.start))
         self._room = self.rows  # dense rows are its first ones; fresh memory is slow to touch
-        computed = None if curve else block.computed_rows(self.atoms)
+        computed = None if curve else hull.computed_rows(self.atoms)
         self.is_computed, self.rows = computed is not None, computed or self.rows
         if curve is not None:
             self.coordinates = sparse.csr_array((len(self.atoms), len(curve.offset)))
@@ -48,17 +49,17 @@ class ActiveSet:
             return
         self.atoms = self.atoms + new
         if self.is_computed:
-            self.rows = self.block.computed_rows(self.atoms)
+            self.rows = self.hull.computed_rows(self.atoms)
         else:
             self._store(new)
-        self.costs = np.concatenate([self.costs, self.block.costs(new)])
+        self.costs = np.concatenate([self.costs, self.hull.costs(new)])
         self.weights = np.concatenate([self.weights, np.zeros(len(new))])
         self.idle = np.concatenate([self.idle, np.zeros(len(new), np.int64)])
 
     def _store(self, atoms: Sequence[Any]) -> None:
-        rows = self.block.distances(atoms)
+        rows = self.hull.distances(atoms)
         if self._curve is not None:
-            added = self._curve.of_atoms(self.block, atoms, rows)
+            added = self._curve.of_atoms(self.hull, atoms, rows)
             self.coordinates = sparse.vstack([self.coordinates, added], format="csr")
         if sparse.issparse(rows):
             self.rows = sparse.vstack([sparse.csr_array(self.rows), rows], format="csr")
@@ -75,7 +76,7 @@ class ActiveSet:
 
     def _keep_rows(self, at: Array) -> None:
         if self.is_computed or sparse.issparse(self.rows):
-            self.rows = self.block.computed_rows(self.atoms) if self.is_computed else self.rows[at]
+            self.rows = self.hull.computed_rows(self.atoms) if self.is_computed else self.rows[at]
             return
         for position, row in enumerate(at.tolist()):
             if position != row:
@@ -85,7 +86,7 @@ class ActiveSet:
     def assign(self, combination: Combination) -> None:
         self.add(list(combination))
         self.weights = np.array([combination.get(atom, 0.0) for atom in self.atoms])
-        if self.block.has_zero:
+        if self.hull.has_zero:
             self.weights[0] = max(0.0, 1 - self.weights.sum())
         self.weights /= self.weights.sum()
 
@@ -104,7 +105,7 @@ class ActiveSet:
 
     def keep(self, kept: Array) -> None:
         kept = kept.copy()
-        kept[0] |= self.block.has_zero
+        kept[0] |= self.hull.has_zero
         if not kept.all():
             at = np.flatnonzero(kept)
             self.atoms = [self.atoms[i] for i in at.tolist()]
@@ -122,18 +123,19 @@ class ActiveSet:
         """
         under, values = self._priced
         if under is not pair_weights or len(values) != len(self.atoms):
-            values = self.costs + self.rows @ pair_weights[self.block.span]
+            values = self.costs + self.rows @ pair_weights[self.hull.span]
             values = locked(values if slopes is None else values + self.coordinates @ slopes)
             self._priced = pair_weights, values
         return values
 
     def columns(self, pairs: Array) -> Matrix:
-        """The atoms' distances on these of the problem's pairs, as pairs × atoms, if computed."""
-        span = self.block.span
+        """The atoms' distances on these of the problem's pairs, as pairs × atoms."""
+        span = self.hull.span
+        columns = self.rows.columns if self.is_computed else lambda at: self.rows[:, at].T
         if (is_own := (span.start <= pairs) & (pairs < span.stop)).all():
-            return self.rows.columns(pairs - span.start)
+            return columns(pairs - span.start)
         picks = sparse.eye_array(len(pairs), format="csc")[:, is_own].tocsr()
-        return picks @ self.rows.columns(pairs[is_own] - span.start)
+        return picks @ columns(pairs[is_own] - span.start)
 
     def distances(self, weights: Array) -> Array:
         """The pair distances of a combination, which is read row by row if it has only a few."""
@@ -147,18 +149,18 @@ Snapshot = list[tuple[list[Any], Array]]
 
 
 class Iterate:
-    """A point of a domain. `loss` is the problem's, smoothed by `width` if it has a kink."""
+    """A point of the blocks' hulls. `loss` is the problem's, smoothed by `width` if it has a kink."""
 
-    def __init__(self, domain: Domain) -> None:
-        self.domain, self.problem, self.terms = domain, domain.problem, domain.problem.terms
-        self.sets = [ActiveSet(block, domain.curve) for block in domain.blocks]
-        self.curve = domain.curve
-        self.coordinates = domain.curve.offset if domain.curve else np.empty(0)
+    def __init__(self, work: Workspace) -> None:
+        self.work, self.problem, self.terms = work, work.problem, work.problem.terms
+        self.sets = [ActiveSet(hull, work.curve) for hull in work.hulls]
+        self.curve = work.curve
+        self.coordinates = work.curve.offset if work.curve else np.empty(0)
         self.loss, self._has_pull = self.problem.loss_function, bool(self.terms.pull.any())
         self.width = 1 / (self.loss.curvature(np.array([1e-3, 0.5])).max() or 1.0)
         if not self.loss.is_smooth:
             self.smooth_by(self.terms.unit)
-        self._place(domain.offset, domain.offset_cost)
+        self._place(*work.offset)
 
     @property
     def has_computed_rows(self) -> bool:
@@ -170,7 +172,7 @@ class Iterate:
     def refresh(self) -> None:
         """Recompute the residuals from the weights, which clears the drift of many steps."""
         distances, cost = self._change({active: active.weights for active in self.sets})
-        self._place(self.domain.offset + distances, self.domain.offset_cost + cost)
+        self._place(self.work.offset[0] + distances, self.work.offset[1] + cost)
         if self.curve:
             self.coordinates = sum(
                 (one.weights @ one.coordinates for one in self.sets), self.curve.offset
@@ -186,7 +188,7 @@ class Iterate:
         """What these weights on each listed set's atoms add to the distances and the penalty."""
         distances, cost = np.zeros(len(self.terms.pairs)), 0.0
         for active, change in moves.items():
-            distances[active.block.span] += active.distances(change)
+            distances[active.hull.span] += active.distances(change)
             cost += float(active.costs @ change)
         return distances, cost
 
@@ -235,7 +237,7 @@ class Iterate:
         return [(active.atoms, active.weights) for active in self.sets]
 
     def metric(self, snapshot: Snapshot | None = None) -> Any:
-        return self.domain.metric(
+        return self.work.metric(
             [
                 {a: w for a, w in zip(atoms, weights.tolist(), strict=True) if w and a is not None}
                 for atoms, weights in snapshot or self.snapshot()

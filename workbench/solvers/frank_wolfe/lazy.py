@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from workbench.domains.oracles.base import lowest
+from workbench.blocks.hull import lowest
 from workbench.solvers.frank_wolfe.iterate import ActiveSet
 from workbench.solvers.frank_wolfe.run import Run
 from workbench.solvers.frank_wolfe.variants import Variant
@@ -42,7 +42,7 @@ class Lazy(Variant):
 
     def receive(self, run: Run, active: ActiveSet, atoms: list[Any]) -> None:
         if active not in self._pools:
-            self._pools[active] = ActiveSet(active.block, run.point.curve)
+            self._pools[active] = ActiveSet(active.hull, run.point.curve)
         pool, size = self._pools[active], POOL_CALLS * self.atoms_wanted(active)
         kept = np.zeros(len(pool.atoms), bool)
         kept[lowest(run.values(pool), max(min(size, _room(active)) - len(atoms), 1))] = True

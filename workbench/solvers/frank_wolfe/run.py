@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from workbench._typing import Array
-from workbench.domains import Domain
+from workbench.blocks import Oracle
+from workbench.blocks.workspace import Workspace
 from workbench.solvers.frank_wolfe.iterate import ActiveSet, Iterate
 from workbench.solvers.frank_wolfe.steps import Step
-from workbench.solvers.oracles import Oracle
 
 SLIP = 1e-6  # by which a move may leave the simplex, far above the drift of rounding
 LEAST_WEIGHT = 1e-9  # of an atom that a warm start keeps
@@ -23,8 +23,8 @@ class Run:
 
     Parameters
     ----------
-    domain : Domain
-        The feasible set.
+    work : Workspace
+        The blocks' hulls.
     step : Step
         The step rule.
     oracle : Oracle or None
@@ -47,9 +47,9 @@ class Run:
     """
 
     def __init__(
-        self, domain: Domain, step: Step, oracle: Oracle | None, should_stop: Callable[[], bool]
+        self, work: Workspace, step: Step, oracle: Oracle | None, should_stop: Callable[[], bool]
     ) -> None:
-        self.point = Iterate(domain)
+        self.point = Iterate(work)
         self.sets, self.oracle, self.should_stop = self.point.sets, oracle, should_stop
         self.iteration = self.oracle_calls = self.gradient_evaluations = 0
         self.has_asked, self.oracle_gap, self.accuracy = False, np.inf, 0.0
@@ -60,7 +60,7 @@ class Run:
         point = self.point
         if warm_start is not None:
             most = int(np.clip(len(point.terms.pairs), *WARM_ATOMS))
-            combinations = point.domain.decompose(point.problem.repair(warm_start))
+            combinations = point.work.decompose(point.problem.repair(warm_start))
             for active, combination in zip(self.sets, combinations, strict=True):
                 if combination := _heaviest(combination, most):
                     active.assign(combination)
@@ -80,7 +80,7 @@ class Run:
         if self._taken[0] is not point.residuals or self._taken[1] is not point.loss:
             self._taken = point.residuals, point.loss
             self.multipliers = point.multipliers()
-            self.pair_weights = point.domain.pair_weights(self.multipliers)
+            self.pair_weights = point.work.pair_weights(self.multipliers)
             self._slopes = point.curve.gradient(point.coordinates) if point.curve else None
             self.gradient_evaluations += 1
 
@@ -97,23 +97,23 @@ class Run:
     def ask(self, active: ActiveSet, count: int) -> list[Any]:
         """One block's best atoms under the gradient. This proves no bound.
 
-        It counts as an oracle call, but for SCLM's shared diagonal, which is one pass over it.
+        It counts as an oracle call, but for a vector of weights, which is one pass over them.
         """
-        self.oracle_calls += not active.block.is_shared
+        self.oracle_calls += not active.hull.is_listed
         return self.find(active, count)
 
     def find(self, active: ActiveSet, count: int, *, quickly: bool = False) -> list[Any]:
         """`ask`, for a caller that counts all blocks together as one call."""
-        block, weights, tilt = active.block, self.pair_weights, None
+        hull, weights, tilt = active.hull, self.pair_weights, None
         if self.point.curve and self._slopes is not None:
             tilt = self.point.curve.tilt(self._slopes)
             weights = weights + tilt.pairs
-        gradient = block.tilted(self.multipliers, weights, tilt)
-        if quickly and block.quick_oracle:
-            return list(block.quick_oracle(gradient, count))
-        if self.oracle is None or block.is_shared:
-            return block.exact_oracle(gradient, count)
-        return [block.admit(atom) for atom in self.oracle(gradient, count)]
+        gradient = hull.gradient(self.multipliers, weights, tilt)
+        if quickly and hull.quick_oracle:
+            return list(hull.quick_oracle(gradient, count))
+        if self.oracle is None or hull.is_listed:
+            return hull.exact_oracle(gradient, count)
+        return [hull.admit(atom) for atom in self.oracle(gradient, count)]
 
     def move(self, changes: dict[ActiveSet, Array], max_step: float) -> float:
         """Add step × change to each listed set's weights, by the step rule. Returns the step.

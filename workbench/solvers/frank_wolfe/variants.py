@@ -72,12 +72,12 @@ class Vanilla(Variant):
 class _Alternating(Variant):
     """One block at a time, as in SCLM's §3.4: the regions, and then the shared diagonal.
 
-    Regions do not affect each other's triplets. The shared block sees a fresh gradient after them.
+    Regions do not affect each other's triplets. The diagonal sees a fresh gradient after them.
     """
 
     def update(self, run: Run) -> None:
         for position, active in enumerate(run.sets):
-            if active.block.is_shared and position > 0:
+            if active.hull.is_listed and position > 0:
                 run.evaluate_gradient()
                 if run.has_asked:
                     active.add(run.ask(active, 1))

@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from workbench.domains.gradients import RegionGradient
+from workbench.blocks import Fixed, Matrix, Mixture, RankOne, RegionGradient, Weights
 from workbench.metrics import Verdict
-from workbench.problems import RankOne
 
-NO_PAIRS = "RowColumnOracle searches SCLM's pairs; this problem has none."
+NO_PAIRS = "RowColumnOracle searches the pairs of a Matrix block, such as SCLM's, and no other."
 
 
 class RowColumnOracle:
@@ -27,7 +26,9 @@ class RowColumnOracle:
         self._rng = np.random.default_rng(random_state)
 
     def supports(self, problem: Any) -> Verdict:
-        return Verdict(True, "supported") if hasattr(problem, "cone") else Verdict(False, NO_PAIRS)
+        asked = [one for one in problem.blocks if not isinstance(one, Weights | Mixture | Fixed)]
+        is_able = asked and all(isinstance(one, Matrix) for one in asked)
+        return Verdict(True, "supported") if is_able else Verdict(False, NO_PAIRS)
 
     def __call__(self, gradient: RegionGradient, count: int) -> list[RankOne]:
         if not isinstance(gradient, RegionGradient):

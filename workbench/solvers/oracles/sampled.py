@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from workbench import _checks
-from workbench.domains.oracles.base import Gradient, Oracle
+from workbench.blocks import Gradient, Oracle
 
 
 class SampledOracle:
@@ -30,9 +30,9 @@ class SampledOracle:
         self._rng = np.random.default_rng(random_state)
 
     def __call__(self, gradient: Gradient, count: int) -> Iterable[Any]:
-        block, problem, u = gradient.block, gradient.problem, gradient.multipliers
+        hull, problem, u = gradient.hull, gradient.problem, gradient.multipliers
         ends = np.stack([problem.pairs.near, problem.pairs.far])
-        in_block = ((ends >= block.span.start) & (ends < block.span.stop)).any(axis=0)
+        in_block = ((ends >= hull.span.start) & (ends < hull.span.stop)).any(axis=0)
         active = np.flatnonzero((u > 0) & in_block)
         if len(active) > self.size:
             chosen = self._rng.choice(active, self.size, replace=False)
@@ -40,5 +40,5 @@ class SampledOracle:
             sample[chosen] = u[chosen] * (len(active) / self.size)
             weights = problem.terms.pair_weights(sample, problem.alpha)
             weights += gradient.tilt.pairs if gradient.tilt else 0.0
-            gradient = block.tilted(sample, weights, gradient.tilt)
-        return (self.oracle or block.exact_oracle)(gradient, count)
+            gradient = hull.gradient(sample, weights, gradient.tilt)
+        return (self.oracle or hull.exact_oracle)(gradient, count)

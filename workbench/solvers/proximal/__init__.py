@@ -1,4 +1,4 @@
-"""Accelerated projected gradient steps, for the hybrid problem."""
+"""Accelerated proximal gradient steps, for blocks that have a prox and beside them any hulls."""
 
 from workbench.solvers.proximal.engine import Proximal
 

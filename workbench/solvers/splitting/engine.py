@@ -13,11 +13,13 @@ import numpy as np
 from workbench import _checks, _clock
 from workbench._threads import serial_blas
 from workbench._typing import Array
-from workbench.certificates import Verifier
-from workbench.metrics import LovaszMetric, SetFunction, Verdict, subsets
-from workbench.problems import LEMLProblem, TripletProblem
-from workbench.problems.leml import MAX_TABULATED_FEATURES as MAX_FEATURES
-from workbench.solvers.base import SUPPORTED, ProposingSolver
+from workbench.problems import Verifier
+from workbench.metrics import SetFunction, Verdict, subsets
+from workbench.problems import Problem
+from workbench.blocks import Submodular
+from workbench.blocks.submodular.block import MAX_TABULATED_FEATURES as MAX_FEATURES
+from workbench.blocks.base import SUPPORTED
+from workbench.solvers.base import ProposingSolver
 from workbench.solvers.gaps import Tolerance
 from workbench.solvers.monitor import Callback, Monitor, Stall
 from workbench.solvers.outcome import Outcome
@@ -63,14 +65,16 @@ class Splitting(ProposingSolver):
     def name(self) -> str:
         return self.label or "splitting"
 
-    def supports(self, problem: TripletProblem) -> Verdict:
-        is_leml = isinstance(problem, LEMLProblem) and problem.family == "submodular"
-        if is_leml and problem.n_features <= MAX_FEATURES:
+    def supports(self, problem: Problem) -> Verdict:
+        block, *others = problem.blocks
+        is_alone = not others and block.region is None and problem.added is None
+        is_whole = isinstance(block, Submodular) and block.family == "submodular"
+        if is_alone and is_whole and block.n_features <= MAX_FEATURES:
             return SUPPORTED
         return Verdict(
             False,
-            f"splitting takes LEML over all submodular functions on at most {MAX_FEATURES} "
-            "features, without additions. Use 'corrective-fw' or 'clarabel'.",
+            f"splitting takes one Submodular block, as in LEML, over all submodular functions on at "
+            f"most {MAX_FEATURES} features, without additions. Use 'auto'.",
         )
 
     def propose(self, verifier: Verifier, tol: float, warm_start: Any, started: float) -> Outcome:
@@ -78,7 +82,7 @@ class Splitting(ProposingSolver):
         max_iter = 200_000 if self.max_iter is None else self.max_iter
         limits = max_iter, self.max_time, self.callback, self.progress
         monitor = Monitor(self.name, *limits, started)
-        start = None if warm_start is None else problem.repair(warm_start).f.values()
+        start = None if warm_start is None else problem.points_of(problem.repair(warm_start))[0].values()
         run = _Run(verifier, monitor, Tolerance(tol, problem.zero_loss))
         with serial_blas(), monitor:
             run.loop(max_iter, start, self.duals)
@@ -90,7 +94,8 @@ class _Run:
 
     def __init__(self, verifier: Verifier, monitor: Monitor, tolerance: Tolerance) -> None:
         self.problem: Any = verifier.problem
-        m = verifier.problem.n_features
+        (self.block,) = self.problem.blocks
+        m = self.block.n_features
         self.verifier, self.monitor, self.tolerance = verifier, monitor, tolerance
         self.duals: tuple[Array, float] | None = None
         self.objective, self.values = np.inf, subsets.sizes(m) / m
@@ -99,11 +104,11 @@ class _Run:
     def target(self) -> float:
         return self.tolerance.target(self.objective)
 
-    def metric(self) -> LovaszMetric:
-        return self.problem.metric(SetFunction.from_values(self.values))
+    def metric(self) -> Any:
+        return self.problem.metric_of([SetFunction.from_values(self.values)])
 
     def _offer(self, values: Array) -> None:
-        values = self.problem.functions.repair_values(values)
+        values = self.block.functions.repair_values(values)
         if (objective := self.operator.objective(values)) < self.objective:
             self.objective, self.values = objective, values
 
@@ -116,15 +121,15 @@ class _Run:
         self.monitor.record(Record(iteration, *numbers, 0, int(np.count_nonzero(u))), self.metric)
 
     def _begin(self, start: Array | None, duals: tuple[Array, float] | None) -> Point:
-        problem = self.problem
-        stiffness = Stiffness.of_data(problem, problem.squared_differences())
+        problem, block = self.problem, self.block
+        stiffness = Stiffness.of_data(block, block.squared_differences())
         if start is not None:
             self.values = start
         elif stiffness is not None:
-            self.values = stiffness.start(problem)
+            self.values = stiffness.start(block)
         self.operator, start = SplitOperator(problem, stiffness), self.values
         # The least feasible f is optimal whenever the problem collapses, and then exactly so.
-        self._offer(problem.floor * subsets.sizes(problem.n_features) / problem.n_features)
+        self._offer(block.floor * subsets.sizes(block.n_features) / block.n_features)
         return self.operator.point_at(start, None if stiffness else duals)
 
     def _restart(self, point: Point) -> Point:

@@ -17,10 +17,10 @@ from scipy import sparse
 
 from workbench._rounding import UNDERFLOW
 from workbench._typing import Array
-from workbench.certificates import TableWitness
 from workbench.metrics import subsets
 from workbench.metrics.walsh import filtered
-from workbench.problems import LEMLProblem, leml_matrices as matrices
+from workbench.blocks.submodular import TableWitness, matrices
+from workbench.problems import Problem
 from workbench.solvers.splitting.deflated import DeflatedLeastSquares
 from workbench.solvers.splitting.lattice import sweep_squares
 from workbench.solvers.splitting.least_squares import LeastSquares
@@ -44,9 +44,10 @@ class Point(NamedTuple):
 class SplitOperator:
     """With a `stiffness`, each row has the weight of its stiffest feature."""
 
-    def __init__(self, problem: LEMLProblem, stiffness: Stiffness | None = None) -> None:
-        self.problem, self.m, self.stiffness = problem, problem.n_features, stiffness
-        m, n_triplets, z = self.m, len(problem.triplets), problem.squared_differences()
+    def __init__(self, problem: Problem, stiffness: Stiffness | None = None) -> None:
+        (block,) = problem.blocks
+        self.problem, self.m, self.stiffness = problem, block.n_features, stiffness
+        m, n_triplets, z = self.m, len(problem.triplets), block.squared_differences()
         self._design = evened = matrices.value_design(z)
         on_features = np.ones(m) if stiffness is None else stiffness.weights
         if stiffness is not None:
@@ -59,11 +60,11 @@ class SplitOperator:
         self._corners = matrices.elementary_corners(m).astype(np.uint16)
         self._squares = matrices.elementary_rows(m)
         self._squares.data *= np.repeat(self._on_squares, 4)
-        self._low, self._high = matrices.value_box(m, problem.normalized)
+        self._low, self._high = matrices.value_box(m, block.normalized)
         self._cuts = np.cumsum([len(self._corners), 1 << m])
 
         # The multiplier of a term's row is its weight times a slope of the loss.
-        self._cost = problem.regulariser.table() + problem.terms.pull @ self._design
+        self._cost = block.set_cost.table() + problem.terms.pull @ self._design
         A = problem.terms.matrix() @ self._design
         norms = np.sqrt((problem.terms.matrix() @ evened).power(2).sum(axis=1))
         weight = TRIPLET_WEIGHT * min(1.0, 100 / n_triplets) ** (1 / 3)
@@ -77,21 +78,21 @@ class SplitOperator:
         rows = sparse.vstack([A, -matrices.last_gain_rows(m), *ends])
         self._extra = sparse.csr_array(rows * self._scales[:, None])
         self._extra_t = self._extra.T.tocsr()
-        offsets = np.r_[problem.terms.offsets, np.full(m, problem.floor / m), 0, -1]
+        offsets = np.r_[problem.terms.offsets, np.full(m, block.floor / m), 0, -1]
         self._offset, self._terms = self._scales * offsets, slice(0, n_triplets)
         self._term_scales = self._scales[self._terms]
         self._steepness = problem.alpha * problem.terms.weights / self._term_scales
-        self._y_low = np.r_[np.zeros(m), -np.inf, -np.inf if problem.normalized else 0]
-        self._y_high = np.r_[np.full(m, np.inf if problem.is_monotone else 0.0), np.inf, np.inf]
+        self._y_low = np.r_[np.zeros(m), -np.inf, -np.inf if block.normalized else 0]
+        self._y_high = np.r_[np.full(m, np.inf if block.is_monotone else 0.0), np.inf, np.inf]
 
-        self._allowed = (subsets.sizes(m) <= problem.effective_order).astype(np.float64)
+        self._allowed = (subsets.sizes(m) <= block.effective_order).astype(np.float64)
         of_pairs, damping = np.zeros((2, 1 << m))
         of_pairs[1 << first | 1 << second] = 4 * self._on_pairs**2
         system = subsets.zeta_transform(of_pairs) + BOX_WEIGHT**2, self._allowed, self._extra
         damping[1 << np.arange(m)] = BOX_WEIGHT**2 * (on_features**2 - 1)  # no square holds these
         self._fit = DeflatedLeastSquares(*system, damping) if stiffness else LeastSquares(*system)
         self._aimed = self._cost
-        self.penalty = 0.1 * problem.zero_loss / (1 << m) + problem.regulariser.table().mean()
+        self.penalty = 0.1 * problem.zero_loss / (1 << m) + block.set_cost.table().mean()
         self.steps = 0
 
     def objective(self, values: Array) -> float:
@@ -204,4 +205,4 @@ class SplitOperator:
             residual = filtered(left, self._allowed) + self._cost - self._aimed
             settle(residual, self.stiffness.slight, squares, gains)
         # At the optimum, what is left lies above the order.
-        return u, TableWitness.of(self.problem, squares, gains, -left)
+        return u, TableWitness.of(self.problem.blocks[0], squares, gains, -left)

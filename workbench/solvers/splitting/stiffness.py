@@ -12,7 +12,7 @@ import numpy as np
 
 from workbench._typing import Array
 from workbench.metrics import subsets
-from workbench.problems import LEMLProblem
+from workbench.blocks import Submodular
 
 EVEN = 3.0  # sizes within this factor of each other need no weights
 CAUTION = 0.9  # a power of the weights, since too much slows a solve more than too little
@@ -30,28 +30,28 @@ class Stiffness:
     least_gain: float
 
     @classmethod
-    def of_data(cls, problem: LEMLProblem, z: Array) -> Self | None:
+    def of_data(cls, block: Submodular, z: Array) -> Self | None:
         """A guess from the features' sizes, or None where weights would not help."""
-        if not problem.is_monotone:  # a surplus ends in a gain row, and there are none
+        if not block.is_monotone:  # a surplus ends in a gain row, and there are none
             return None
-        typical, total = np.median(z, axis=1), problem.regulariser.table().sum()
+        typical, total = np.median(z, axis=1), block.set_cost.table().sum()
         # The largest f(V) that can pay for its regulariser
-        top = 1.0 if problem.normalized or not total else min(1.0, 2 * problem.zero_loss / total)
-        forced = problem.floor * typical.mean(), typical.min() * problem.normalized
-        weights = _weights(typical / max(problem.terms.unit / top, *forced))
+        top = 1.0 if block.normalized or not total else min(1.0, 2 * block.data.zero_loss / total)
+        forced = block.floor * typical.mean(), typical.min() * block.normalized
+        weights = _weights(typical / max(block.data.unit / top, *forced))
         if weights.max() < EVEN:
             return None
-        return cls(top / weights, weights, problem.floor / len(z), 0.1 * top / weights.max())
+        return cls(top / weights, weights, block.floor / len(z), 0.1 * top / weights.max())
 
     def near(self, values: Array) -> Self:
         """A better guess, from a good function."""
         gains = np.maximum(self._gains_of(values), self.least_gain)
         return replace(self, gains=gains, weights=_weights(gains.max() / gains))
 
-    def start(self, problem: LEMLProblem) -> Array:
+    def start(self, block: Submodular) -> Array:
         """An additive function with gains in these proportions."""
-        size = 1.0 if problem.normalized else self.gains.max()
-        gains = (1 - problem.floor) * size * self.gains / self.gains.sum()
+        size = 1.0 if block.normalized else self.gains.max()
+        gains = (1 - block.floor) * size * self.gains / self.gains.sum()
         return subsets.modular_table(self.floor + gains)
 
     @property
