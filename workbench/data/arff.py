@@ -16,7 +16,7 @@ from workbench.data.errors import DataError, listing, quote, warn
 from workbench.data.files import read_text
 from workbench.data.limits import check_cells
 from workbench.data.options import Options
-from workbench.data.table import Table
+from workbench.data.table import RawTable
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 # A word may hold a `%`, as `10%` does, unless a remark follows it. It may start with one where a
@@ -58,7 +58,7 @@ class _Attribute(NamedTuple):
         )
 
 
-def read_arff(path: Path, options: Options) -> Table:
+def read_arff(path: Path, options: Options) -> RawTable:
     lines = [tidy(line) for line in read_text(path, options.encoding).split("\n")]
     start = next((n for n, line in enumerate(lines, 1) if line.lower().startswith("@data")), None)
     if start is None:
@@ -96,7 +96,7 @@ def read_arff(path: Path, options: Options) -> Table:
     nominal = frozenset(at for at, attribute in enumerate(attributes) if not attribute.is_numeric)
     texts = frozenset(text for at in nominal for text in attributes[at].categories or columns[at])
     header = [attribute.name for attribute in attributes]
-    return Table(header, columns, numbers, nominal=nominal, texts=texts - {""})
+    return RawTable(header, columns, numbers, nominal=nominal, texts=texts - {""})
 
 
 @contextmanager

@@ -14,13 +14,13 @@ from workbench.data.files import read_text
 from workbench.data.ids import is_called_id
 from workbench.data.limits import check_cells
 from workbench.data.options import Options
-from workbench.data.table import Row, Table, are_row_names, to_table, usual_length
+from workbench.data.table import RawTable, Row, are_row_names, to_table, usual_length
 
 DELIMITERS = "\t;|, "  # ties go to the earlier; a space stands for any run of spaces and tabs
 SAMPLE_CHARACTERS = 100_000
 
 
-def read_delimited(path: Path, options: Options) -> Table:
+def read_delimited(path: Path, options: Options) -> RawTable:
     lines = read_text(path, options.encoding).split("\n")
     delimiter = options.delimiter
     if declared := re.fullmatch(r'"?sep=([^"])"?', lines[0], re.IGNORECASE):  # Excel's hint

@@ -18,10 +18,10 @@ from workbench.data.labels import check_default
 from workbench.data.layout import align
 from workbench.data.options import Options
 from workbench.data.recipe import Recipe
-from workbench.data.table import Table
+from workbench.data.table import RawTable
 
 
-def table_to_dataset(table: Table, options: Options) -> Dataset:
+def table_to_dataset(table: RawTable, options: Options) -> Dataset:
     names = distinct_names(table.header, options.recipe)
     grid = align(Grid(table.header, names, table.columns.__getitem__), options)
     names = grid.names

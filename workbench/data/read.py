@@ -21,13 +21,13 @@ from workbench.data.options import Key, Options
 from workbench.data.recipe import Recipe
 from workbench.data.sparse_text import read_matrix_market, read_svmlight
 from workbench.data.spreadsheet import read_xlsx
-from workbench.data.table import Table
+from workbench.data.table import RawTable
 
 _TABLE = {"header", "skip_rows", "decimal", "categorical"}
 _MATRIX = {"label_file", "names_file", "transpose"}
 
 # Each format's reader, and the options that not every format takes.
-FORMATS: dict[str, tuple[Callable[[Path, Options], Table | Stored], set[str]]] = {
+FORMATS: dict[str, tuple[Callable[[Path, Options], RawTable | Stored], set[str]]] = {
     "csv": (read_delimited, _TABLE | {"delimiter", "row_names"}),
     "xlsx": (read_xlsx, _TABLE | {"sheet"}),
     "arff": (read_arff, {"categorical"}),
@@ -189,7 +189,7 @@ def _read(path: Path, format: str, options: Options, has_default_missing: bool) 
         if getattr(options, option) not in (None, [], frozenset(), range(0)):
             raise DataError(f"{option}= does not apply to the {format} format. Leave it out.")
     content = reader(path, options)
-    if isinstance(content, Table):
+    if isinstance(content, RawTable):
         if has_default_missing:
             options = replace(options, missing_values=options.missing_values - content.texts)
         return table_to_dataset(content, options)

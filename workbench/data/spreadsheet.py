@@ -12,10 +12,10 @@ from workbench.data.errors import DataError, listing, parsing
 from workbench.data.files import check_archive, read_bytes
 from workbench.data.limits import check_cells
 from workbench.data.options import Key, Options
-from workbench.data.table import SAMPLE, Row, Table, to_table
+from workbench.data.table import SAMPLE, RawTable, Row, to_table
 
 
-def read_xlsx(path: Path, options: Options) -> Table:
+def read_xlsx(path: Path, options: Options) -> RawTable:
     import openpyxl  # slow to import, and needed for this format alone
 
     content = read_bytes(path)

@@ -20,7 +20,9 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class RawTable:
+    """A file's cells by column, still as text."""
+
     header: list[str]  # the names as the file has them, empty where it has none
     columns: list[Sequence[str]]
     rows: list[int]
@@ -34,7 +36,7 @@ def usual_length(rows: Sequence[Sequence[str]]) -> int:
     return max(counts, key=lambda length: (counts[length], length))
 
 
-def to_table(rows: list[Row], options: Options, expect_point: bool = True) -> Table:
+def to_table(rows: list[Row], options: Options, expect_point: bool = True) -> RawTable:
     rows = [row for row in rows if any(row.cells) and row.number not in options.skip_rows]
     if not rows:
         raise DataError("the file has no rows. Export it again, or check skip_rows=.")
@@ -64,7 +66,7 @@ def to_table(rows: list[Row], options: Options, expect_point: bool = True) -> Ta
         margin += 1
     columns: list[Sequence[str]] = list(zip(*(row.cells[margin:] for row in body), strict=True))
     header = _uncommented(rows[0].cells[margin:], options) if named else [""] * width
-    return Table(header, columns, [row.number for row in body], expect_point)
+    return RawTable(header, columns, [row.number for row in body], expect_point)
 
 
 def _uncommented(names: list[str], options: Options) -> list[str]:

@@ -10,7 +10,7 @@ from workbench.solvers.monitor import State
 from workbench.solvers.solve import make_solver
 
 
-class Run(NamedTuple):
+class Recording(NamedTuple):
     """A solve with its iterates, as `record_run` returns it.
 
     Attributes
@@ -32,7 +32,7 @@ def record_run(
     *,
     max_iter: int = 200,
     **options: Any,
-) -> Run:
+) -> Recording:
     """Solve with a Frank-Wolfe solver, and keep the metric of each iteration.
 
     Parameters
@@ -50,7 +50,7 @@ def record_run(
 
     Returns
     -------
-    Run
+    Recording
         The solution, and one metric for each record of its history.
     """
     _checks.count(max_iter, "max_iter", minimum=0)
@@ -66,4 +66,4 @@ def record_run(
         metrics.append(state.metric())
         return callback is not None and callback(state)
 
-    return Run(solve(problem, chosen, tol, max_iter=max_iter, callback=keep), metrics)
+    return Recording(solve(problem, chosen, tol, max_iter=max_iter, callback=keep), metrics)

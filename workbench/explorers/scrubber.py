@@ -6,7 +6,7 @@ from typing import Any
 from workbench.domains import domain_of
 from workbench.explorers.base import WIDTH, Explorer, Rows
 from workbench.explorers.player import Player
-from workbench.explorers.recording import Run, record_run
+from workbench.explorers.recording import Recording, record_run
 from workbench.explorers.sample import Sample
 from workbench.plots import look, plain, plot_gaps, style
 from workbench.plots._inputs import names_of
@@ -42,7 +42,7 @@ class FrankWolfeExplorer(Explorer):
     ----------
     problem : LEMLProblem or SCLMProblem
         The problem that was solved.
-    run : Run
+    run : Recording
         The solution and the iterates.
     atoms : dict of str to float
         The weights of the current iterate's atoms by name, largest first.
@@ -60,7 +60,7 @@ class FrankWolfeExplorer(Explorer):
     """
 
     problem: LEMLProblem | SCLMProblem
-    run: Run
+    run: Recording
     atoms: dict[str, float]
 
     def __init__(

@@ -5,9 +5,9 @@ grid and writes one tidy table per study, from which summaries and figures are m
 """
 
 from workbench.experiments.reproduce.method import Method
-from workbench.experiments.reproduce.results import PUBLISHED, Run, read_results
+from workbench.experiments.reproduce.results import PUBLISHED, Reproduction, read_results
 from workbench.experiments.reproduce.run import reproduce
 from workbench.experiments.reproduce.summaries import summarise
 from workbench.experiments.reproduce.tables import Table
 
-__all__ = ["PUBLISHED", "Method", "Run", "Table", "read_results", "reproduce", "summarise"]
+__all__ = ["PUBLISHED", "Method", "Reproduction", "Table", "read_results", "reproduce", "summarise"]

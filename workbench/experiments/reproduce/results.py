@@ -21,7 +21,7 @@ _TEXT = ("dataset", "method", "label", "chosen", "status", "error")
 
 
 @dataclass(frozen=True, repr=False)
-class Run:
+class Reproduction:
     """What `reproduce` returns. Each parameter is also an attribute.
 
     Parameters
@@ -115,7 +115,7 @@ class Run:
 
     def __repr__(self) -> str:
         name, grid = self.settings["experiment"], self.settings["grid"]
-        return f"Run({name}, {grid} grid, {len(self.problems)} problems, in {self.folder})"
+        return f"Reproduction({name}, {grid} grid, {len(self.problems)} problems, in {self.folder})"
 
 
 def read_results(folder: str | os.PathLike[str] = PUBLISHED) -> dict[str, pd.DataFrame]:

@@ -20,7 +20,7 @@ from workbench.experiments.grid import Cell, FailedCellsWarning, library_version
 from workbench.experiments.reproduce import leml, sclm, solvers
 from workbench.experiments.reproduce.method import Method
 from workbench.experiments.reproduce.plan import GRIDS, Trial
-from workbench.experiments.reproduce.results import PUBLISHED, Run
+from workbench.experiments.reproduce.results import PUBLISHED, Reproduction
 
 MODULES: dict[str, Any] = {"leml": leml, "sclm": sclm, "solvers": solvers}
 ROUNDED = ("seconds", "fit_seconds", "relative_gap", "time", "gap")
@@ -45,7 +45,7 @@ def reproduce(
     scheduler: str | None = None,
     download: bool = True,
     progress: bool = True,
-) -> Run:
+) -> Reproduction:
     """Run an experiment, or resume it, and write its tables.
 
     A failed cell or a missing data set becomes a row of the results and a line of `problems`.
@@ -79,7 +79,7 @@ def reproduce(
 
     Returns
     -------
-    Run
+    Reproduction
         The results, which are also in its folder.
     """
     module = MODULES[_checks.choice(experiment, "experiment", MODULES)]
@@ -125,7 +125,7 @@ def reproduce(
         "versions": library_versions(),
         "trials": _describe(trials),
     }
-    run = Run(folder, results, settings)
+    run = Reproduction(folder, results, settings)
     run.save()
     return run
 

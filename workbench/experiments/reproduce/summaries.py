@@ -24,7 +24,7 @@ def summarise(results: Mapping[str, pd.DataFrame]) -> dict[str, Table]:
     Parameters
     ----------
     results : mapping of str to DataFrame
-        Tidy tables, from `Run.results` or `read_results`.
+        Tidy tables, from `Reproduction.results` or `read_results`.
 
     Returns
     -------
