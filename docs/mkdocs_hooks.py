@@ -10,9 +10,9 @@ from mkdocs.structure.files import File, Files
 ROOT = Path(__file__).parents[1]
 SUBPACKAGES = """
     estimators metrics problems problems.losses formulations extensions solvers solvers.frank_wolfe
-    solvers.oracles certificates domains exchange data plots explorers baselines experiments.race
-    experiments.grid experiments.reproduce experiments.figures experiments.benchmarks
-    experiments.campaign
+    solvers.oracles certificates domains exchange data plots comparison explorers baselines
+    experiments.race experiments.grid experiments.reproduce experiments.figures
+    experiments.benchmarks experiments.campaign
 """
 PACKAGES = ["workbench", *(f"workbench.{name}" for name in SUBPACKAGES.split())]
 LINK = re.compile(r"\[([^\]]*)\]\((?!https?:)([^)#]+)")

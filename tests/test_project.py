@@ -10,7 +10,7 @@ ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 LAYERS = (
     "data metrics problems domains certificates formulations solvers extensions exchange "
-    "estimators baselines plots explorers experiments cli"
+    "estimators baselines plots comparison explorers experiments cli"
 )
 
 
@@ -44,7 +44,6 @@ def test_imports_point_down():
         if rank.get(target, -1) > rank[layer]
     }
     assert upward == {
-        ("solvers/compare.py", "plots"),
         ("formulations/base.py", "extensions"),
         ("problems/base.py", "exchange"),
     }

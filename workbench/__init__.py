@@ -10,6 +10,7 @@ if TYPE_CHECKING:  # what editors see; a test keeps it like the tables below
     from workbench import (
         baselines as baselines,
         certificates as certificates,
+        comparison as comparison,
         data as data,
         domains as domains,
         estimators as estimators,
@@ -26,6 +27,8 @@ if TYPE_CHECKING:  # what editors see; a test keeps it like the tables below
     from workbench._checks import TooLargeError as TooLargeError
     from workbench._interrupts import Interrupted as Interrupted
     from workbench.certificates import Certificate as Certificate
+    from workbench.comparison import Comparison as Comparison
+    from workbench.comparison.compare import compare as compare
     from workbench.data import (
         Dataset as Dataset,
         list_datasets as list_datasets,
@@ -83,7 +86,6 @@ if TYPE_CHECKING:  # what editors see; a test keeps it like the tables below
     from workbench.solvers import (
         SGD as SGD,
         CollapsedMetricWarning as CollapsedMetricWarning,
-        Comparison as Comparison,
         Conic as Conic,
         FrankWolfe as FrankWolfe,
         Proximal as Proximal,
@@ -94,7 +96,6 @@ if TYPE_CHECKING:  # what editors see; a test keeps it like the tables below
         lower_bound as lower_bound,
         solve_path as solve_path,
     )
-    from workbench.solvers.compare import compare as compare
     from workbench.solvers.solve import solve as solve
     from workbench.solvers.verify import verify as verify
 
@@ -117,6 +118,7 @@ _EXPORTS = {
         "random_triplets",
     ),
     "certificates": ("Certificate",),
+    "comparison": ("Comparison", "compare"),
     "estimators": (
         "FitInterrupted",
         "HybridLearner",
@@ -141,7 +143,6 @@ _EXPORTS = {
     "formulations": ("formulate",),
     "solvers": (
         "CollapsedMetricWarning",
-        "Comparison",
         "Conic",
         "FrankWolfe",
         "Proximal",
@@ -150,7 +151,6 @@ _EXPORTS = {
         "SolverError",
         "Splitting",
         "Variant",
-        "compare",
         "lower_bound",
         "solve",
         "solve_path",
@@ -161,6 +161,7 @@ _HOMES = {name: package for package, names in _EXPORTS.items() for name in names
 _PACKAGES = (
     "baselines",
     "certificates",
+    "comparison",
     "data",
     "domains",
     "estimators",

@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from workbench.solvers import Comparison, Solution
+    from workbench.comparison import Comparison
+    from workbench.solvers import Solution
 
 CERTIFICATE = ("status", "solver", "objective", "lower_bound", "gap", "relative_gap", "tol", "time")
 

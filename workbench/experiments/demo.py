@@ -14,11 +14,12 @@ from sklearn.preprocessing import scale
 
 from workbench import checker, plots
 from workbench._warnings import muted
+from workbench.comparison import Comparison, compare
 from workbench.data import balance_scale
 from workbench.estimators import LEML
 from workbench.exchange import write_proof
 from workbench.problems import LEMLProblem, SCLMProblem, neighbor_triplets
-from workbench.solvers import CollapsedMetricWarning, Comparison, FrankWolfe, compare
+from workbench.solvers import CollapsedMetricWarning, FrankWolfe
 from workbench.solvers.backends import bundled
 
 WINE_FEATURES = ["alcohol", "flavanoids", "color_intensity", "hue", "proline", "magnesium"]

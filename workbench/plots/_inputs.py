@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -71,6 +71,16 @@ def _quadratic(values: Any) -> Quadratic:
             f"{M.shape[0]} × {M.shape[1]} one is not. For a linear map L, pass L.T @ L."
         )
     return Quadratic((M + M.T) / 2)
+
+
+class Compared(Protocol):
+    """What the plots read of a `Comparison`, whose package imports this one."""
+
+    @property
+    def solutions(self) -> Mapping[str, Solution]: ...
+
+    @property
+    def best(self) -> Solution: ...
 
 
 def labelled_metrics(metrics: Any, plot: str) -> Mapping[Any, Any]:

@@ -13,9 +13,8 @@ from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 from workbench import _checks
 from workbench._typing import Array
 from workbench.plots import style
-from workbench.plots._inputs import FormLike, labelled_metrics
+from workbench.plots._inputs import Compared, FormLike, labelled_metrics
 from workbench.plots.geometry import FAR, Section, named_sections, shared_view
-from workbench.solvers import Comparison
 
 MARGIN = 1.12
 LIGHT = np.array([-1.0, -3.0, 4.0]) / np.sqrt(26)
@@ -70,7 +69,7 @@ def plot_unit_ball(
 
 
 def plot_unit_balls(
-    metrics: Comparison | Mapping[Any, FormLike],
+    metrics: Compared | Mapping[Any, FormLike],
     ax: Axes | None = None,
     *,
     features: Sequence[int | str] = (0, 1),

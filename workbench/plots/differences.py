@@ -8,17 +8,16 @@ from matplotlib.axes import Axes
 
 from workbench._typing import Array
 from workbench.plots import style
-from workbench.plots._inputs import FormLike, labelled_metrics
+from workbench.plots._inputs import Compared, FormLike, labelled_metrics
 from workbench.plots.geometry import FAR, BentSection, named_sections, shared_view
 from workbench.plots.labels import plain
-from workbench.solvers import Comparison
 
 ROUNDING = 1e-12  # a smaller relative difference is drawn as 0
 WIDE_RANGE = 30  # between two balls' differences, past which a linear axis would hide the smaller
 
 
 def plot_ball_differences(
-    metrics: Comparison | Mapping[Any, FormLike],
+    metrics: Compared | Mapping[Any, FormLike],
     ax: Axes | None = None,
     *,
     reference: Hashable = None,
@@ -54,7 +53,7 @@ def plot_ball_differences(
     """
     sources = labelled_metrics(metrics, "plot_ball_differences")
     if reference is None:
-        best = metrics.best if isinstance(metrics, Comparison) else next(iter(sources.values()))
+        best = next(iter(sources.values())) if isinstance(metrics, Mapping) else metrics.best
         reference = next(label for label, source in sources.items() if source is best)
     if reference not in sources:
         raise ValueError(f"reference must be one of {list(sources)}; got {reference!r}.")

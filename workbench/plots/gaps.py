@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from workbench import _checks
 from workbench._typing import Array
 from workbench.plots import style
-from workbench.solvers.compare import Comparison
+from workbench.plots._inputs import Compared
 from workbench.solvers.gaps import NEAR_ZERO, relative_gaps
 from workbench.solvers.solution import Record, Solution
 
@@ -24,7 +24,7 @@ X_LABELS = {
     "oracle_calls": "oracle calls",
     "gradient_evaluations": "gradient evaluations",
 }
-Solutions = Solution | Iterable[Solution] | Mapping[Any, Solution] | Comparison
+Solutions = Solution | Iterable[Solution] | Mapping[Any, Solution] | Compared
 
 
 def plot_gaps(

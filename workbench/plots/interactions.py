@@ -14,6 +14,7 @@ from workbench.metrics import CompositionalMetric, LovaszMetric
 from workbench.metrics.hybrid import SumMetric
 from workbench.plots import style
 from workbench.plots._inputs import (
+    Compared,
     FormLike,
     Quadratic,
     form_of,
@@ -27,7 +28,6 @@ from workbench.plots._inputs import (
     units_of,
 )
 from workbench.plots.labels import name_cells, plain
-from workbench.solvers import Comparison
 
 MAX_BLOCK = 1000  # features of a full matrix, among which the heaviest pairs are sought
 FEW_FEATURES = 16  # whose names fit a third of a page
@@ -84,7 +84,7 @@ def plot_interactions(
 
 
 def plot_interaction_maps(
-    metrics: Comparison | Mapping[Any, FormLike] | FormLike,
+    metrics: Compared | Mapping[Any, FormLike] | FormLike,
     axes: Sequence[Axes] | Array | None = None,
     *,
     feature_names: Sequence[str] | None = None,
@@ -120,7 +120,7 @@ def plot_interaction_maps(
     ndarray of Axes
         The axes that were drawn on, in one dimension.
     """
-    if isinstance(metrics, Comparison | Mapping):
+    if isinstance(getattr(metrics, "solutions", metrics), Mapping):
         sources = labelled_metrics(metrics, "plot_interaction_maps")
         scales = [units_of(source) for source in sources.values()]
         common = next((one for one in scales if (one != 1).any()), scales[0])

@@ -3,7 +3,6 @@
 from workbench.certificates import Certificate
 from workbench.solvers.base import Solver
 from workbench.solvers.certificate import certify, lower_bound
-from workbench.solvers.compare import Comparison, compare
 from workbench.solvers.conic import Conic
 from workbench.solvers.frank_wolfe import FrankWolfe, Variant
 from workbench.solvers.outcome import Outcome
@@ -27,7 +26,6 @@ __all__ = [
     "SOLVERS",
     "Certificate",
     "CollapsedMetricWarning",
-    "Comparison",
     "Conic",
     "FrankWolfe",
     "History",
@@ -41,7 +39,6 @@ __all__ = [
     "Status",
     "Variant",
     "certify",
-    "compare",
     "lower_bound",
     "solve",
     "solve_path",

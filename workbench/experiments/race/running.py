@@ -12,13 +12,13 @@ import pandas as pd
 from workbench import _checks, _clock
 from workbench._interrupts import carrying
 from workbench._warnings import muted, warn
+from workbench.comparison.compare import is_solver, labelled_entries
 from workbench.experiments.benchmarks.report import describe_machine
 from workbench.experiments.grid import Cell, FailedCellsWarning, run_grid
 from workbench.experiments.race.result import FAILED, RUN_FIELDS, UNSUPPORTED, Race
 from workbench.experiments.race.suite import Builder, suite
 from workbench.problems import TripletProblem
 from workbench.solvers import SOLVERS, FrankWolfe, Solution, Solver, backends
-from workbench.solvers.compare import is_solver, labelled_entries
 from workbench.solvers.solve import field_names, is_auto, is_ours, make_solver, solve_quietly
 
 Given = str | TripletProblem

@@ -9,9 +9,9 @@ import numpy as np
 from workbench import _checks, _display
 from workbench._interrupts import carrying
 from workbench._typing import Array
+from workbench.comparison.curves import with_curve
 from workbench.problems import TripletProblem
 from workbench.solvers.conic import Conic
-from workbench.solvers.curves import with_curve
 from workbench.solvers.solution import Solution
 from workbench.solvers.solve import field_names, is_auto, make_solver, solve
 from workbench.solvers.verify import verify
@@ -161,7 +161,7 @@ class Comparison:
         ndarray of Axes
             The axes that were drawn on, in one dimension.
         """
-        from workbench.plots import plot_comparison
+        from workbench.plots import plot_comparison  # it loads matplotlib
 
         return plot_comparison(self, axes)
 
