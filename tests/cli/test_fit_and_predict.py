@@ -13,6 +13,7 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.model_selection import train_test_split
 
 import workbench as wb
+from workbench.estimators.mining import Miner
 
 
 @pytest.fixture
@@ -232,19 +233,20 @@ def test_a_mistake_is_named_and_changes_no_file(line, message, cli, fitted, coun
 
 
 @pytest.mark.parametrize(
-    ("during", "status"), [("_leave_one_out", "interrupted"), ("kneighbors", "optimal")]
+    ("owner", "during", "status"),
+    [(Miner, "leave_one_out", "interrupted"), (wb.LEML, "kneighbors", "optimal")],
 )
 def test_ctrl_c_saves_the_fit_and_exits_with_130(
-    during, status, cli, flowers, terminal, monkeypatch
+    owner, during, status, cli, flowers, terminal, monkeypatch
 ):
-    method = getattr(wb.LEML, during)
+    method = getattr(owner, during)
 
     def pressing_ctrl_c(*arguments, **keywords):
         signal.raise_signal(signal.SIGINT)
         return method(*arguments, **keywords)
 
     with monkeypatch.context() as patch:
-        patch.setattr(wb.LEML, during, pressing_ctrl_c)
+        patch.setattr(owner, during, pressing_ctrl_c)
         outcome = cli("fit flowers.csv --out m.wb")
     assert outcome.status == 130 and "saved it as m.wb" in outcome.out
     assert wb.load("m.wb").solution_.status == status

@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 import workbench as wb
-from workbench.estimators import learner
+from workbench.estimators import rounds
 
 X, y = load_wine(return_X_y=True)
 
@@ -96,7 +96,7 @@ def test_paths_are_warm_within_a_fold_and_cold_across_folds(monkeypatch):
         cold.append(warm_start is None)
         return wb.solve(*args, warm_start=warm_start, **options)
 
-    monkeypatch.setattr(learner, "solve", solve)
+    monkeypatch.setattr(rounds, "solve", solve)
     wb.SCLMCV(n_regions=(1, 2), lambda_local=(1, 5), cv=2, n_rounds=1, random_state=0).fit(X, y)
     assert cold == [True, False, False, False] * 2 + [True]
 

@@ -8,7 +8,8 @@ from sklearn.model_selection import GridSearchCV
 
 import workbench as wb
 from workbench import _progress
-from workbench.estimators import learner
+from workbench.estimators import rounds
+from workbench.estimators.mining import Miner
 
 X, y = make_classification(150, 6, n_informative=4, n_classes=3, weights=[0.6, 0.3], random_state=0)
 MODELS = pytest.mark.parametrize("kind", [wb.LEML, wb.SCLM, wb.HybridLearner])
@@ -43,19 +44,28 @@ def test_a_rounds_score_is_its_leave_one_out_accuracy(model):
 
 
 def test_a_rough_round_that_wins_is_solved_to_tol(monkeypatch):
-    monkeypatch.setattr(learner, "ROUGH_FROM_TERMS", 0)
+    monkeypatch.setattr(rounds, "ROUGH_FROM_TERMS", 0)
     scores, tols = iter([0.5, 0.9, 0.7]), []
 
     def solve(problem, solver, tol, **options):
         tols.append((tol, len(problem.terms)))
         return wb.solve(problem, solver, tol, **options)
 
-    monkeypatch.setattr(learner, "solve", solve)
-    monkeypatch.setattr(wb.LEML, "_leave_one_out", lambda *args: next(scores))
+    monkeypatch.setattr(rounds, "solve", solve)
+    monkeypatch.setattr(Miner, "leave_one_out", lambda *args: next(scores))
     model = wb.LEML(n_rounds=3).fit(X, y)
-    assert [tol for tol, _ in tols] == [learner.ROUGH_TOL, learner.ROUGH_TOL, 1e-3, 1e-3]
+    assert [tol for tol, _ in tols] == [rounds.ROUGH_TOL, rounds.ROUGH_TOL, 1e-3, 1e-3]
     assert tols[3][1] == tols[1][1] == len(model.triplets_)
     assert wb.verify(model.problem_, model.solution_, 1e-4, solver=None).status == "optimal"
+
+
+def test_a_model_keeps_its_earlier_fit_until_the_new_one_is_done():
+    seen, model = [], wb.SCLM(n_regions=2, refit_regions=True, n_rounds=2).fit(X[::2], y[::2])
+    model.solver_options = {"callback": lambda state: seen.append(dict(vars(model)))}
+    before = dict(vars(model))
+    model.fit(X, y)
+    assert seen and all(one.keys() == before.keys() for one in seen)
+    assert all(one[name] is before[name] for one in seen for name in before)
 
 
 def test_a_term_matrix_is_fitted_alike_however_it_is_stored():
@@ -115,7 +125,7 @@ def test_ctrl_c_between_solves_keeps_the_round_before(monkeypatch):
         raise KeyboardInterrupt
 
     first, model = wb.LEML(n_rounds=1).fit(X, y), wb.LEML()
-    monkeypatch.setattr(learner, "union", interrupt)
+    monkeypatch.setattr(rounds, "union", interrupt)
     with pytest.raises(wb.FitInterrupted):
         model.fit(X, y)
     assert (model.triplets_ == first.triplets_).all() and model.dual_gap_ == first.dual_gap_

@@ -107,7 +107,7 @@ def test_an_embedding_of_three_features_keeps_their_distances():
 def test_baselines_have_as_many_candidates_as_our_methods(module, grid):
     def count(method):
         own = method.estimator
-        return len(own._candidates() if isinstance(own, wb.SCLMCV) else method.candidates)
+        return len(own._candidates(12) if isinstance(own, wb.SCLMCV) else method.candidates)
 
     for trial in module.trials("seeds", 12, grid, {}):
         counts = {name: count(one) for name, one in trial.methods.items() if name != "Euclidean"}

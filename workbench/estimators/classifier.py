@@ -1,13 +1,19 @@
-"""What a fitted model does: measure distances, find neighbours and classify."""
+"""What a fitted model does: measure distances, find neighbours, classify and transform."""
 
 import copy
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+)
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from workbench import _checks, _labels
@@ -19,10 +25,13 @@ from workbench.problems.comparisons import PairTerms, as_comparisons
 from workbench.solvers import Solution
 
 
-class MetricClassifier(ClassifierMixin, BaseEstimator):
+class MetricClassifier(
+    ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClassifierMixin, BaseEstimator
+):
     """k nearest neighbours under a learnt metric. Every method takes rows in the units of X.
 
     Where a method takes `regions`, that names each query's region in place of SCLM's own choice.
+    A model has `transform` only if its metric has a Euclidean embedding.
     """
 
     n_neighbors: int
@@ -33,7 +42,10 @@ class MetricClassifier(ClassifierMixin, BaseEstimator):
     feature_scale_: Array
     solution_: Solution
     triplets_: Any
+    embedding_mean_: Array
+    # A saved file may lack these.
     sample_weight_: Array | None = None
+    components_: Array | None = None
 
     @property
     def metric_(self) -> Any:
@@ -96,17 +108,16 @@ class MetricClassifier(ClassifierMixin, BaseEstimator):
             )
         queries, k = self._rows(X, regions), self._count(None, len(self._counted(self.y_)))
         where = self._regions_of(queries, regions), self._counted(self._pools())
-        return self._vote(k).shares(self.metric_, queries, self._counted(self.X_), *where)
+        vote = self._vote(k, self.y_, len(self.classes_), self.sample_weight_)
+        return vote.shares(self.metric_, queries, self._counted(self.X_), *where)
 
-    def _vote(self, k: int) -> neighbours.Vote:
+    def _vote(self, k: int, y: Any, n_classes: int, row_weights: Array | None) -> neighbours.Vote:
         """The vote among the rows that count."""
-        y, sizes = self._counted(self.y_), self._counted(self.sample_weight_)
-        return neighbours.Vote(y, len(self.classes_), k, self.weights == "distance", sizes)
+        y, sizes = (weighting.counted(one, row_weights) for one in (y, row_weights))
+        return neighbours.Vote(y, n_classes, k, self.weights == "distance", sizes)
 
-    def _counted(self, rows: Any) -> Any:
-        """Of one item per training row, those whose rows have some weight."""
-        weights = self.sample_weight_
-        return rows if rows is None or weights is None or weights.all() else rows[weights > 0]
+    def _counted(self, items: Any) -> Any:
+        return weighting.counted(items, self.sample_weight_)
 
     def score(
         self,
@@ -238,12 +249,41 @@ class MetricClassifier(ClassifierMixin, BaseEstimator):
     def get_metric(self) -> Callable[..., float]:
         """A function of two vectors that gives their distance. Refitting does not change it."""
         check_is_fitted(self)
-        frozen = object.__new__(type(self))
-        frozen.__dict__.update(vars(self))
-        return frozen._distance
+        return copy.copy(self)._distance
 
     def _distance(self, u: Any, v: Any, squared: bool = False) -> float:
         return float(self.pair_distance([_labels.as_pair(u, v, self)])[0]) ** (2 if squared else 1)
+
+    def transform(self, X: Rows) -> Matrix:
+        """Rows whose Euclidean distances are the learnt ones, or their `n_components` main axes."""
+        rows = self._rows(X)
+        embedded = self._embed(rows)
+        if self.components_ is None:
+            return embedded
+        return embedded @ self.components_.T - self.components_ @ self.embedding_mean_
+
+    def fit_transform(self, X: Rows, y: ArrayLike | None = None, **fit_params: Any) -> Matrix:
+        """`fit`, and then `transform` the same rows."""
+        if comparisons.are_spelt_out(X):
+            raise ValueError(
+                "fit_transform needs a table of rows, and this X holds comparisons. Call fit on "
+                "them and transform on the rows, or pass the rows with triplets=."
+            )
+        return self.fit(X, y, **fit_params).transform(X)
+
+    def _why_not_embedded(self) -> str:
+        """What keeps the metric from being Euclidean after a map, or nothing."""
+        raise NotImplementedError
+
+    def _embed(self, X: Matrix) -> Matrix:
+        return self.metric_.embed(X)
+
+    @property
+    def _n_features_out(self) -> int:
+        check_is_fitted(self)
+        if self.components_ is not None:
+            return len(self.components_)
+        return int(self._embed(self.X_[:1]).shape[1])
 
     def _rows(self, X: Any, regions: Any = None) -> Matrix:
         check_is_fitted(self)
@@ -277,3 +317,24 @@ class MetricClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+@dataclass
+class _IfEmbedded:
+    """As scikit-learn's `available_if`, whose error would not say why the method is missing."""
+
+    method: Callable[..., Matrix]
+
+    def __get__(self, model: MetricClassifier | None, owner: type | None = None) -> Any:
+        if model is not None and (reason := model._why_not_embedded()):
+            raise AttributeError(
+                f"This {type(model).__name__} has no Euclidean embedding: {reason}. "
+                "wb.NeighborGraph(model) gives its distances to whatever takes "
+                "metric='precomputed'."
+            )
+        return self.method.__get__(model, owner)
+
+
+# As decorators these would be lost: scikit-learn wraps both methods while it creates the class.
+for _name in ("transform", "fit_transform"):
+    setattr(MetricClassifier, _name, _IfEmbedded(vars(MetricClassifier)[_name]))

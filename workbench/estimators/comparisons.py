@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from workbench import _checks
-from workbench._typing import Array
+from workbench._typing import Array, Matrix
 from workbench.problems import PairTerms
 
 
@@ -31,6 +31,15 @@ def indexed(tuples: Any, y: Any) -> tuple[Array, Array | PairTerms]:
     rows, positions = np.unique(tuples.reshape(-1, tuples.shape[2]), axis=0, return_inverse=True)
     positions = positions.reshape(-1, size)
     return rows, PairTerms(positions, y, threshold=1.0) if size == 2 else positions
+
+
+def with_threshold(terms: PairTerms, metric: Any, X: Matrix) -> PairTerms:
+    """The pairs, with a threshold halfway between the two kinds' mean d² under this metric."""
+    if terms.similar.all() or not terms.similar.any():
+        raise ValueError("Learning from pairs needs both similar and dissimilar ones.")
+    d = metric.powered_distances(X, *terms.pairs.T)
+    middle = (d[terms.similar].mean() + d[~terms.similar].mean()) / 2
+    return PairTerms(terms.pairs, terms.similar, middle)
 
 
 def members(comparisons: Array | PairTerms) -> Array:

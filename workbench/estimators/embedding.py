@@ -1,100 +1,34 @@
-"""`transform` where a metric is Euclidean after a map, and a neighbour graph where it is not."""
+"""A few axes where a metric is Euclidean after a map, and a neighbour graph where it is not."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.decomposition import PCA
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from workbench import _checks
 from workbench._typing import Array, Matrix, Rows
-from workbench._warnings import warn
-from workbench.estimators import comparisons
 from workbench.estimators.classifier import MetricClassifier
 
 USUAL_NEIGHBOURS = 100  # t-SNE needs 91 at its default perplexity
 
 
-class MetricTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, MetricClassifier):
-    """A model that has `transform` only if its metric has a Euclidean embedding."""
-
-    n_components: int | None
-    components_: Array | None = None
-
-    def transform(self, X: Rows) -> Matrix:
-        """Rows whose Euclidean distances are the learnt ones, or their `n_components` main axes."""
-        rows = self._rows(X)
-        embedded = self._embed(rows)
-        if self.components_ is None:
-            return embedded
-        return embedded @ self.components_.T - self.components_ @ self.embedding_mean_
-
-    def fit_transform(self, X: Rows, y: ArrayLike | None = None, **fit_params: Any) -> Matrix:
-        """`fit`, and then `transform` the same rows."""
-        if comparisons.are_spelt_out(X):
-            raise ValueError(
-                "fit_transform needs a table of rows, and this X holds comparisons. Call fit on "
-                "them and transform on the rows, or pass the rows with triplets=."
-            )
-        return self.fit(X, y, **fit_params).transform(X)
-
-    def _why_not_embedded(self) -> str:
-        """What keeps the metric from being Euclidean after a map, or nothing."""
-        raise NotImplementedError
-
-    def _embed(self, X: Matrix) -> Matrix:
-        raise NotImplementedError
-
-    def _fit_components(self) -> None:
-        if self.n_components is None:
-            return
-        if reason := self._why_not_embedded():
-            warn(f"n_components is unused, as there is no transform: {reason}.")
-            return
-        embedded = self._embed(self._counted(self.X_))
-        if self.n_components > min(embedded.shape):
-            raise ValueError(
-                f"n_components={self.n_components}, but the embedding has {embedded.shape[0]} rows "
-                f"of {embedded.shape[1]} columns."
-            )
-        if self.n_components == min(embedded.shape):  # a sparse PCA cannot give them all
-            embedded = _checks.dense(embedded)
-        with np.errstate(invalid="ignore"):  # a zero metric explains no variance
-            axes = PCA(self.n_components, random_state=0).fit(embedded)
-        self.components_, self.embedding_mean_ = axes.components_, axes.mean_
-
-    @property
-    def _n_features_out(self) -> int:
-        check_is_fitted(self)
-        if self.components_ is not None:
-            return len(self.components_)
-        return int(self._embed(self.X_[:1]).shape[1])
-
-
-@dataclass
-class _IfEmbedded:
-    """As scikit-learn's `available_if`, whose error would not say why the method is missing."""
-
-    method: Callable[..., Matrix]
-
-    def __get__(self, model: MetricTransformer | None, owner: type | None = None) -> Any:
-        if model is not None and (reason := model._why_not_embedded()):
-            raise AttributeError(
-                f"This {type(model).__name__} has no Euclidean embedding: {reason}. "
-                "wb.NeighborGraph(model) gives its distances to whatever takes "
-                "metric='precomputed'."
-            )
-        return self.method.__get__(model, owner)
-
-
-# As decorators these would be lost: scikit-learn wraps both methods while it creates the class.
-for _name in ("transform", "fit_transform"):
-    setattr(MetricTransformer, _name, _IfEmbedded(vars(MetricTransformer)[_name]))
+def principal_axes(embedded: Matrix, n_components: int) -> tuple[Array, Array]:
+    """So many main axes of the embedded rows, and the rows' mean."""
+    if n_components > min(embedded.shape):
+        raise ValueError(
+            f"n_components={n_components}, but the embedding has {embedded.shape[0]} rows "
+            f"of {embedded.shape[1]} columns."
+        )
+    if n_components == min(embedded.shape):  # a sparse PCA cannot give them all
+        embedded = _checks.dense(embedded)
+    with np.errstate(invalid="ignore"):  # a zero metric explains no variance
+        axes = PCA(n_components, random_state=0).fit(embedded)
+    return axes.components_, axes.mean_
 
 
 @dataclass(repr=False, eq=False)

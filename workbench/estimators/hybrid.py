@@ -1,9 +1,9 @@
 """The hybrid classifier."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,10 +14,12 @@ from workbench import _checks
 from workbench._docstrings import complete
 from workbench._typing import Array, Matrix
 from workbench._warnings import muted
-from workbench.estimators import bases, explanations, kinds, neighbours, screening
-from workbench.estimators.learner import MetricLearner
+from workbench.estimators import bases, explanations, kinds, neighbours, scaling, screening
+from workbench.estimators.base import MetricLearner
+from workbench.estimators.blueprint import Blueprint
 from workbench.estimators.lifts import Lift
 from workbench.estimators.screening import Choice
+from workbench.estimators.training import Training
 from workbench.metrics import HybridMetric, WarpedMetric
 from workbench.metrics.ties import content_order
 from workbench.problems import HybridProblem, Loss
@@ -44,6 +46,55 @@ TRIAL_KEEPS = (
     "pull",
 )
 TRIAL_TOL, TRIAL_ANCHORS = 0.03, 1000
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class HybridBlueprint(Blueprint):
+    """Its units are in its `lift`, so `scale` stays 1."""
+
+    basis: str
+    lift: Lift
+    is_sparse: bool
+
+    def build(self, X: Matrix, comparisons: Any, **options: Any) -> HybridProblem:
+        if self.lift.held_out is not None and np.shape(comparisons)[1:] == (3,):
+            # An anchor stands for a new row.
+            comparisons = comparisons + np.array([X.shape[0], 0, 0])
+        tables = self.lift.tables(_stored(X, self.is_sparse))
+        return HybridProblem(triplets=comparisons, **tables, **options)
+
+    def metric(self, solved: Any = None) -> WarpedMetric:
+        return self.lift.metric(solved)
+
+    def unit_metric(self, n_features: int) -> WarpedMetric:
+        return self.lift.metric()
+
+    def calibrated(self, X: Matrix, comparisons: Any, is_given: bool) -> Self:
+        """A lift is made in units that suit neighbours, so only the user's pairs change them."""
+        if not is_given:
+            return self
+        pairs = Terms(comparisons, X.shape[0]).pairs
+        first, second = pairs.first[pairs.near], pairs.second[pairs.near]
+        if not (is_real := first != second).any():
+            return self
+        lift = self.lift.calibrated(X, first[is_real], second[is_real], AMONG_GIVEN)
+        return replace(self, lift=lift)
+
+    def usable(self, start: Any) -> Any:
+        """Another fit may have had other directions or knots."""
+        lift = self.lift
+        widths = lift.directions.shape[0], sum(len(warp.knots) - 1 for warp in lift.warps)
+        if isinstance(start, WarpedMetric):
+            raise TypeError(
+                "The hybrid's warm_start is another model's solution_, not its metric_."
+            )
+        if not isinstance(start, HybridMetric):
+            return start
+        is_alike = (start.factor.shape[1], len(start.weights)) == widths
+        return start if is_alike and bool(start.n_fixed) == bool(lift.floor) else None
+
+    def attributes(self) -> dict[str, Any]:
+        return super().attributes() | {"basis_": self.basis, "lift_": self.lift}
 
 
 @complete
@@ -137,38 +188,58 @@ class HybridLearner(MetricLearner):
         is_auto = isinstance(self.n_ramps, str) and self.n_ramps == "auto"
         return (0 if self.n_components else USUAL_RAMPS) if is_auto else self.n_ramps
 
-    def _embed(self, X: Matrix) -> Matrix:
-        return self.metric_.embed(X)
-
     def _scaled_metric(self) -> WarpedMetric:
         check_is_fitted(self)
         return self.lift_.metric(self.solution_.metric)
 
-    def _is_table(self) -> bool:
-        is_narrow = self.n_features_in_ <= MAX_TABLE_FEATURES
-        return _checks.choice(self.basis, "basis", BASES) == "features" or (
-            self.basis == "auto" and is_narrow
+    def _blueprint(self, data: Training, seed: int) -> HybridBlueprint:
+        n_ramps = _checks.count(self._n_ramps(), "n_ramps", minimum=0)
+        is_sparse = kinds.is_mostly_zero(data.X)
+        X = _stored(scaling.divide(data.X, data.feature_scale), is_sparse)
+        choice = self._choose(data.counted(X), data.counted(data.y), data.kind, seed)
+        return HybridBlueprint(
+            options=self._options(data, choice.basis),
+            basis=choice.basis,
+            lift=self._lift(data, X, choice, n_ramps, seed),
+            is_sparse=is_sparse,
         )
 
-    def _prepare(self, X: Matrix, regions: Any, seed: int) -> None:
-        n_ramps = _checks.count(self._n_ramps(), "n_ramps", minimum=0)
-        X = self._as_stored(X)
-        rows, y = self._counted(X), None if self.y_ is None else self._counted(self.y_)
-        self.basis_, weight, emphasis = self._choose(rows, y, seed)
-        if self.basis_ == "components":
-            self.lift_ = bases.on_components(rows, seed)
-        elif self.basis_ == "scores":
-            assert self.y_ is not None
-            weights = np.ones(X.shape[0]) if self.sample_weight_ is None else self.sample_weight_
-            self.lift_ = bases.emphasised(bases.on_scores(X, self.y_, weights, seed), weight)
-        else:
-            width = X.shape[1] if emphasis is None else np.count_nonzero(emphasis)
-            _check_size(X.shape[0], int(width), n_ramps)
-            self.lift_ = bases.on_features(rows, n_ramps, emphasis)
-            if self.calibrate:
-                self.lift_ = _calibrated_on_neighbours(self.lift_, rows)
+    def _fitted_blueprint(self) -> HybridBlueprint:
+        return HybridBlueprint(
+            options=self.problem_options_,
+            basis=self.basis_,
+            lift=self.lift_,
+            is_sparse=kinds.is_mostly_zero(self.X_),
+        )
 
-    def _choose(self, X: Matrix, y: Array | None, seed: int) -> Choice:
+    def _options(self, data: Training, basis: str) -> dict[str, Any]:
+        usual = {
+            "margin": 0.0 if self.loss == "logistic" else 1.0,
+            "alpha": 0.06 if data.comparisons is None else 1.0,
+            # Class scores are already fitted to the labels, so more freedom only overfits.
+            "reg_matrix": 100.0 if basis == "scores" else 0.3,
+        }
+        chosen = {name: data.resolved(getattr(self, name), one, one) for name, one in usual.items()}
+        return chosen | {name: getattr(self, name) for name in ("loss", "reg_weights", "pull")}
+
+    def _lift(self, data: Training, X: Matrix, choice: Choice, n_ramps: int, seed: int) -> Lift:
+        (basis, weight, emphasis), rows = choice, data.counted(X)
+        if basis == "components":
+            return bases.on_components(rows, seed)
+        if basis == "scores":
+            assert data.y is not None
+            weights = np.ones(X.shape[0]) if data.row_weights is None else data.row_weights
+            return bases.emphasised(bases.on_scores(X, data.y, weights, seed), weight)
+        width = X.shape[1] if emphasis is None else np.count_nonzero(emphasis)
+        _check_size(X.shape[0], int(width), n_ramps)
+        lift = bases.on_features(rows, n_ramps, emphasis)
+        return _calibrated_on_neighbours(lift, rows) if self.calibrate else lift
+
+    def _is_table(self, X: Matrix) -> bool:
+        is_auto = _checks.choice(self.basis, "basis", BASES) == "auto"
+        return is_auto and X.shape[1] <= MAX_TABLE_FEATURES
+
+    def _choose(self, X: Matrix, y: Array | None, kind: str, seed: int) -> Choice:
         is_auto, given = self.basis == "auto", self._solver_options()
         options = {name: given[name] for name in given.keys() & {"max_time", "progress"}}
         if self.basis in ("features", "components"):
@@ -176,13 +247,13 @@ class HybridLearner(MetricLearner):
         if y is None:
             if not is_auto:
                 raise ValueError(f"basis={self.basis!r} needs labels. Give y, or use 'auto'.")
-            return Choice("features" if self._is_table() else "components")
+            return Choice("features" if self._is_table(X) else "components")
         if self.basis == "selected":
             return screening.selection(X, y, seed, options)
-        if self._is_table():
+        if self._is_table(X):
             fitted = partial(self._on_trial, seed, options)
             return screening.for_table(X, y, self.n_neighbors, seed, options, fitted)
-        if self.kind_ == "text" or (self.kind_ == "terms" and not kinds.full_share(X)):
+        if kind == "text" or (kind == "terms" and not kinds.full_share(X)):
             return Choice("scores")
         return screening.for_wide_rows(X, y, self.n_neighbors, seed, options, is_auto)
 
@@ -200,50 +271,6 @@ class HybridLearner(MetricLearner):
                 X, y
             )
 
-    def _options(self, is_given: bool) -> dict[str, Any]:
-        usual = {
-            "margin": 0.0 if self.loss == "logistic" else 1.0,
-            "alpha": 1.0 if is_given else 0.06,
-            # Class scores are already fitted to the labels, so more freedom only overfits.
-            "reg_matrix": 100.0 if self.basis_ == "scores" else 0.3,
-        }
-        chosen = {name: self._setting(name, value, value) for name, value in usual.items()}
-        return chosen | {name: getattr(self, name) for name in ("loss", "reg_weights", "pull")}
-
-    def _first_metric(self) -> WarpedMetric:
-        return self.lift_.metric()
-
-    _unit_metric = _first_metric
-
-    def _calibrate(self, X: Matrix, is_given: bool) -> None:
-        if is_given:
-            pairs = Terms(self.triplets_, X.shape[0]).pairs
-            first, second = pairs.first[pairs.near], pairs.second[pairs.near]
-            if (is_real := first != second).any():
-                self.lift_ = self.lift_.calibrated(X, first[is_real], second[is_real], AMONG_GIVEN)
-
-    def _problem(self, X: Matrix, triplets: Any, options: dict[str, Any]) -> HybridProblem:
-        if self.lift_.held_out is not None and np.shape(triplets)[1:] == (3,):
-            triplets = triplets + np.array([X.shape[0], 0, 0])  # an anchor stands for a new row
-        return HybridProblem(triplets=triplets, **self.lift_.tables(self._as_stored(X)), **options)
-
-    def _as_stored(self, X: Matrix) -> Matrix:
-        """Sparse for a term matrix and else dense, so that a fit is the same however X came."""
-        return sparse.csr_array(X) if kinds.is_mostly_zero(self.X_) else _checks.dense(X)
-
-    def _usable(self, start: Any) -> Any:
-        """Another fit may have had other directions or knots."""
-        lift = self.lift_
-        widths = lift.directions.shape[0], sum(len(warp.knots) - 1 for warp in lift.warps)
-        if isinstance(start, WarpedMetric):
-            raise TypeError(
-                "The hybrid's warm_start is another model's solution_, not its metric_."
-            )
-        if not isinstance(start, HybridMetric):
-            return start
-        is_alike = (start.factor.shape[1], len(start.weights)) == widths
-        return start if is_alike and bool(start.n_fixed) == bool(lift.floor) else None
-
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class _Trial(HybridLearner):
@@ -251,8 +278,13 @@ class _Trial(HybridLearner):
 
     choice: Choice
 
-    def _choose(self, X: Matrix, y: Array | None, seed: int) -> Choice:
+    def _choose(self, X: Matrix, y: Array | None, kind: str, seed: int) -> Choice:
         return self.choice
+
+
+def _stored(X: Matrix, is_sparse: bool) -> Matrix:
+    """Sparse for a term matrix and else dense, so that a fit is the same however X came."""
+    return sparse.csr_array(X) if is_sparse else _checks.dense(X)
 
 
 def _calibrated_on_neighbours(lift: Lift, X: Matrix) -> Lift:

@@ -9,7 +9,9 @@ import numpy as np
 from workbench._docstrings import complete
 from workbench._typing import Array, Matrix
 from workbench.estimators import explanations
-from workbench.estimators.learner import MetricLearner
+from workbench.estimators.base import MetricLearner
+from workbench.estimators.blueprint import Blueprint
+from workbench.estimators.training import Training
 from workbench.metrics import CompositionalMetric
 from workbench.problems import LEMLProblem
 
@@ -30,6 +32,14 @@ PROBLEM_OPTIONS = (
     "pull",
     "power",
 )
+
+
+class LEMLBlueprint(Blueprint):
+    def build(self, X: Matrix, comparisons: Any, **options: Any) -> LEMLProblem:
+        return LEMLProblem(X, comparisons, **options)
+
+    def unit_metric(self, n_features: int) -> CompositionalMetric:
+        return CompositionalMetric([1 / n_features] * n_features)
 
 
 @complete
@@ -99,15 +109,17 @@ class LEML(MetricLearner):
         names = self._names(feature_names)
         return explanations.interaction_table(names, self.solution_.metric.f, top)
 
-    def _options(self, is_given: bool) -> dict[str, Any]:
+    def _blueprint(self, data: Training, seed: int) -> LEMLBlueprint:
         options = {name: getattr(self, name) for name in PROBLEM_OPTIONS}
         if self.order == "auto":
-            is_paired = self.n_features_in_ <= MAX_PAIRED_FEATURES and not self.n_components
-            options["order"] = 2 if is_paired else 1
-        return options
+            options["order"] = self._usual_order(data.n_features)
+        return LEMLBlueprint(options=options)
 
-    def _problem(self, X: Matrix, triplets: Any, options: dict[str, Any]) -> LEMLProblem:
-        return LEMLProblem(X, triplets, **options)
+    def _fitted_blueprint(self) -> LEMLBlueprint:
+        return LEMLBlueprint(options=self.problem_options_, scale=self.scale_)
+
+    def _usual_order(self, n_features: int) -> int:
+        return 2 if n_features <= MAX_PAIRED_FEATURES and not self.n_components else 1
 
     def _why_not_embedded(self) -> str:
         options = getattr(self, "problem_options_", vars(self))
@@ -119,6 +131,3 @@ class LEML(MetricLearner):
     def _embed(self, X: Matrix) -> Matrix:
         weights = np.maximum(self.solution_.metric.f.shapley(), 0.0)
         return CompositionalMetric(weights / self.feature_scale_**2).embed(X)
-
-    def _unit_metric(self) -> CompositionalMetric:
-        return CompositionalMetric([1 / self.n_features_in_] * self.n_features_in_)

@@ -78,6 +78,12 @@ def divide(X: Matrix, divisors: Array) -> Matrix:
     return sparse.csr_array((X.data / divisors[X.indices], X.indices, X.indptr), X.shape)
 
 
+def feature_scale(X: Matrix, scaling: str, kind: str) -> Array:
+    """The divisors that a model's `scaling` asks for, on X of this kind."""
+    _checks.choice(scaling, "scaling", ("auto", "standard", "range", "none"))
+    return natural_units(X, kind) if scaling == "auto" else spread(X, scaling)
+
+
 def spread(X: Matrix, scaling: str) -> Array:
     """Each feature's standard deviation or range, with 1 for a constant feature."""
     if scaling == "none":

@@ -1,7 +1,7 @@
 """The SCLM classifier."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -10,9 +10,11 @@ from numpy.typing import ArrayLike
 from workbench import _checks
 from workbench._docstrings import complete
 from workbench._typing import Array, Matrix, Rows
-from workbench.estimators import explanations
-from workbench.estimators.learner import MetricLearner
+from workbench.estimators import explanations, scaling
+from workbench.estimators.base import MetricLearner
+from workbench.estimators.blueprint import Blueprint
 from workbench.estimators.regions import Partition, cluster, from_labels, refit
+from workbench.estimators.training import Training
 from workbench.metrics import CompositionalMetric, LocalAtoms
 from workbench.problems import SCLMProblem
 from workbench.problems.comparisons import PairTerms
@@ -30,6 +32,46 @@ PROBLEM_OPTIONS = (
     "floor",
     "pull",
 )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SCLMBlueprint(Blueprint):
+    """Its `partition` is in the user's units, so that it can place new rows."""
+
+    partition: Partition
+    search: str
+    refit_regions: bool
+
+    def build(self, X: Matrix, comparisons: Any, **options: Any) -> SCLMProblem:
+        return SCLMProblem(X, comparisons, self.regions, **options)
+
+    @property
+    def regions(self) -> Array:
+        return self.partition.labels
+
+    @property
+    def pools(self) -> Array | None:
+        return self.regions if self.search == "region" else None
+
+    def usable(self, start: Any) -> Any:
+        """Of a metric for other regions, only the shared diagonal is of use."""
+        labels = np.unique(self.regions)
+        if not isinstance(start, CompositionalMetric) or np.array_equal(
+            start.region_labels, labels
+        ):
+            return start
+        empty = [LocalAtoms.empty(start.n_features)] * len(labels)
+        return CompositionalMetric(start.diagonal, empty, start.floor, labels)
+
+    def after(self, X: Matrix, feature_scale: Array, solved: Any) -> Self:
+        if not self.refit_regions:
+            return self
+        return replace(self, partition=refit(X, self.regions, solved).rescaled(feature_scale))
+
+    def attributes(self) -> dict[str, Any]:
+        labels, centres, weights = self.partition
+        own = {"regions_": labels, "region_centers_": centres, "region_weights_": weights}
+        return super().attributes() | own
 
 
 @complete
@@ -143,17 +185,32 @@ class SCLM(MetricLearner):
         """
         return explanations.pair_table(self._names(feature_names), self.solution_.metric, top)
 
-    def _options(self, is_given: bool) -> dict[str, Any]:
-        _checks.choice(self.search, "search", ("all", "region"))
+    def _blueprint(self, data: Training, seed: int) -> SCLMBlueprint:
+        X = scaling.divide(data.X, data.feature_scale)
+        if data.regions is None:
+            partition = cluster(X, self.clusterer, self.n_regions, seed)
+        else:
+            partition = from_labels(X, data.regions)
         options = {name: getattr(self, name) for name in PROBLEM_OPTIONS}
         # An atom of a term matrix reaches few pairs, so a wide margin is met only by overfitting.
-        options["margin"] = self._setting("margin", 1.0, 0.25)
-        options["floor"] = self._setting("floor", 0.1, 1.0)
-        options["lambda_local"] = self._setting("lambda_local", 25.0, 100.0)
-        return options
+        options["margin"] = data.resolved(self.margin, 1.0, 0.25)
+        options["floor"] = data.resolved(self.floor, 0.1, 1.0)
+        options["lambda_local"] = data.resolved(self.lambda_local, 25.0, 100.0)
+        return SCLMBlueprint(
+            options=options,
+            partition=partition.rescaled(data.feature_scale),
+            search=_checks.choice(self.search, "search", ("all", "region")),
+            refit_regions=self.refit_regions,
+        )
 
-    def _problem(self, X: Matrix, triplets: Any, options: dict[str, Any]) -> SCLMProblem:
-        return SCLMProblem(X, triplets, self.regions_, **options)
+    def _fitted_blueprint(self) -> SCLMBlueprint:
+        return SCLMBlueprint(
+            options=self.problem_options_,
+            scale=self.scale_,
+            partition=Partition(self.regions_, self.region_centers_, self.region_weights_),
+            search=self.search,
+            refit_regions=self.refit_regions,
+        )
 
     def _why_not_embedded(self) -> str:
         if hasattr(self, "solution_"):
@@ -163,35 +220,6 @@ class SCLM(MetricLearner):
         reason = "each region has its own, which embed(X, region) gives; n_regions=1 has just one"
         return "" if is_single else reason
 
-    def _embed(self, X: Matrix) -> Matrix:
-        return self.metric_.embed(X)
-
-    def _unit_metric(self) -> CompositionalMetric:
-        return CompositionalMetric.euclidean(self.n_features_in_)
-
-    def _prepare(self, X: Matrix, regions: Any, seed: int) -> None:
-        if regions is None:
-            self._keep(cluster(X, self.clusterer, self.n_regions, seed))
-        else:
-            self._keep(from_labels(X, regions))
-
-    def _move_regions(self, X: Matrix) -> None:
-        if self.refit_regions:
-            self._keep(refit(X, self.regions_, self.solution_.metric))
-
-    def _usable(self, start: Any) -> Any:
-        labels = np.unique(self.regions_)
-        if not isinstance(start, CompositionalMetric) or np.array_equal(
-            start.region_labels, labels
-        ):
-            return start
-        empty = [LocalAtoms.empty(start.n_features)] * len(labels)
-        return CompositionalMetric(start.diagonal, empty, start.floor, labels)
-
-    def _keep(self, partition: Partition) -> None:
-        original = partition.rescaled(self.feature_scale_)
-        self.regions_, self.region_centers_, self.region_weights_ = original
-
     def _regions_of(self, queries: Matrix | None, regions: Any) -> Array:
         if regions is not None:
             n_rows = (self.X_ if queries is None else queries).shape[0]
@@ -199,8 +227,7 @@ class SCLM(MetricLearner):
             return _checks.one_per_row(labels, n_rows, "regions")
         if queries is None:
             return self.regions_
-        partition = Partition(self.regions_, self.region_centers_, self.region_weights_)
-        return partition.assign(queries, self.X_)
+        return self._fitted_blueprint().partition.assign(queries, self.X_)
 
     def _pools(self) -> Array | None:
-        return self.regions_ if self.search == "region" else None
+        return self._fitted_blueprint().pools

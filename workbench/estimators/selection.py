@@ -1,5 +1,6 @@
 """The models whose options are chosen by cross-validation, along warm-started paths."""
 
+import copy
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -17,14 +18,15 @@ from sklearn.utils import check_random_state
 from workbench import _checks, _labels
 from workbench._docstrings import complete
 from workbench._progress import Progress
-from workbench._refit import FitInterrupted, all_or_nothing
-from workbench._typing import Array, Rows
+from workbench._refit import all_or_nothing
+from workbench._typing import Array, Matrix, Rows
 from workbench._warnings import muted, warn
 from workbench.estimators import comparisons, weighting
+from workbench.estimators.base import MetricLearner
 from workbench.estimators.hybrid import HybridLearner
-from workbench.estimators.learner import MetricLearner
 from workbench.estimators.leml import LEML
 from workbench.estimators.sclm import SCLM
+from workbench.estimators.training import validated
 from workbench.problems.comparisons import PairTerms, as_comparisons
 
 # By whether there are labels, and whether there are groups.
@@ -39,6 +41,7 @@ SPLITTERS = {
 class Units(NamedTuple):
     """What the folds split: rows or comparisons. `part(at)` gives `fit`'s arguments for some."""
 
+    X: Matrix  # the distinct rows
     size: int
     labels: Array | None
     part: Callable[[Array], dict[str, Any]]
@@ -77,7 +80,6 @@ class PathSearch(MetricLearner):
     @all_or_nothing
     def _search(self, X: Any, y: Any, triplets: Any, sample_weight: Any, groups: Any) -> Self:
         _labels.require_aligned(X, y=y, sample_weight=sample_weight, groups=groups)
-        self._forget()
         units = self._units(X, y, triplets, sample_weight)
         if sample_weight is not None and not self._are_scores_weighted():
             warn(
@@ -86,25 +88,24 @@ class PathSearch(MetricLearner):
             )
         shared = {n: v for n, v in self.get_params(False).items() if n not in ("cv", "scoring")}
         shared["random_state"] = seed = int(check_random_state(self.random_state).randint(2**31))
-        candidates = self._candidates()
+        candidates = self._candidates(units.X.shape[1])
         models = [self._plain(**(shared | candidate)) for candidate in candidates]
         folds = list(self._folds(units, groups, seed))
         with self._progress(len(folds) * len(models) + 1, "fits") as progress:
             scores, certified = self._cross_validate(models, units, folds, progress)
             best = int(np.argmax(scores.mean(axis=1)))
-            self.best_params_, self.best_score_ = candidates[best], float(scores[best].mean())
-            self.cv_results_ = {
+            fit = models[best]._learn(X, y, triplets, sample_weight=sample_weight)
+        self._keep(
+            fit,
+            best_params_=candidates[best],
+            best_score_=float(scores[best].mean()),
+            cv_results_={
                 **{name: [candidate[name] for candidate in candidates] for name in self._searched},
                 "mean_score": scores.mean(axis=1),
                 "std_score": scores.std(axis=1),
                 "certified": certified.all(axis=1),
-            }
-            try:
-                models[best]._fit(X, y, triplets, sample_weight=sample_weight)
-            except FitInterrupted:
-                self.__dict__.update(models[best]._fitted())
-                raise FitInterrupted(self) from None
-        self.__dict__.update(models[best]._fitted())
+            },
+        )
         if not certified.all():
             warn(
                 f"{np.sum(~certified)} of the {certified.size} fits in the folds are not "
@@ -141,23 +142,23 @@ class PathSearch(MetricLearner):
         ):
             raise ValueError("Folds of comparisons take no scoring, and one margin for all.")
         if is_spelt_out:
-            self._store(comparisons.indexed(X, y)[0], None, has_triplets=True)
+            rows = validated(self, comparisons.indexed(X, y)[0], None, has_comparisons=True).X
             X, labels = np.asarray(X), None if y is None else np.asarray(y)
         else:
-            self._store(X, y, has_triplets=triplets is not None)
-            X, labels = self.X_, None if self.y_ is None else self.classes_[self.y_]
+            rows, codes, classes, _ = validated(self, X, y, has_comparisons=triplets is not None)
+            X, labels = rows, None if codes is None else classes[codes]
         weights = weighting.checked(sample_weight, X.shape[0], "row")
         arguments = {"X": X, "y": labels, "sample_weight": weights}
         if triplets is None or is_spelt_out:
-            return Units(X.shape[0], labels, partial(_of_rows, arguments))
+            return Units(rows, X.shape[0], labels, partial(_of_rows, arguments))
         triplets = as_comparisons(triplets, X.shape[0])
         part = partial(_of_comparisons, arguments, triplets)
-        return Units(len(triplets), getattr(triplets, "similar", None), part)
+        return Units(rows, len(triplets), getattr(triplets, "similar", None), part)
 
     def first_problem(self, X: Rows, y: ArrayLike) -> NoReturn:
         raise ValueError(f"{type(self).__name__} has many problems. Ask {self._plain.__name__}.")
 
-    def _candidates(self) -> list[dict[str, Any]]:
+    def _candidates(self, n_features: int) -> list[dict[str, Any]]:
         columns = [np.array(getattr(self, name), object, ndmin=1) for name in self._searched]
         for name, column in zip(self._searched, columns, strict=True):
             if column.ndim != 1 or not len(column):
@@ -174,7 +175,7 @@ class PathSearch(MetricLearner):
             splitter = SPLITTERS[labels is not None, groups is not None]
             count = 5 if cv is None else _checks.count(cv, "cv", 2)
             cv = splitter(count, shuffle=True, random_state=seed)
-        rows = self.X_ if self.X_.shape[0] == units.size else np.arange(units.size)
+        rows = units.X if units.X.shape[0] == units.size else np.arange(units.size)
         extra = () if groups is None else (groups,)
         return model_selection.check_cv(cv).split(rows, labels, *extra)
 
@@ -186,12 +187,11 @@ class PathSearch(MetricLearner):
         passed = ("sample_weight", "triplets") if self._are_scores_weighted() else ("triplets",)
         extras = {name: test[name] for name in passed if test[name] is not None}
         y = test["y"] if test["triplets"] is None else None
-        for model in models:
+        for model in map(copy.copy, models):  # so that only one fit is held at a time
             with muted(ConvergenceWarning):
                 model._fit(**train, start=start)
             start = model.solution_.metric
             yield scorer(model, test["X"], y, **extras), model.solution_.status == "optimal"
-            model._forget()
 
 
 def _of_rows(arguments: dict[str, Any], at: Array) -> dict[str, Any]:
@@ -245,12 +245,12 @@ class LEMLCV(LEML, PathSearch):
 
     fit = _fit_by_search
 
-    def _candidates(self) -> list[dict[str, Any]]:
-        candidates = super()._candidates()
+    def _candidates(self, n_features: int) -> list[dict[str, Any]]:
+        candidates = super()._candidates(n_features)
         if not isinstance(self.order, str) or self.order != "auto":
             return candidates
-        highest = self._options(False)["order"]
-        highest = 3 if highest > 1 and self.n_features_in_ <= 20 else highest
+        highest = self._usual_order(n_features)
+        highest = 3 if highest > 1 and n_features <= 20 else highest
         return [one | {"order": order} for order in range(1, highest + 1) for one in candidates]
 
 

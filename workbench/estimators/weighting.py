@@ -65,3 +65,10 @@ def of_terms(comparisons: Any, row_weights: Array) -> Array:
     """A term has its anchor's weight, or none if any of its rows has none."""
     weights = row_weights[members(comparisons)]
     return weights[:, 0] * weights.all(axis=1)
+
+
+def counted(items: Any, row_weights: Array | None) -> Any:
+    """Of one item per row, those whose rows have some weight."""
+    if items is None or row_weights is None or row_weights.all():
+        return items
+    return items[row_weights > 0]
