@@ -28,7 +28,13 @@ PLAIN = str.maketrans(
         "∪": "|",
         "∩": "&",
         "∅": "{}",
-        **dict(zip("ℓ⪰∈μ∖⟨⟩ᵀ‖²", "loss >= in mu \\ < > ' || ^2".split(), strict=True)),
+        **dict(
+            zip(
+                "ℓ⪰∈μ∖⟨⟩ᵀ‖²",
+                ["loss", ">=", "in", "mu", "\\", "<", ">", "'", "||", "^2"],
+                strict=True,
+            )
+        ),
     }
 )
 _LATEX = {

@@ -39,7 +39,10 @@ class _Trial:
         # Values of every size, and most of them infeasible
         sizes = np.logspace(-2, 2, tries)
         self.wild = [size * self.rng.normal(0.5, 1, self.origin.shape) for size in sizes]
-        self.values = [self.origin, *(self.shaped(block.repair(x.copy()), "repair") for x in self.wild)]
+        self.values = [
+            self.origin,
+            *(self.shaped(block.repair(x.copy()), "repair") for x in self.wild),
+        ]
 
     def need(self, holds: Any, fault: str) -> None:
         if not holds:

@@ -139,7 +139,9 @@ class BlockMetric(Metric):
         return seen_through(block.on, other[:1], self._given_names)[:0]  # a transformer needs a row
 
     def _prepare(self, X: _Seen, region: Any) -> _Seen:
-        used = (k for k, one in enumerate(self.blocks) if one.region is None or one.region == region)
+        used = (
+            k for k, one in enumerate(self.blocks) if one.region is None or one.region == region
+        )
         return _Seen({k: self.parts[k]._prepare(X.tables[k], 0) for k in used}, X.shape)
 
     def _measure(self, A: _Seen, B: _Seen) -> Measure:

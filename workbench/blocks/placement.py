@@ -160,7 +160,7 @@ def as_power(power: Any) -> float:
 
 def resolved(on: Any, names: Sequence[str] | None, n_features: int) -> Any:
     """A checked, private copy of `on`, with any column names turned into positions."""
-    if on is None or hasattr(on, "transform") and not hasattr(on, "iloc") or callable(on):
+    if on is None or (hasattr(on, "transform") and not hasattr(on, "iloc")) or callable(on):
         return copy.deepcopy(on)
     if isinstance(on, slice):
         on = range(n_features)[on]

@@ -21,8 +21,8 @@ from workbench.problems import (
     HybridProblem,
     LEMLProblem,
     PairTerms,
-    SCLMProblem,
     Problem,
+    SCLMProblem,
     pair_terms,
 )
 from workbench.problems.losses import name_of

@@ -16,7 +16,7 @@ from scipy import sparse
 from workbench import checker
 from workbench._checks import TooLargeError
 from workbench._typing import Array, Matrix
-from workbench.problems import HybridProblem, LEMLProblem, SCLMProblem, Problem
+from workbench.problems import HybridProblem, LEMLProblem, Problem, SCLMProblem
 
 SAFETY = 1.05  # the lengths of the numbers are known only to a few bits
 

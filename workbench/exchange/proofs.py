@@ -18,7 +18,6 @@ from workbench._atomic import check_writable, replacing
 from workbench._checks import TooLargeError
 from workbench._interrupts import carrying
 from workbench._typing import Array, Matrix
-from workbench.problems import Verifier
 from workbench.certificates.feasible_set import as_defined
 from workbench.certificates.hybrid import ConeSet
 from workbench.checker import MAX_PSD_FEATURES
@@ -27,7 +26,7 @@ from workbench.domains.sclm import SCLMDomain
 from workbench.domains.table import NO_WITNESS
 from workbench.exchange.proof_work import require_checkable
 from workbench.metrics import CompositionalMetric, HybridMetric, LovaszMetric
-from workbench.problems import HybridProblem, LEMLProblem, SCLMProblem, Problem
+from workbench.problems import HybridProblem, LEMLProblem, Problem, SCLMProblem, Verifier
 from workbench.problems.comparisons import as_quadruplets
 from workbench.problems.losses import name_of
 from workbench.solvers import Outcome, Solution, verify
@@ -101,9 +100,7 @@ def _require_feasible(problem: Problem, solution: Solution) -> None:
     )
 
 
-def check_proof(
-    path: str | os.PathLike[str], problem: Problem | None = None
-) -> checker.Proven:
+def check_proof(path: str | os.PathLike[str], problem: Problem | None = None) -> checker.Proven:
     """Check a proof file in exact arithmetic, with the checker that also runs on its own.
 
     Parameters

@@ -8,7 +8,7 @@ from workbench._warnings import muted
 from workbench.explorers.base import Explorer, Rows
 from workbench.explorers.sample import N_NEIGHBORS, Sample
 from workbench.plots import look, plot_importances
-from workbench.problems import LEMLProblem, SCLMProblem, Problem
+from workbench.problems import LEMLProblem, Problem, SCLMProblem
 from workbench.solvers import CollapsedMetricWarning, Solution, solve
 
 if TYPE_CHECKING:

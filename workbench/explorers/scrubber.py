@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
+from workbench.blocks import Coverage, RankOne
 from workbench.blocks.workspace import Workspace
 from workbench.explorers.base import WIDTH, Explorer, Rows
 from workbench.explorers.player import Player
-from workbench.explorers.recording import Run, record_run
+from workbench.explorers.recording import Recording, record_run
 from workbench.explorers.sample import Sample
 from workbench.plots import look, plain, plot_gaps, style
 from workbench.plots._inputs import names_of
 from workbench.plots.gaps import certified_gaps
-from workbench.blocks import Coverage, RankOne
 from workbench.problems import LEMLProblem, SCLMProblem
 from workbench.solvers import Solver
 
@@ -43,7 +43,7 @@ class FrankWolfeExplorer(Explorer):
     ----------
     problem : LEMLProblem or SCLMProblem
         The problem that was solved.
-    run : Run
+    run : Recording
         The solution and the iterates.
     atoms : dict of str to float
         The weights of the current iterate's atoms by name, largest first.
@@ -61,7 +61,7 @@ class FrankWolfeExplorer(Explorer):
     """
 
     problem: LEMLProblem | SCLMProblem
-    run: Run
+    run: Recording
     atoms: dict[str, float]
 
     def __init__(

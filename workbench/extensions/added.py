@@ -84,7 +84,9 @@ class Added:
 class PenaltyCurve(Curve):
     def __init__(self, additions: Additions, work: Any) -> None:
         self._additions = additions
-        parts = (work.offset[0] if one is None else one.of_offset() for *_, one in additions.quantities)
+        parts = (
+            work.offset[0] if one is None else one.of_offset() for *_, one in additions.quantities
+        )
         self.offset = np.concatenate([[], *parts])
 
     def of_atoms(self, hull: Hull, atoms: Sequence[Any], distances: Matrix) -> Matrix:

@@ -6,8 +6,8 @@ import cvxpy as cp
 import numpy as np
 
 from workbench._typing import Array
-from workbench.extensions.additions import Additions
 from workbench.blocks.piece import dual_of, value_of
+from workbench.extensions.additions import Additions
 from workbench.problems import AdditionsWitness
 
 

@@ -8,8 +8,8 @@ import cvxpy as cp
 import numpy as np
 
 from workbench._checks import TooLargeError
-from workbench._typing import Array
 from workbench._readonly import frozen
+from workbench._typing import Array
 from workbench.extensions.added import Added
 from workbench.extensions.additions import Additions
 from workbench.extensions.lifting import lift

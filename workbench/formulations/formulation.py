@@ -229,7 +229,9 @@ class Formulation(Extensible):
         if problem.added is not None:
             outer, _, linear = problem.added.below(self._lifted.witness(), linear)
         both = zip(problem.blocks, self.pieces, strict=True)
-        parts = [piece.witness(linear.weights[b.data.span], linear.added_to(b)) for b, piece in both]
+        parts = [
+            piece.witness(linear.weights[b.data.span], linear.added_to(b)) for b, piece in both
+        ]
         inner = problem.witness_of(parts)
         return inner if problem.added is None else replace(outer, inner=inner)
 
@@ -249,7 +251,9 @@ class Formulation(Extensible):
 def _pieces(problem: Problem, form: str | None) -> list[Piece]:
     forms = [name for block in problem.blocks for name in block.forms]
     if form is not None and not forms:
-        raise ValueError("constraints= picks one of LEML's formulations; this problem has only one.")
+        raise ValueError(
+            "constraints= picks one of LEML's formulations; this problem has only one."
+        )
     if form is not None:
         _checks.choice(form, "constraints", dict.fromkeys(forms))
     for block in problem.blocks:

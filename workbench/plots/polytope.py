@@ -7,13 +7,13 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from workbench._typing import Array
+from workbench.blocks import Coverage
+from workbench.blocks.submodular.atoms import coverage_terms
 from workbench.metrics import LocalAtoms, SetFunction
 from workbench.metrics.base import Metric
 from workbench.metrics.subsets import format_subset, subsets_up_to
 from workbench.plots import style
-from workbench.blocks import Coverage
-from workbench.problems import LEMLProblem, SCLMProblem, Problem
-from workbench.blocks.submodular.atoms import coverage_terms
+from workbench.problems import LEMLProblem, Problem, SCLMProblem
 
 CORNERS = np.array([[0.0, 0.0], [1.0, 0.0], [0.5, np.sqrt(3) / 2]])
 STEPS = 60

@@ -30,7 +30,9 @@ def check_block(block: Block, X: Rows) -> None:
         It names the first promise that the block breaks.
     """
     if not isinstance(block, Block) or block.is_built_in:
-        raise TypeError(f"check_block takes an object of your own subclass of Block; got {block!r}.")
+        raise TypeError(
+            f"check_block takes an object of your own subclass of Block; got {block!r}."
+        )
     if (n_rows := _checks.as_matrix(X).shape[0]) < 3:
         raise ValueError(f"check_block needs three or more rows; X has {n_rows}.")
     rng = np.random.default_rng(0)

@@ -158,7 +158,9 @@ class HybridProblem(Problem):
         if not self.n_weights and not isinstance(answer, tuple | list):
             answer = answer, None
         if not isinstance(answer, tuple | list) or len(answer) != 2:
-            raise ValueError(f"A hybrid answer is a metric, or (M, v); got {type(answer).__name__}.")
+            raise ValueError(
+                f"A hybrid answer is a metric, or (M, v); got {type(answer).__name__}."
+            )
         if not self.n_weights and answer[1] is not None and np.size(answer[1]):
             raise ValueError("A hybrid answer has v only if the problem has U.")
         return [value for value, on in zip([*answer, None], self._on, strict=True) if on]

@@ -23,8 +23,27 @@ TERMS = {
 }
 SIGNS = dict(
     pair.split(":")
-    for pair in r"""sum:Σ ell:ℓ le:≤ ge:≥ succeq:⪰ in:∈ cdot:· mu:μ emptyset:∅ setminus:∖ langle:⟨
-    rangle:⟩ top:ᵀ pm:± |:‖ ,: quad: left: right:""".split()
+    for pair in [
+        r"sum:Σ",
+        r"ell:ℓ",
+        r"le:≤",
+        r"ge:≥",
+        r"succeq:⪰",
+        r"in:∈",
+        r"cdot:·",
+        r"mu:μ",
+        r"emptyset:∅",
+        r"setminus:∖",
+        r"langle:⟨",
+        r"rangle:⟩",
+        r"top:ᵀ",
+        r"pm:±",
+        r"|:‖",
+        r",:",
+        r"quad:",
+        r"left:",
+        r"right:",
+    ]
 )
 
 
@@ -45,7 +64,9 @@ def lines(problem: Any) -> list[Line]:
             legend.append(Line("", seen[columns], _seen(block.on, problem)))
         symbol = re.sub(r"(?<=.)(\d+|l)$", r"_{\1}", label)
         own = block.notation(symbol, seen.get(columns, "x - y"))
-        where = "" if block.region is None else f"[x \\in R_{{{'l' if each else block.data.region}}}] "
+        where = (
+            "" if block.region is None else f"[x \\in R_{{{'l' if each else block.data.region}}}] "
+        )
         if block.region is not None and not each:
             legend.append(Line("", f"R_{{{block.data.region}}}", f"is the region {block.region}"))
         distances += [r"\sum_l " * each + where + own.distance] * bool(own.distance)
@@ -140,7 +161,9 @@ def _plain(formula: str) -> str:
     formula = re.sub(r"\\(?:text|operatorname)\{([^}]*)\}", r"\1", formula)
     formula = re.sub(r"\\t?frac\{?(\w)\}?\{?(\w)\}?", r"\1/\2", formula)
     formula = re.sub(r"\\([a-z]+|.)", lambda found: SIGNS.get(found[1], found[1] + " "), formula)
-    formula = re.sub(r"\^(\{2\}|2)", "²", formula).replace("^ᵀ", "ᵀ").replace("{", "").replace("}", "")
+    formula = (
+        re.sub(r"\^(\{2\}|2)", "²", formula).replace("^ᵀ", "ᵀ").replace("{", "").replace("}", "")
+    )
     return re.sub(r"(?<=⟨) | (?=⟩)|(?<= ) ", "", formula)
 
 

@@ -433,7 +433,9 @@ class Problem(ReadOnly):
         """The largest as a share of its block's size, or what `read` lost if that is more."""
         sizes = [block.size(block.repair(point)) for block, point in self.each(metric)]
         own = (_worst(*both) / size for both, size in zip(self.each(metric), sizes, strict=True))
-        learnt = [size for block, size in zip(self.blocks, sizes, strict=True) if block.n_parameters]
+        learnt = [
+            size for block, size in zip(self.blocks, sizes, strict=True) if block.n_parameters
+        ]
         return max(lost / (sum(learnt) or 1.0), *own)
 
     def collapse_reason(self, metric: Any) -> str | None:

@@ -143,7 +143,9 @@ class SCLMProblem(Problem):
         """A metric with one region stands for itself in each of several."""
         fits = isinstance(metric, CompositionalMetric) and metric.n_features == self.n_features
         is_global = fits and metric.n_regions == 1 < self.n_regions
-        if not (is_global or (fits and metric.region_labels.tolist() == self.region_labels.tolist())):
+        if not (
+            is_global or (fits and metric.region_labels.tolist() == self.region_labels.tolist())
+        ):
             raise ValueError(
                 f"This problem needs a CompositionalMetric on {self.n_features} features with "
                 f"the regions {self.region_labels.tolist()}; got {metric!r}."

@@ -97,7 +97,9 @@ class Verifier:
         loss = problem.alpha * _rounding.total(terms.weights * losses) * (1 + TERM_DOUBT)
         if losses.any() or problem.loss_function.value(np.zeros(1))[0] > 0:
             loss += _rounding.UNDERFLOW  # only a loss that is flat below 0 is ever exactly 0
-        penalties = [block.penalty_above(x) for block, x in zip(problem.blocks, points, strict=True)]
+        penalties = [
+            block.penalty_above(x) for block, x in zip(problem.blocks, points, strict=True)
+        ]
         if self._added is not None:
             penalties.append(self._added.above(points))
         pull = terms.pull_above(distances, errors)
@@ -164,7 +166,9 @@ class Verifier:
             bound = _rounding.sum_below(bound / (1 + stretch)) if self._is_nonneg else -np.inf
         return Dual(float(bound) if bound < np.inf else -np.inf, u, witness, shares)
 
-    def _shares(self, linear: Linear, witnesses: list[Any], counts: dict[int, int]) -> list[Minimum]:
+    def _shares(
+        self, linear: Linear, witnesses: list[Any], counts: dict[int, int]
+    ) -> list[Minimum]:
         blocks, work = self.problem.blocks, self.workspace
 
         def prove(part: slice) -> list[Minimum]:
@@ -175,7 +179,9 @@ class Verifier:
         is_threaded = is_wide and all(one.is_built_in for one in blocks) and len(work.hulls) > 1
         parts = map_blocks(prove, len(blocks), 1 if is_threaded else len(blocks))
         return [  # an overflow proves nothing
-            one if one.value < np.inf and one.stretch < np.inf else UNBOUNDED._replace(atoms=one.atoms)
+            one
+            if one.value < np.inf and one.stretch < np.inf
+            else UNBOUNDED._replace(atoms=one.atoms)
             for part in parts
             for one in part
         ]

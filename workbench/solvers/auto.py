@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 
 from workbench._checks import TooLargeError
 from workbench._interrupts import carrying, held_back
-from workbench.problems import Verifier
-from workbench.problems import Problem
+from workbench.problems import Problem, Verifier
 from workbench.solvers.conic import Conic
 from workbench.solvers.frank_wolfe import FrankWolfe
-from workbench.solvers.outcome import solution_of, delivered
+from workbench.solvers.outcome import delivered, solution_of
 from workbench.solvers.proximal import Proximal
 from workbench.solvers.solution import Solution, Status
 from workbench.solvers.splitting import Splitting

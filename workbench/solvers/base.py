@@ -6,11 +6,10 @@ from typing import Any, Protocol
 
 from workbench._checks import TooLargeError
 from workbench._interrupts import carrying, held_back
-from workbench.problems import Verifier
 from workbench.blocks.base import Oversize
 from workbench.metrics import Verdict
-from workbench.problems import Problem
-from workbench.solvers.outcome import Outcome, solution_of, delivered
+from workbench.problems import Problem, Verifier
+from workbench.solvers.outcome import Outcome, delivered, solution_of
 from workbench.solvers.solution import Solution
 
 

@@ -9,12 +9,11 @@ import numpy as np
 from workbench import _clock
 from workbench._interrupts import Interrupted, carrying, held_back
 from workbench._typing import Array
-from workbench.problems import Certificate, Verifier
-from workbench.problems import Problem
+from workbench.problems import Certificate, Problem, Verifier
 from workbench.problems.problem import Reading
 from workbench.solvers.auto import first_choice, solve_automatically
 from workbench.solvers.gaps import Tolerance
-from workbench.solvers.outcome import Outcome, solution_of, delivered, slopes_at
+from workbench.solvers.outcome import Outcome, delivered, slopes_at, solution_of
 from workbench.solvers.solution import Solution, Status
 
 WITNESS_TOL = 1e-8

@@ -9,12 +9,11 @@ import numpy as np
 from workbench import _checks, _clock
 from workbench._interrupts import at_once
 from workbench._progress import Progress
-from workbench.problems import Verifier
+from workbench.blocks.base import SUPPORTED, Oversize
 from workbench.metrics import Verdict
-from workbench.problems import Problem
+from workbench.problems import Problem, Verifier
 from workbench.solvers import backends
 from workbench.solvers.backends import BACKENDS, Backend, Deadline
-from workbench.blocks.base import SUPPORTED, Oversize
 from workbench.solvers.base import ProposingSolver
 from workbench.solvers.frank_wolfe import FrankWolfe
 from workbench.solvers.gaps import Tolerance, relative_gap

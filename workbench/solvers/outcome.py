@@ -9,8 +9,7 @@ import numpy as np
 from workbench import _checks, _clock
 from workbench._interrupts import Interrupted
 from workbench._typing import Array
-from workbench.problems import Certificate, Verifier
-from workbench.problems import Problem
+from workbench.problems import Certificate, Problem, Verifier
 from workbench.solvers.gaps import Tolerance, relative_gap
 from workbench.solvers.solution import History, Record, Solution, SolverError, Status
 

@@ -12,12 +12,11 @@ import numpy as np
 from scipy import sparse
 
 from workbench import _checks
-from workbench._threads import blocks, kernel
+from workbench._threads import blocks
 from workbench._typing import Array
-from workbench.problems import Verifier
 from workbench.blocks.space import onto_simplices
 from workbench.metrics import Verdict
-from workbench.problems import Problem
+from workbench.problems import Problem, Verifier
 from workbench.solvers.base import ProposingSolver
 from workbench.solvers.frank_wolfe import FrankWolfe, Run, Variant
 from workbench.solvers.frank_wolfe.hessian import by_pair
@@ -143,5 +142,3 @@ class Epochs(Variant):
                 break
         run.gradient_evaluations += 1  # the batches add up to one
         return weights
-
-

@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, Any
 from workbench import _checks
 from workbench._interrupts import Interrupted, carrying, listening
 from workbench._warnings import warn
-from workbench.problems import Verifier
 from workbench.metrics import Metric
-from workbench.problems import Problem
+from workbench.problems import Problem, Verifier
 from workbench.solvers import backends
 from workbench.solvers.auto import first_choice, solve_automatically
 from workbench.solvers.backends import BACKENDS
@@ -140,7 +139,9 @@ def _by_outsider(problem: Problem, solver: Any, tol: float, start: Any) -> Solut
         # It may have been in a solve of ours, whose point is a result if it fits this problem.
         if isinstance(cut := getattr(interrupt, "result", None), Solution):
             with suppress(ValueError, TypeError):
-                certify(problem, cut, solver=name, tol=tol, started=started)  # it raises its verdict
+                certify(
+                    problem, cut, solver=name, tol=tol, started=started
+                )  # it raises its verdict
         raise Interrupted from None
     limit = getattr(solver, "max_time", None)
     return certify(problem, result, solver=name, tol=tol, started=started, max_time=limit)

@@ -47,7 +47,9 @@ class Similarity(Block):
         return 2 * self.scale * lengths[self.data.first] * lengths[self.data.second]
 
     def origin(self) -> LocalAtoms:
-        return LocalAtoms(stack([RankOne.pair(0, 1, 1)], self.data.n_columns), np.full(1, self.scale))
+        return LocalAtoms(
+            stack([RankOne.pair(0, 1, 1)], self.data.n_columns), np.full(1, self.scale)
+        )
 
     def fits(self, point: LocalAtoms) -> bool:
         V = point.vectors

@@ -12,10 +12,10 @@ from scipy import sparse
 from workbench import _checks, _rounding
 from workbench._threads import blocks
 from workbench._typing import Array, Matrix
-from workbench.blocks.quadratic.differences import row_totals, selected_product
 from workbench.blocks import Answer, ExactOracle, Gradient, RankOne
 from workbench.blocks.hull import lowest
 from workbench.blocks.matrix.pairs import ROWS_PER_BLOCK, offer_pairs
+from workbench.blocks.quadratic.differences import row_totals, selected_product
 from workbench.metrics.neighbours import csr_parts
 
 

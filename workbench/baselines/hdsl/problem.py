@@ -8,12 +8,12 @@ import numpy as np
 from scipy import sparse
 
 from workbench import _checks
+from workbench._typing import Array, Matrix
 from workbench.baselines.hdsl.block import Similarity, embedded
 from workbench.blocks import Block
-from workbench.problems.problem import Reading
-from workbench._typing import Array, Matrix
 from workbench.metrics import LocalAtoms
 from workbench.problems import Problem
+from workbench.problems.problem import Reading
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -5,13 +5,13 @@ from scipy import linalg, sparse
 
 from workbench import _checks, _rounding
 from workbench._typing import Array
-from workbench.blocks.quadratic.differences import DenseDifferences, Differences
+from workbench.blocks.hull import Answer, ExactOracle
 from workbench.blocks.matrix.gradient import RegionGradient
+from workbench.blocks.quadratic.atoms import RankOne
+from workbench.blocks.quadratic.differences import DenseDifferences, Differences
 from workbench.blocks.quadratic.moments import MAX_DENSE_FEATURES
 from workbench.blocks.quadratic.shared import ALWAYS_DIRECT
-from workbench.blocks.hull import Answer, ExactOracle
 from workbench.blocks.quadratic.spectrum import LEAST_SHIFT, Shift, least_shift
-from workbench.blocks.quadratic.atoms import RankOne
 
 MAX_VECTORS = 8
 RESOLUTION = 1e-10  # of the bound, relative to the zero metric's loss

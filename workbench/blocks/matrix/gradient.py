@@ -110,5 +110,3 @@ class Band(NamedTuple):
         if self.added is not None:
             return np.full(len(columns), np.inf)
         return self.differences.largest_products(columns, self.images)
-
-

@@ -88,5 +88,3 @@ class MatrixHull(Hull):
                 "RankOne.diagonal, or use cone='psd'."
             )
         return atom
-
-

@@ -13,8 +13,8 @@ import numpy as np
 
 from workbench._threads import blocks, kernel, map_items
 from workbench._typing import Array
-from workbench.blocks.matrix.gradient import RegionGradient
 from workbench.blocks.hull import Answer, ExactOracle, lowest
+from workbench.blocks.matrix.gradient import RegionGradient
 from workbench.blocks.quadratic.atoms import RankOne
 
 ROWS_PER_BLOCK, COLUMNS_PER_BLOCK = 64, 512

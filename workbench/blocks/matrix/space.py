@@ -68,7 +68,9 @@ class MatrixSpace(RegularisedSpace):
         if self.reg.is_linear and self.reg.bound is None:
             K = self.reg.price * K + self.slopes(self.block.data.pull)
         spreads = np.sqrt(np.maximum(self._square(K).diagonal(), 0.0))[:, None]
-        spreads = np.where(spreads > FLAT**0.5 * self.reg.is_absent * spreads.max(), spreads, np.inf)
+        spreads = np.where(
+            spreads > FLAT**0.5 * self.reg.is_absent * spreads.max(), spreads, np.inf
+        )
         values, vectors = np.linalg.eigh(self._square(K) / spreads / spreads.T)
         kept = values > FLAT * self.reg.is_absent
         return vectors[:, kept] / np.sqrt(values[kept]) / spreads

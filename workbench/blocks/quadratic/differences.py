@@ -16,9 +16,9 @@ from workbench import _rounding
 from workbench._readonly import locked
 from workbench._threads import kernel, map_blocks, map_items, vector_kernel
 from workbench._typing import CSR, Array, Matrix
+from workbench.blocks.quadratic.atoms import from_parts
 from workbench.metrics.neighbours import csr_parts
 from workbench.metrics.quadratic_forms import laplacian_product
-from workbench.blocks.quadratic.atoms import from_parts
 
 MAX_STORED_ENTRIES = 20_000_000
 PAIRS_PER_TASK = 1 << 15

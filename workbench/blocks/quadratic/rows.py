@@ -121,5 +121,3 @@ def product_sums(X: CSR, width: int, first: Array, second: Array, weights: Array
                 result[index[k]] += data[k] * partners[index[k]]
             partners[:] = 0.0
     return result
-
-

@@ -54,5 +54,3 @@ def coverage_terms(atoms: Mapping[Coverage, float], n_features: int, floor: floa
         for subset, share in atom.terms().items():
             terms[subset] += weight * share
     return {subset: float(weight) for subset, weight in terms.items() if weight}
-
-

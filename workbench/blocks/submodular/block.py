@@ -327,7 +327,9 @@ class Submodular(Block):
         from workbench.blocks.submodular.conic import ValuePiece
         from workbench.blocks.submodular.mobius import MobiusPiece
 
-        return MobiusPiece(self) if self._is_mobius(form) else ValuePiece(self, form or "elementary")
+        return (
+            MobiusPiece(self) if self._is_mobius(form) else ValuePiece(self, form or "elementary")
+        )
 
     def cones(self) -> dict[str, Any]:
         return {}

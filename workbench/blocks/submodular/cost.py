@@ -71,5 +71,3 @@ class SetCost(ReadOnly):
         # In absolute values, the terms of a feasible f add up to at most four times its value.
         operations = 4 * (f.size + len(self.weights) + f.n_features + 16)
         return self.value(f) * (1 + _rounding.gamma(operations)) + _rounding.UNDERFLOW
-
-

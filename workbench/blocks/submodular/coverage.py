@@ -13,9 +13,9 @@ from workbench._readonly import locked
 from workbench._rounding import LIBRARY_CALL, lowered
 from workbench._threads import map_blocks, vector_kernel
 from workbench._typing import Array
-from workbench.blocks.submodular.gradient import LovaszGradient
 from workbench.blocks.hull import Answer, ExactOracle, lowest
 from workbench.blocks.submodular.atoms import Coverage
+from workbench.blocks.submodular.gradient import LovaszGradient
 
 PREFIXES_PER_BLOCK = 32
 WORK_PER_TASK = 20_000_000

@@ -75,6 +75,8 @@ def _add_short_form(block: Any, sets: list[Any], tag: str, program: Program, sta
         (pairs, triples), each = by_size.values(), sparse.eye_array
         positive = program.add_columns(named(f"positive{tag}", triples), lower=0.0)
         parts: dict[int, Array] = {start + m + len(pairs): each(len(triples))}
-        program.add_rows(named(f"above{tag}", triples), parts | {positive: -each(len(triples))}, upper=0.0)
+        program.add_rows(
+            named(f"above{tag}", triples), parts | {positive: -each(len(triples))}, upper=0.0
+        )
         parts = {start + m: each(len(pairs)), positive: matrices.containment(pairs, triples)}
         program.add_rows(named(f"submodular{tag}", pairs), parts, upper=0.0)

@@ -15,8 +15,8 @@ import numpy as np
 
 from workbench._rounding import UNDERFLOW
 from workbench._typing import Array
-from workbench.metrics import SetFunction, subsets
 from workbench.blocks.submodular.atoms import Coverage, coverage_atoms, coverage_terms
+from workbench.metrics import SetFunction, subsets
 
 TABLE_BITS = 58  # of the largest whole number, which leaves room in int64 for second differences
 

@@ -11,10 +11,10 @@ import numpy as np
 
 from workbench import _clock
 from workbench._typing import Array, Matrix
+from workbench.blocks.submodular import matrices
 from workbench.blocks.submodular.gradient import LovaszGradient
 from workbench.blocks.submodular.table import NO_WITNESS, TableWitness
 from workbench.metrics import SetFunction
-from workbench.blocks.submodular import matrices
 
 ALL_ROWS_UP_TO = 12_000
 MAX_FEATURES = 12

@@ -155,7 +155,9 @@ class MobiusPiece(FunctionPiece):
 
 
 def check_size(block: Any, form: str | None) -> None:
-    check_entries(block.data.n_pairs * block.n_parameters, "The Möbius formulation", USE_FRANK_WOLFE)
+    check_entries(
+        block.data.n_pairs * block.n_parameters, "The Möbius formulation", USE_FRANK_WOLFE
+    )
     if not block.has_atoms and block.n_features > MAX_ELEMENTARY_FEATURES:
         raise _checks.TooLargeError(
             f"Lazy Möbius rows are limited to {MAX_ELEMENTARY_FEATURES} features, and this "

@@ -13,10 +13,10 @@ from workbench import _rounding
 from workbench._readonly import frozen, locked
 from workbench._threads import kernel
 from workbench._typing import Array
-from workbench.metrics import subsets
-from workbench.metrics.walsh import transformed
 from workbench.blocks.submodular import matrices
 from workbench.blocks.submodular.cost import SetCost
+from workbench.metrics import subsets
+from workbench.metrics.walsh import transformed
 
 
 @dataclass(frozen=True, eq=False)

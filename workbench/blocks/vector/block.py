@@ -53,7 +53,9 @@ class Vector(Regularised):
     def read(self, answer: Any) -> tuple[Array, float, Array]:
         w = _checks.finite(answer, f"The weights of {self.name}")
         if w.size != self.width or self.width not in (w.shape or (1,)):
-            raise ValueError(f"The weights of {self.name} have shape {w.shape}, not ({self.width},).")
+            raise ValueError(
+                f"The weights of {self.name} have shape {w.shape}, not ({self.width},)."
+            )
         return *self.point(w.ravel()), self.pair_distances(w.ravel())
 
     def repair(self, value: Array) -> Array:

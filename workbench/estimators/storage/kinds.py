@@ -21,7 +21,6 @@ from sklearn.pipeline import Pipeline
 from workbench import _checks
 from workbench._typing import Array, Matrix
 from workbench.blocks.submodular import TableWitness
-from workbench.problems import AdditionsWitness, FactorWitness
 from workbench.estimators import LEML, LEMLCV, RSKC, SCLM, SCLMCV, HybridLearner, HybridLearnerCV
 from workbench.estimators.lifts import Lift
 from workbench.estimators.storage import estimators, steps
@@ -33,7 +32,7 @@ from workbench.metrics import (
     SetFunction,
     Warp,
 )
-from workbench.problems import PairTerms
+from workbench.problems import AdditionsWitness, FactorWitness, PairTerms
 from workbench.solvers import (
     SGD,
     Conic,

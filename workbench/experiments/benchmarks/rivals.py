@@ -6,11 +6,10 @@ from collections.abc import Callable
 import numpy as np
 from sklearn.neighbors import NearestNeighbors, NeighborhoodComponentsAnalysis, kneighbors_graph
 
-from workbench.problems import Verifier
 from workbench.experiments.benchmarks import inputs, ours
 from workbench.experiments.benchmarks.ours import Work
 from workbench.experiments.benchmarks.timing import Report
-from workbench.problems import LEMLProblem, SCLMProblem
+from workbench.problems import LEMLProblem, SCLMProblem, Verifier
 from workbench.solvers import FrankWolfe, solve
 from workbench.solvers.backends import BACKENDS
 from workbench.solvers.gaps import relative_gap

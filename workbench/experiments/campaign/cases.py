@@ -8,7 +8,7 @@ from scipy import sparse
 from workbench._typing import Array, Matrix
 from workbench.experiments.campaign.disguises import disguises_of
 from workbench.metrics import LocalAtoms, SetFunction
-from workbench.problems import HybridProblem, LEMLProblem, SCLMProblem, Problem, pair_terms
+from workbench.problems import HybridProblem, LEMLProblem, Problem, SCLMProblem, pair_terms
 from workbench.problems.losses import LOSSES
 from workbench.solvers import SGD, SOLVERS, Conic, FrankWolfe, backends
 from workbench.solvers.solve import make_solver

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 from joblib import Parallel, delayed
 
-from workbench.checker import ProofError, Proven
 from workbench.blocks.quadratic.shared import ALWAYS_DIRECT
+from workbench.checker import ProofError, Proven
 from workbench.exchange import check_proof, write_proof
 from workbench.experiments.campaign.cases import Case, draw
 from workbench.solvers import CollapsedMetricWarning, Solution, Status, solve, verify

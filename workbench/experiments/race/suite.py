@@ -18,8 +18,8 @@ from workbench.experiments.benchmarks import inputs
 from workbench.problems import (
     HybridProblem,
     LEMLProblem,
-    SCLMProblem,
     Problem,
+    SCLMProblem,
     neighbor_triplets,
     pair_terms,
     random_triplets,

@@ -9,7 +9,6 @@ from workbench._atomic import replacing
 from workbench._display import latex, one_line
 
 
-
 class Best(str):
     """A cell that is set in bold."""
 
@@ -84,5 +83,3 @@ def write_tables(tables: Mapping[str, Table], folder: Path) -> list[Path]:
 
 def _markdown(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|$&~]", r"\\\g<0>", one_line(text))
-
-

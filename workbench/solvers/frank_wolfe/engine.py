@@ -14,12 +14,11 @@ import numpy as np
 
 from workbench import _checks
 from workbench._threads import serial_blas
-from workbench.problems import Verifier
 from workbench.blocks import Oracle
+from workbench.blocks.base import SUPPORTED
 from workbench.blocks.workspace import Workspace
 from workbench.metrics import Verdict
-from workbench.problems import Problem
-from workbench.blocks.base import SUPPORTED
+from workbench.problems import Problem, Verifier
 from workbench.solvers.backends import BACKENDS, takes
 from workbench.solvers.base import ProposingSolver
 from workbench.solvers.frank_wolfe.corrective import Corrective
@@ -140,7 +139,9 @@ class FrankWolfe(ProposingSolver):
     def supports(self, problem: Problem) -> Verdict:
         for block in problem.blocks:
             if not (verdict := block.offers("atoms")):
-                return type(verdict)(False, f"Frank-Wolfe needs atoms. {verdict.reason} Use 'auto'.")
+                return type(verdict)(
+                    False, f"Frank-Wolfe needs atoms. {verdict.reason} Use 'auto'."
+                )
         if problem.added is not None and (obstacle := problem.added.obstacle):
             from workbench.formulations.needs import needs_of
 

@@ -6,7 +6,6 @@ the multipliers of any regulariser that has no prox.
 """
 
 from typing import NamedTuple
-import os
 
 import numpy as np
 

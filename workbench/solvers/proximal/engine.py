@@ -8,18 +8,17 @@ import numpy as np
 
 from workbench import _checks
 from workbench._threads import serial_blas
-from workbench.problems import Verifier
-from workbench.metrics import Verdict
-from workbench.problems import Problem
 from workbench._typing import Array
 from workbench.blocks import sums
 from workbench.blocks.base import SUPPORTED, Oversize
+from workbench.metrics import Verdict
+from workbench.problems import Problem, Verifier
 from workbench.solvers.base import ProposingSolver
 from workbench.solvers.gaps import Tolerance
 from workbench.solvers.monitor import Callback, Monitor, Stall
 from workbench.solvers.outcome import Outcome
-from workbench.solvers.proximal.joint import HullSpace, Joint, stiffness_at
 from workbench.solvers.proximal.descent import Descent
+from workbench.solvers.proximal.joint import HullSpace, Joint, stiffness_at
 from workbench.solvers.solution import Record
 
 MAX_ITER = 20_000
@@ -138,7 +137,9 @@ class _Run:
             if is_proven or has_stalled or watch.should_stop():
                 return
             is_due = iteration in RESCALED_AT and self.gap > CHECK_FACTOR * goal
-            if atoms or (is_due and self._problem.loss_function.is_smooth):  # a kink has no curvature
+            if atoms or (
+                is_due and self._problem.loss_function.is_smooth
+            ):  # a kink has no curvature
                 self._rescale(atoms)
             descent.advance()
 

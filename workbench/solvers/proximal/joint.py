@@ -41,7 +41,9 @@ class HullSpace(Space):
         combination = self.hull.decompose(point)
         weights = self._padded(np.array([combination.get(atom, 0.0) for atom in self.atoms]))
         weights[: self._start] = max(1 - weights.sum(), 0.0)
-        return (weights / weights.sum() if weights.any() else weights + 1 / len(weights)) / self._units
+        return (
+            weights / weights.sum() if weights.any() else weights + 1 / len(weights)
+        ) / self._units
 
     def point(self, x: Array) -> Any:
         weights = (self._units * x)[self._start :].tolist()
@@ -137,7 +139,10 @@ class Joint:
         return Minimum(
             sum((one.value for one in found.values()), cost + pair_weights @ distances),
             max((one.stretch for one in found.values()), default=0.0),
-            [found[k].witness if k in found else None for k in range(len(self._work.problem.blocks))],
+            [
+                found[k].witness if k in found else None
+                for k in range(len(self._work.problem.blocks))
+            ],
         )
 
 

@@ -13,12 +13,11 @@ import numpy as np
 from workbench import _checks, _clock
 from workbench._threads import serial_blas
 from workbench._typing import Array
-from workbench.problems import Verifier
-from workbench.metrics import SetFunction, Verdict, subsets
-from workbench.problems import Problem
 from workbench.blocks import Submodular
-from workbench.blocks.submodular.block import MAX_TABULATED_FEATURES as MAX_FEATURES
 from workbench.blocks.base import SUPPORTED
+from workbench.blocks.submodular.block import MAX_TABULATED_FEATURES as MAX_FEATURES
+from workbench.metrics import SetFunction, Verdict, subsets
+from workbench.problems import Problem, Verifier
 from workbench.solvers.base import ProposingSolver
 from workbench.solvers.gaps import Tolerance
 from workbench.solvers.monitor import Callback, Monitor, Stall
@@ -82,7 +81,11 @@ class Splitting(ProposingSolver):
         max_iter = 200_000 if self.max_iter is None else self.max_iter
         limits = max_iter, self.max_time, self.callback, self.progress
         monitor = Monitor(self.name, *limits, started)
-        start = None if warm_start is None else problem.points_of(problem.repair(warm_start))[0].values()
+        start = (
+            None
+            if warm_start is None
+            else problem.points_of(problem.repair(warm_start))[0].values()
+        )
         run = _Run(verifier, monitor, Tolerance(tol, problem.zero_loss))
         with serial_blas(), monitor:
             run.loop(max_iter, start, self.duals)

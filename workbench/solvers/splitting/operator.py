@@ -17,9 +17,9 @@ from scipy import sparse
 
 from workbench._rounding import UNDERFLOW
 from workbench._typing import Array
+from workbench.blocks.submodular import TableWitness, matrices
 from workbench.metrics import subsets
 from workbench.metrics.walsh import filtered
-from workbench.blocks.submodular import TableWitness, matrices
 from workbench.problems import Problem
 from workbench.solvers.splitting.deflated import DeflatedLeastSquares
 from workbench.solvers.splitting.lattice import sweep_squares

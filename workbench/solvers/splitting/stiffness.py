@@ -11,8 +11,8 @@ from typing import Self
 import numpy as np
 
 from workbench._typing import Array
-from workbench.metrics import subsets
 from workbench.blocks import Submodular
+from workbench.metrics import subsets
 
 EVEN = 3.0  # sizes within this factor of each other need no weights
 CAUTION = 0.9  # a power of the weights, since too much slows a solve more than too little
