@@ -24,7 +24,7 @@ class Regularised(Block):
         super().__init__(on=on, region=region)
         if not isinstance(reg, Regulariser | None):
             raise ValueError(
-                f"The reg of {self.name} must be a Trace, L1, Ridge or LogDet, or None; got {reg!r}."
+                f"The reg of {self.name} must be Trace, L1, Ridge, LogDet or None; got {reg!r}."
             )
         self.reg = reg
 

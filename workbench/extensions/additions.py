@@ -221,7 +221,7 @@ class Additions:
         return constant, self.tilt(weights, self.doubt * sizes)
 
     def tilt(self, slopes: Array, errors: Array) -> Tilt:
-        """A linear function, as blocks take it, that is at most any with slopes within the errors."""
+        """A linear function, as blocks take it, below any with slopes within the errors."""
         tilt = Tilt()
         for (*_, one), own in zip(self.quantities, self.spans, strict=True):
             if one is None:

@@ -21,30 +21,11 @@ TERMS = {
     "quadruplet": ("(a,b,c,d)", r"d^2(x_a, x_b) - d^2(x_c, x_d)", "x_a, x_b"),
     "labelled pair": ("(i,j)", r"y_{ij} (d^2(x_i, x_j) - \text{threshold})", "x_i, x_j"),
 }
-SIGNS = dict(
-    pair.split(":")
-    for pair in [
-        r"sum:Σ",
-        r"ell:ℓ",
-        r"le:≤",
-        r"ge:≥",
-        r"succeq:⪰",
-        r"in:∈",
-        r"cdot:·",
-        r"mu:μ",
-        r"emptyset:∅",
-        r"setminus:∖",
-        r"langle:⟨",
-        r"rangle:⟩",
-        r"top:ᵀ",
-        r"pm:±",
-        r"|:‖",
-        r",:",
-        r"quad:",
-        r"left:",
-        r"right:",
-    ]
-)
+SIGNS = {
+    **{"sum": "Σ", "ell": "ℓ", "le": "≤", "ge": "≥", "succeq": "⪰", "in": "∈", "cdot": "·"},
+    **{"mu": "μ", "emptyset": "∅", "setminus": "∖", "langle": "⟨", "rangle": "⟩", "top": "ᵀ"},
+    **{"pm": "±", "|": "‖", ",": "", "quad": "", "left": "", "right": ""},
+}
 
 
 class Line(NamedTuple):

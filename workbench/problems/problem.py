@@ -366,17 +366,16 @@ class Problem(ReadOnly):
     def values_in(self, answer: Any) -> list[Any]:
         """An answer that is no metric, as one value for each block."""
         learnt = [k for k, block in enumerate(self.blocks) if block.n_parameters]
-        if isinstance(answer, tuple | list) and len(answer) == len(self.blocks):
-            if len(learnt) != 1 or len(answer) == 1 or any(one is None for one in answer):
-                return list(answer)
-        if len(learnt) == 1:
-            is_listed = isinstance(answer, tuple | list) and len(answer) == 1
-            answer = answer if is_listed else [answer]
-        if not isinstance(answer, tuple | list) or len(answer) != len(learnt):
+        count = len(answer) if isinstance(answer, tuple | list) else None
+        if count == len(self.blocks) and (len(learnt) != 1 or any(x is None for x in answer)):
+            return list(answer)
+        if len(learnt) == 1 and count != 1:
+            answer, count = [answer], 1
+        if count != len(learnt):
             kinds = ", ".join(type(block).__name__ for block in self.blocks)
             raise ValueError(
                 f"An answer is a metric, or a list with one value for each block ({kinds}); got "
-                + (f"{len(answer)} values." if isinstance(answer, tuple | list) else "no list.")
+                + ("no list." if count is None else f"{count} values.")
             )
         given = dict(zip(learnt, answer, strict=True))
         return [given.get(k) for k in range(len(self.blocks))]

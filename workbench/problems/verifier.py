@@ -123,7 +123,7 @@ class Verifier:
     def offer_for_atoms(
         self, multipliers: Array, witness: Any, counts: dict[int, int]
     ) -> dict[int, list[Any]]:
-        """Offer this evidence, and return about so many best atoms of the blocks at these positions.
+        """Offer this evidence, and return about `counts` best atoms for each block's position.
 
         This is a solver's exact oracle call, so that no solve pays for one twice.
         """

@@ -1,4 +1,4 @@
-"""d = zᵀMz for a matrix in a cone. A point is a `LocalAtoms`, so it is PSD whatever the rounding."""
+"""d = zᵀMz for a matrix in a cone. A point is a `LocalAtoms`, so it is always PSD."""
 
 from functools import cached_property
 from typing import TYPE_CHECKING, Any

@@ -149,7 +149,7 @@ Snapshot = list[tuple[list[Any], Array]]
 
 
 class Iterate:
-    """A point of the blocks' hulls. `loss` is the problem's, smoothed by `width` if it has a kink."""
+    """A point of the hulls. `loss` is the problem's, smoothed by `width` if it has a kink."""
 
     def __init__(self, work: Workspace) -> None:
         self.work, self.problem, self.terms = work, work.problem, work.problem.terms

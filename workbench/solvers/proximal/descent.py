@@ -28,7 +28,7 @@ class Point(NamedTuple):
 
 
 class Descent:
-    """`objective` is F at `feasible`. `estimate` is about what the slopes `u` and `witnesses` prove."""
+    """`objective` is F at `feasible`. `estimate` is about what `u` and `witnesses` prove."""
 
     def __init__(self, problem: Problem, space: Joint) -> None:
         self._problem, self._terms = problem, problem.terms

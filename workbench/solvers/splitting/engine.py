@@ -72,8 +72,8 @@ class Splitting(ProposingSolver):
             return SUPPORTED
         return Verdict(
             False,
-            f"splitting takes one Submodular block, as in LEML, over all submodular functions on at "
-            f"most {MAX_FEATURES} features, without additions. Use 'auto'.",
+            f"splitting takes one Submodular block, as in LEML, over all submodular functions on "
+            f"at most {MAX_FEATURES} features, without additions. Use 'auto'.",
         )
 
     def propose(self, verifier: Verifier, tol: float, warm_start: Any, started: float) -> Outcome:
