@@ -57,6 +57,7 @@ if TYPE_CHECKING:  # what editors see; a test keeps it like the tables below
         FitInterrupted as FitInterrupted,
         HybridLearner as HybridLearner,
         HybridLearnerCV as HybridLearnerCV,
+        Learner as Learner,
         NeighborGraph as NeighborGraph,
     )
     from workbench.estimators.storage import (
@@ -156,6 +157,7 @@ _EXPORTS = {
         "HybridLearnerCV",
         "LEML",
         "LEMLCV",
+        "Learner",
         "NeighborGraph",
         "SCLM",
         "SCLMCV",

@@ -29,9 +29,8 @@ def complete(cls: T) -> T:
     parameters = []
     for name, parameter in inspect.signature(cls).parameters.items():
         kind, words = known["Parameters"][name]
-        parameters.append(
-            f"{name} : {kind.split(', default ')[0]}, default {parameter.default!r}{words}"
-        )
+        default = "" if parameter.default is parameter.empty else f", default {parameter.default!r}"
+        parameters.append(f"{name} : {kind.split(', default ')[0]}{default}{words}")
     attributes = [f"{name} : {kind}{words}" for name, (kind, words) in known["Attributes"].items()]
     merged = {"Parameters": "\n".join(parameters), "Attributes": "\n".join(attributes)}
     merged |= {title: text for title, text in sections.items() if title not in merged}

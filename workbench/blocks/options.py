@@ -46,11 +46,16 @@ def changed(options: Mapping[str, Any], changes: Mapping[str, Any], owner: str) 
         else:
             result[name] = value
     for name, own in deeper.items():
-        item = result[name]
+        item, first = result[name], next(iter(own))
         if isinstance(item, Options):
             result[name] = item.replace(**own)
+        elif inside := _inside(item):
+            result[name] = list(changed(inside, own, name).values())
         else:
-            result[name] = list(changed(_inside(item), own, name).values())
+            raise ValueError(
+                f"The {name} of {owner} is {_brief(item)}, which has no option {first!r}. "
+                f"Change {name} as a whole."
+            )
     return result
 
 

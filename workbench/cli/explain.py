@@ -4,7 +4,8 @@
 
 For LEML these are Shapley importances and interactions. For SCLM they are each
 region's heaviest terms and pairs of terms. For the hybrid they are what each
-feature adds to the distance, and the largest entries of its matrix.
+feature adds to the distance, and the largest entries of its matrix. For a
+Learner they are the weights in each block, and the strongest pairs.
 """
 
 import argparse
@@ -22,6 +23,10 @@ HEADINGS = {
     "feature": (
         "Features, by weight (shared by all regions + local)",
         "Pairs, by weight (positive: one can stand in for the other)",
+    ),
+    "block": (
+        "Features, by weight in each block",
+        "Pairs, by entry of M or by interaction index",
     ),
     "quadratic": (
         "Features, by mean contribution to the squared distance (quadratic + warp)",

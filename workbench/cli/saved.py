@@ -68,8 +68,9 @@ def _steps(path: str) -> tuple[Any, list[Any]]:
     from workbench.estimators.storage.settings import steps_of
 
     whole = wb.load(path)
-    if isinstance(whole, wb.Solution):
-        raise ValueError(f"{path} holds a solution, not a classifier. Open it with wb.load.")
+    if isinstance(whole, wb.Solution | wb.BlockMetric):
+        kind = "solution" if isinstance(whole, wb.Solution) else "metric"
+        raise ValueError(f"{path} holds a {kind}, not a classifier. Open it with wb.load.")
     return whole, steps_of(whole)
 
 

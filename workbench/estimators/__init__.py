@@ -1,9 +1,10 @@
-"""The three models as scikit-learn classifiers."""
+"""The models as scikit-learn classifiers."""
 
 from workbench._refit import FitInterrupted
 from workbench.estimators.clustering import RSKC
 from workbench.estimators.embedding import NeighborGraph
 from workbench.estimators.hybrid import HybridLearner
+from workbench.estimators.learner import Learner
 from workbench.estimators.leml import LEML
 from workbench.estimators.scaling import ScaledLovaszMetric
 from workbench.estimators.sclm import SCLM
@@ -18,6 +19,7 @@ __all__ = [
     "FitInterrupted",
     "HybridLearner",
     "HybridLearnerCV",
+    "Learner",
     "NeighborGraph",
     "ScaledLovaszMetric",
 ]

@@ -34,7 +34,7 @@ from workbench.solvers import Solution, Solver, Status
 
 @dataclass(repr=False, eq=False)
 class MetricLearner(MetricClassifier, ABC):
-    """The parameters and the fit that `HybridLearner`, `LEML` and `SCLM` share.
+    """The parameters and the fit that `Learner`, `HybridLearner`, `LEML` and `SCLM` share.
 
     Parameters
     ----------

@@ -30,7 +30,7 @@ class MetricClassifier(
 ):
     """k nearest neighbours under a learnt metric. Every method takes rows in the units of X.
 
-    Where a method takes `regions`, that names each query's region in place of SCLM's own choice.
+    Where a method takes `regions`, that names each query's region in place of the model's choice.
     A model has `transform` only if its metric has a Euclidean embedding.
     """
 
@@ -75,7 +75,7 @@ class MetricClassifier(
         X : array or sparse matrix of shape (n, features)
             Rows in the units of the training rows.
         regions : array of shape (n,) or label, optional
-            For SCLM, each query's region, in place of the model's own choice.
+            With regions, each query's, in place of the model's own choice.
 
         Returns
         -------
@@ -94,7 +94,7 @@ class MetricClassifier(
         X : array or sparse matrix of shape (n, features)
             Rows in the units of the training rows.
         regions : array of shape (n,) or label, optional
-            For SCLM, each query's region, in place of the model's own choice.
+            With regions, each query's, in place of the model's own choice.
 
         Returns
         -------
@@ -180,7 +180,7 @@ class MetricClassifier(
         return_distance : bool, default True
             Whether to return the distances too.
         regions : array of shape (n,) or label, optional
-            For SCLM, each query's region, in place of the model's own choice.
+            With regions, each query's, in place of the model's own choice.
 
         Returns
         -------

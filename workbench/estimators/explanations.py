@@ -9,6 +9,7 @@ from scipy import sparse
 
 from workbench import _checks
 from workbench._typing import Array, Matrix
+from workbench.blocks import BlockMetric
 from workbench.metrics import CompositionalMetric, SetFunction, WarpedMetric
 from workbench.problems.pairs import Pairs
 
@@ -75,6 +76,34 @@ def entry_table(names: Array, metric: CompositionalMetric, top: int | None) -> p
     i, j = np.nonzero(np.triu(M, 1))
     pairs = {"first": names[at[i]], "second": names[at[j]], "weight": M[i, j]}
     return _strongest(pd.DataFrame(pairs), top)
+
+
+def block_table(names: Array, metric: BlockMetric, top: int | None) -> pd.DataFrame:
+    """Each block's weight on each feature that it uses."""
+    tables = []
+    for block, weights in metric.importances().items():
+        table = pd.DataFrame({"feature": names, "block": block, "weight": weights})
+        tables.append(_strongest(table[weights != 0], top))
+    return pd.concat(tables, ignore_index=True)
+
+
+def block_pair_table(names: Array, metric: BlockMetric, top: int | None) -> pd.DataFrame:
+    """In each region, the entries of M above its diagonal, and the interaction indices."""
+    columns = ["region"] * (metric.region_labels is not None) + [
+        "first",
+        "second",
+        "kind",
+        "weight",
+    ]
+    tables = []
+    for label in metric.regions:
+        for kind, matrix in metric.interactions(label).items():
+            upper = sparse.triu(matrix, k=1, format="coo")
+            pairs = {"first": names[upper.row], "second": names[upper.col], "weight": upper.data}
+            tables.append(
+                _strongest(pd.DataFrame({"region": label, "kind": kind, **pairs})[columns], top)
+            )
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=columns)
 
 
 def _strongest(table: pd.DataFrame, top: int | None) -> pd.DataFrame:

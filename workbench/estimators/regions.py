@@ -1,4 +1,4 @@
-"""SCLM's regions, kept as arrays: a label per training row, and a rule for new rows.
+"""A model's regions, kept as arrays: a label per training row, and a rule for new rows.
 
 A new row goes to the nearest centre under feature weights. Where centres cannot describe the
 regions, it goes to the region of the nearest training row.
@@ -32,6 +32,18 @@ class Partition(NamedTuple):
             ]
         nearest = centre_distances(queries, self.centres, self.weights).argmin(axis=1)
         return np.unique(self.labels)[nearest]
+
+    def of(self, queries: Matrix | None, training_rows: Matrix, given: Any) -> Array:
+        """The region of each query, or else of each training row. `given` ones come first."""
+        if given is not None:
+            n_rows = (training_rows if queries is None else queries).shape[0]
+            labels = np.full(n_rows, given) if np.ndim(given) == 0 else given
+            return _checks.one_per_row(labels, n_rows, "regions")
+        return self.labels if queries is None else self.assign(queries, training_rows)
+
+    def attributes(self) -> dict[str, Any]:
+        """What a fitted model shows of it."""
+        return dict(zip(("regions_", "region_centers_", "region_weights_"), self, strict=True))
 
     def rescaled(self, factors: Array) -> "Partition":
         """The same regions, for rows that are multiplied by `factors`."""

@@ -13,6 +13,7 @@ from scipy import sparse
 
 from workbench import _checks, _labels
 from workbench._typing import Array, Matrix
+from workbench.blocks import BlockMetric
 from workbench.estimators import kinds
 from workbench.metrics import (
     CompositionalMetric,
@@ -21,7 +22,7 @@ from workbench.metrics import (
     SetFunction,
     WarpedMetric,
 )
-from workbench.metrics.origins import centred, medians, shifted
+from workbench.metrics.origins import centred, divide as divide, medians, shifted
 from workbench.problems.pairs import Pairs
 
 
@@ -60,6 +61,8 @@ def in_original_units(metric: Any, feature_scale: Array) -> Any:
     """The metric that gives on X what `metric` gives on X / feature_scale."""
     if (feature_scale == 1).all():
         return metric
+    if isinstance(metric, BlockMetric):
+        return metric.rescaled(feature_scale)
     if isinstance(metric, LovaszMetric):
         return ScaledLovaszMetric(metric.f, feature_scale, metric.power)
     if isinstance(metric, WarpedMetric):
@@ -69,13 +72,6 @@ def in_original_units(metric: Any, feature_scale: Array) -> Any:
     local = [LocalAtoms(divide(one.vectors, feature_scale), one.weights) for one in metric.local]
     diagonal = (metric.diagonal + metric.floor) / feature_scale**2
     return CompositionalMetric(diagonal, local, 0.0, metric.region_labels)
-
-
-def divide(X: Matrix, divisors: Array) -> Matrix:
-    """Each column of X over its divisor. Sparse rows stay sparse."""
-    if not sparse.issparse(X):
-        return X / divisors
-    return sparse.csr_array((X.data / divisors[X.indices], X.indices, X.indptr), X.shape)
 
 
 def feature_scale(X: Matrix, scaling: str, kind: str) -> Array:
@@ -89,7 +85,7 @@ def spread(X: Matrix, scaling: str) -> Array:
     if scaling == "none":
         return np.ones(X.shape[1])
     result = np.ptp(kinds.extremes(X), axis=0) if scaling == "range" else deviations(X)
-    return np.where(_varies(X) & (result > 0), result, 1.0)
+    return np.where(varies(X) & (result > 0), result, 1.0)
 
 
 def deviations(X: Matrix) -> Array:
@@ -102,7 +98,7 @@ def deviations(X: Matrix) -> Array:
     return np.sqrt((stored + n_zeros * mean**2) / X.shape[0])
 
 
-def _varies(X: Matrix) -> Array:
+def varies(X: Matrix) -> Array:
     """Whether each column varies by more than rounding error."""
     ends = kinds.extremes(X)
     return np.ptp(ends, axis=0) > 1e-13 * np.abs(ends).max(axis=0)
@@ -120,7 +116,7 @@ def natural_units(X: Matrix, kind: str) -> Array:
         return spread(X, "none")
     units, departures = spread(X, "standard"), shifted(X, medians(X))
     counts = (departures != 0).sum(axis=0)
-    rare = np.flatnonzero((2 * counts < X.shape[0]) & _varies(X))
+    rare = np.flatnonzero((2 * counts < X.shape[0]) & varies(X))
     sizes = abs(sparse.csc_array(departures[:, rare]))
     sizes.eliminate_zeros()
     rising = sizes.data[np.lexsort((sizes.data, np.repeat(rare, counts[rare])))]

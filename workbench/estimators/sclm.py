@@ -69,9 +69,7 @@ class SCLMBlueprint(Blueprint):
         return replace(self, partition=refit(X, self.regions, solved).rescaled(feature_scale))
 
     def attributes(self) -> dict[str, Any]:
-        labels, centres, weights = self.partition
-        own = {"regions_": labels, "region_centers_": centres, "region_weights_": weights}
-        return super().attributes() | own
+        return super().attributes() | self.partition.attributes()
 
 
 @complete
@@ -221,13 +219,7 @@ class SCLM(MetricLearner):
         return "" if is_single else reason
 
     def _regions_of(self, queries: Matrix | None, regions: Any) -> Array:
-        if regions is not None:
-            n_rows = (self.X_ if queries is None else queries).shape[0]
-            labels = np.full(n_rows, regions) if np.ndim(regions) == 0 else regions
-            return _checks.one_per_row(labels, n_rows, "regions")
-        if queries is None:
-            return self.regions_
-        return self._fitted_blueprint().partition.assign(queries, self.X_)
+        return self._fitted_blueprint().partition.of(queries, self.X_, regions)
 
     def _pools(self) -> Array | None:
         return self._fitted_blueprint().pools

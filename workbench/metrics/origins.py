@@ -30,6 +30,13 @@ def shifted(X: Matrix, centre: Array) -> Matrix:
     return X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(centre[None])
 
 
+def divide(X: Matrix, divisors: Array) -> Matrix:
+    """Each column of X over its divisor. Sparse rows stay sparse."""
+    if not sparse.issparse(X):
+        return X / divisors
+    return sparse.csr_array((X.data / divisors[X.indices], X.indices, X.indptr), X.shape)
+
+
 def centred(A: Matrix, B: Matrix) -> tuple[Matrix, Matrix]:
     """Both around B's medians. Scaling rounds each row, which would lose digits to an offset."""
     if not B.shape[0]:

@@ -14,12 +14,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from workbench import _checks
 from workbench._typing import Array, Matrix
+from workbench.blocks import BlockMetric
 from workbench.metrics import CompositionalMetric, LovaszMetric, SetFunction
 from workbench.metrics.hybrid import HybridMetric, SumMetric
+from workbench.metrics.origins import medians
 from workbench.plots.labels import MathText
 from workbench.solvers import Solution
 
-AnyMetric = LovaszMetric | CompositionalMetric | SumMetric
+AnyMetric = LovaszMetric | CompositionalMetric | SumMetric | BlockMetric
 MetricLike: TypeAlias = AnyMetric | SetFunction | Solution | BaseEstimator
 FormLike: TypeAlias = MetricLike | ArrayLike | sparse.sparray
 
@@ -103,6 +105,8 @@ def metric_of(source: Any) -> AnyMetric:
     metric = getattr(source, "metric_", getattr(source, "metric", source))
     if isinstance(metric, SetFunction):
         return LovaszMetric(metric)
+    if isinstance(metric, BlockMetric) and hasattr(source, "X_"):
+        return metric.around(medians(source.X_))
     if type(metric) is HybridMetric:
         return (QuadraticPart if len(metric.weights) else HybridMetric)(metric.factor)
     if not isinstance(metric, AnyMetric):
@@ -122,19 +126,30 @@ def units_of(source: Any) -> Array:
     """What a fitted model divides each feature by before it learns. Otherwise, ones."""
     metric = form_of(source)
     own = getattr(metric, "feature_scale", np.ones(metric.n_features))
-    return getattr(source, "feature_scale_", own)
+    return own if isinstance(metric, BlockMetric) else getattr(source, "feature_scale_", own)
 
 
 def scaled_metric_of(source: Any) -> AnyMetric:
     """As `metric_of`, but a model's metric on its scaled features, whose weights compare."""
+    if isinstance(metric := metric_of(source), BlockMetric):
+        return metric.rescaled(1 / metric.feature_scale)
     return metric_of(source._scaled_metric() if hasattr(source, "_scaled_metric") else source)
 
 
-def function_of(source: Any) -> SetFunction:
+def lovasz_of(source: Any) -> LovaszMetric:
+    """The metric, if it is one set function of all the features."""
     metric = metric_of(source)
+    if isinstance(metric, BlockMetric):
+        for k, (block, part) in enumerate(zip(metric.blocks, metric.parts, strict=True)):
+            if k or block.on is not None or not isinstance(part, LovaszMetric):
+                raise TypeError(
+                    f"This plot needs one set function of all the features, and {metric.name(k)} "
+                    "is not that. Pass a Submodular block's own entry of metric.parts."
+                )
+        metric = metric.parts[0]  # type: ignore[assignment]
     if not isinstance(metric, LovaszMetric):
         raise TypeError("This plot needs a set function, and a hybrid or an SCLM metric has none.")
-    return metric.f
+    return metric
 
 
 def names_of(feature_names: Any, n_features: int, source: Any = None) -> list[str]:
@@ -162,7 +177,9 @@ def shared_names(feature_names: Any, sources: Mapping[Any, Any]) -> list[str]:
 
 
 def _own_names(source: Any) -> Iterable[Any] | None:
-    return getattr(source, "feature_names_in_", getattr(source, "columns", None))
+    metric = source.metric if isinstance(source, Solution) else source
+    own = getattr(source, "columns", getattr(metric, "feature_names", None))
+    return getattr(source, "feature_names_in_", own)
 
 
 def largest(scores: Any, top: int) -> Array:

@@ -37,7 +37,8 @@ def plot_unit_ball(
     ----------
     metric : metric, SetFunction, Solution, fitted model or array of shape (p, p)
         A set function is taken at power 2, and a matrix as the M of d² = (x − y)ᵀM(x − y). A model
-        may be a linear baseline. A `HybridLearner`'s ball lies around the median training row.
+        may be a linear baseline. The ball of a `HybridLearner` or a `Learner` lies around the
+        median training row.
     ax : Axes, optional
         Where to draw. By default, a new figure in the style.
     features : pair of int or str, default (0, 1)
@@ -45,7 +46,7 @@ def plot_unit_ball(
     feature_names : sequence of str, optional
         One name per feature. By default, those that a model was fitted with, or numbers.
     region : label, optional
-        Which of an SCLM metric's regions, if it has several.
+        Which of a metric's regions, if it has several.
     label : str, optional
         The entry in the legend. It also chooses the colour, unless `color` does.
     color : color, optional
@@ -90,7 +91,7 @@ def plot_unit_balls(
     feature_names : sequence of str, optional
         One name per feature. By default, those that a model was fitted with, or numbers.
     region : label, optional
-        Which of an SCLM metric's regions, if it has several.
+        Which of a metric's regions, if it has several.
     extent : float, optional
         The half-width of the view. By default, enough for every ball on the axes.
 
@@ -130,7 +131,7 @@ def plot_unit_ball_3d(
     feature_names : sequence of str, optional
         One name per feature. By default, those that a model was fitted with, or numbers.
     region : label, optional
-        Which of an SCLM metric's regions, if it has several.
+        Which of a metric's regions, if it has several.
     color : color, default sky blue
         Of the surface, before shading.
     extent : float, optional

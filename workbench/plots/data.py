@@ -12,9 +12,10 @@ from sklearn.base import BaseEstimator
 
 from workbench import _checks
 from workbench._typing import Array, Matrix
+from workbench.blocks import BlockMetric
 from workbench.plots import style
 from workbench.plots._inputs import FormLike, form_of, names_of, positions_of
-from workbench.plots.geometry import FAR, Section
+from workbench.plots.geometry import FAR, section_of
 
 MAX_GRID_ENTRIES = 50_000_000
 
@@ -59,6 +60,8 @@ def plot_region_balls(
     source, metric = metric, form_of(metric)
     if getattr(metric, "has_absolute_part", False):
         raise TypeError("A warped ball changes its shape with its radius. Use plot_unit_ball.")
+    if isinstance(metric, BlockMetric) and (reason := metric.why_bent()):
+        raise TypeError(f"{reason}, so its ball may change with its radius. Use plot_unit_ball.")
     table, positions, names = _plane(X, features, feature_names, metric.n_features)
     points = _checks.dense(table[:, positions])
     is_local = getattr(metric, "n_regions", 1) > 1
@@ -68,9 +71,7 @@ def plot_region_balls(
         np.zeros(len(points)) if regions is None else regions, len(points), "regions"
     )
     classes, kinds = _checks.encode(np.zeros(len(points)) if y is None else y, len(points), "y")
-    sections = [
-        Section(source, positions, label if is_local else None) for label in labels.tolist()
-    ]
+    sections = [section_of(source, positions, label) for label in labels.tolist()]
     units = sections[0].units
     span = units * (np.max(np.ptp(points, axis=0) / units) or 1.0)
     if radius is None:

@@ -44,7 +44,7 @@ def plot_ball_differences(
     feature_names : sequence of str, optional
         One name per feature. By default, those that a model was fitted with, or numbers.
     region : label, optional
-        Which of an SCLM metric's regions, if it has several.
+        Which of a metric's regions, if it has several.
 
     Returns
     -------

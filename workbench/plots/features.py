@@ -9,6 +9,7 @@ from matplotlib.lines import Line2D
 from scipy import sparse
 
 from workbench._typing import Array
+from workbench.blocks import BlockMetric
 from workbench.metrics import CompositionalMetric, LovaszMetric
 from workbench.plots import style
 from workbench.plots._inputs import (
@@ -36,7 +37,8 @@ def plot_importances(
     """The features that weigh most, as bars.
 
     They are Shapley values for LEML, each region's diagonal for SCLM, and for a `HybridLearner`
-    what each feature adds to d², as in its `importances`.
+    what each feature adds to d², as in its `importances`. A sum of blocks has a bar for each
+    block, from `BlockMetric.importances`.
 
     Parameters
     ----------
@@ -85,8 +87,8 @@ def plot_sparsity(
 
     Parameters
     ----------
-    metric : CompositionalMetric, Solution or fitted SCLM
-        An entry under 1e-6 of the largest counts as 0.
+    metric : CompositionalMetric, BlockMetric, Solution, or fitted SCLM or Learner
+        An entry under 1e-6 of the largest counts as 0. A sum of blocks shows its whole M.
     axes : sequence of Axes, optional
         One per region. By default, a new figure in the style.
     feature_names : sequence of str, optional
@@ -98,11 +100,8 @@ def plot_sparsity(
         The axes that were drawn on, in one dimension.
     """
     source, metric = metric, scaled_metric_of(metric)
-    if not isinstance(metric, CompositionalMetric):
-        raise TypeError(
-            "Only an SCLM metric has matrices that are sparse. Otherwise use plot_interactions."
-        )
-    p, count = metric.n_features, metric.n_regions
+    matrices = _matrices(metric)
+    p, count = metric.n_features, len(matrices)
     names = names_of(feature_names, p, source)
     style.require_axes(axes, count, "region")
     columns = min(count, 3)
@@ -114,9 +113,10 @@ def plot_sparsity(
         panels = np.ravel(drawn)
         for spare in panels[count:]:
             spare.remove()
-        for ax, region in zip(panels, metric.region_labels.tolist(), strict=False):
-            found = _draw_entries(ax, sparse.coo_array(metric.local_matrix(region)))
-            ax.set_title(style.plain(f"region {region}: {found:,} non-zeros"))
+        for ax, (region, matrix) in zip(panels, matrices.items(), strict=False):
+            found = _draw_entries(ax, sparse.coo_array(matrix))
+            place = "" if region is None else f"region {region}: "
+            ax.set_title(style.plain(f"{place}{found:,} non-zeros"))
             if feature_names is not None and p <= MAX_NAMED_TICKS:
                 name_cells(ax, names)
                 style.compress(ax)
@@ -129,6 +129,16 @@ def plot_sparsity(
             handles=keys, loc="upper left", bbox_to_anchor=(1, 1), handlelength=1
         )
     return panels[:count]
+
+
+def _matrices(metric: AnyMetric) -> dict[Any, Any]:
+    if isinstance(metric, BlockMetric):
+        return {region: metric.matrix(region) for region in metric.regions}
+    if not isinstance(metric, CompositionalMetric):
+        raise TypeError(
+            "Only an SCLM metric has matrices that are sparse. Otherwise use plot_interactions."
+        )
+    return {region: metric.local_matrix(region) for region in metric.region_labels.tolist()}
 
 
 def _draw_entries(ax: Axes, matrix: Any) -> int:
@@ -152,6 +162,8 @@ def _draw_entries(ax: Axes, matrix: Any) -> int:
 
 def _importances(source: Any, metric: AnyMetric) -> tuple[str, str, dict[str, Array]]:
     """The method, what its bars mean, and each series of them by its label."""
+    if isinstance(metric, BlockMetric):
+        return "Learner", "weight", metric.importances()
     if isinstance(metric, LovaszMetric):
         return "LEML", "Shapley value", {"": metric.f.shapley()}
     if isinstance(metric, CompositionalMetric):

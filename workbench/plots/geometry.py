@@ -11,9 +11,11 @@ from itertools import permutations, product
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from workbench import _checks
 from workbench._typing import Array
+from workbench.blocks import BlockMetric
 from workbench.metrics import LovaszMetric, SetFunction
 from workbench.metrics.hybrid import SumMetric
 from workbench.metrics.subsets import subset_of
@@ -21,7 +23,6 @@ from workbench.plots._inputs import (
     Quadratic,
     QuadraticPart,
     form_of,
-    metric_of,
     positions_of,
     shared_names,
     units_of,
@@ -38,6 +39,8 @@ SPECK = 1e-5  # of the radius: so short a chord shows no bend
 MAX_SPLITS = 60  # of a chord. Only a jump in a hybrid ball's radius uses them up.
 MAX_POINTS = 20_000  # of an outline; far along a spike, rounding would split chords for ever
 QUARTERINGS = 4  # of each of the 48 triangles that make a 3-D ball
+GROWTH = 4  # of a ray at each step, in the search for where it first leaves a sum of blocks' ball
+CHORDS = 4000  # whose middles must lie in such a ball for it to count as convex
 NEEDLE = 100  # the ratio of widths past which a baseline's features are taken to differ in units
 
 
@@ -56,6 +59,10 @@ class Section:
         self._directions = np.array(
             [signs for signs in product((-1.0, 0.0, 1.0), repeat=len(features)) if any(signs)]
         )
+        self._survey(source, metric, features, region)
+
+    def _survey(self, source: Any, metric: Any, features: Sequence[int], region: Any) -> None:
+        """Keep what `_powered` needs, and find whether the ball is convex and bounded."""
         if isinstance(metric, LovaszMetric):
             masks = range(1 << len(features))
             values = np.array([metric.f(features[i] for i in subset_of(s)) for s in masks])
@@ -182,9 +189,12 @@ class Section:
 class BentSection(Section):
     """A hybrid metric around a typical row. Its ball is star-shaped, but is that of no norm."""
 
-    def __init__(self, source: Any, features: Sequence[int]) -> None:
-        super().__init__(source, features)
-        self._metric: Any = metric_of(source)
+    def _survey(self, source: Any, metric: Any, features: Sequence[int], region: Any) -> None:
+        super()._survey(source, metric, features, region)
+        self._find_rim(metric, features)
+
+    def _find_rim(self, metric: Any, features: Sequence[int]) -> None:
+        self._metric = metric
         self._features, self._is_ellipsoid = features, False
         grid = np.array(list(product(np.linspace(-1, 1, 17), repeat=len(features))))
         self._directions = np.vstack([self._directions, grid[np.abs(grid).max(axis=1) == 1]])
@@ -204,19 +214,55 @@ class BentSection(Section):
 
     def _boundary(self, directions: Array, limit: float) -> Array:
         rays = directions / np.abs(directions).max(axis=-1, keepdims=True)
-        inside, outside = np.full(rays.shape[:-1], limit * 1e-30), np.full(rays.shape[:-1], limit)
-        for _ in range(HALVINGS):  # the distance never falls along a ray
+        inside, outside, halvings = self._bracket(rays, limit)
+        for _ in range(halvings):
             middle = np.sqrt(inside * outside)
             is_in = self._powered(rays * middle[..., None]) <= 1
             inside, outside = np.where(is_in, middle, inside), np.where(is_in, outside, middle)
         return rays * outside[..., None]
 
+    def _bracket(self, rays: Array, limit: float) -> tuple[Array, Array, int]:
+        """Multiples of each ray on both sides of the boundary, and how often to halve them."""
+        # The distance never falls along a ray.
+        return np.full(rays.shape[:-1], limit * 1e-30), np.full(rays.shape[:-1], limit), HALVINGS
+
+
+class BlockSection(BentSection):
+    """Any sum of blocks, known only by measuring. Each ray ends where it first leaves the ball."""
+
+    def _survey(self, source: Any, metric: Any, features: Sequence[int], region: Any) -> None:
+        self._region, self._least = region, NOISE**2
+        self._axes = sparse.eye_array(metric.n_features, format="csr")[list(features)]
+        self._find_rim(metric, features)
+        self._least = self._sizes.min() / GROWTH
+        rim = self._boundary(self._directions, FAR * self._sizes.min())
+        ends = np.random.default_rng(0).integers(len(rim), size=(2, CHORDS))
+        self.convex = bool(self._powered(rim[ends].mean(axis=0)).max() <= 1 + SAG)
+
+    def _powered(self, points: Array) -> Array:
+        steps = sparse.csr_array((points * self.units).reshape(-1, self.dimension)) @ self._axes
+        return self._metric.moved(steps, self._region).reshape(points.shape[:-1])
+
+    def _bracket(self, rays: Array, limit: float) -> tuple[Array, Array, int]:
+        # Going outwards never asks a user's function for a far point, where it might overflow.
+        outside = np.full(rays.shape[:-1], min(self._least, limit))
+        inside, is_open = outside * NOISE, np.ones(outside.shape, bool)
+        while is_open.any():
+            is_in = self._powered(rays[is_open] * outside[is_open][:, None]) <= 1
+            is_open[is_open] = is_in & (outside[is_open] < limit)
+            inside[is_open] = outside[is_open]
+            outside[is_open] = np.minimum(GROWTH * outside[is_open], limit)
+        return inside, outside, 2 * HALVINGS // 3
+
 
 def section_of(source: Any, features: Sequence[int], region: Any = None) -> Section:
     metric = form_of(source)
+    region = region if getattr(metric, "n_regions", 1) > 1 else None
     if isinstance(metric, SumMetric) and metric.has_absolute_part:
         return BentSection(source, features)
-    return Section(source, features, region if getattr(metric, "n_regions", 1) > 1 else None)
+    if isinstance(metric, BlockMetric) and not metric.is_quadratic(region):
+        return BlockSection(source, features, region)
+    return Section(source, features, region)
 
 
 def named_sections(

@@ -14,7 +14,7 @@ from workbench._typing import Array
 from workbench.metrics import SetFunction
 from workbench.metrics.subsets import Subset
 from workbench.plots import style
-from workbench.plots._inputs import MetricLike, function_of, metric_of, names_of, units_of
+from workbench.plots._inputs import MetricLike, lovasz_of, names_of, units_of
 
 MAX_FEATURES = 5
 
@@ -48,7 +48,8 @@ def plot_hasse(
     Axes
         The axes that were drawn on.
     """
-    power, units, f = metric_of(f).power, units_of(f), function_of(f)
+    units, metric = units_of(f), lovasz_of(f)
+    power, f = metric.power, metric.f
     m = f.n_features
     if m > MAX_FEATURES:
         raise _checks.TooLargeError(

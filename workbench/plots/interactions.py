@@ -10,7 +10,8 @@ from scipy import sparse
 
 from workbench import _checks
 from workbench._typing import Array, Matrix
-from workbench.metrics import CompositionalMetric, LovaszMetric
+from workbench.blocks import BlockMetric
+from workbench.metrics import LovaszMetric
 from workbench.metrics.hybrid import SumMetric
 from workbench.plots import style
 from workbench.plots._inputs import (
@@ -29,6 +30,7 @@ from workbench.plots._inputs import (
 )
 from workbench.plots.labels import name_cells, plain
 
+INDEX = "interaction index"
 MAX_BLOCK = 1000  # features of a full matrix, among which the heaviest pairs are sought
 FEW_FEATURES = 16  # whose names fit a third of a page
 
@@ -61,7 +63,7 @@ def plot_interactions(
     feature_names : sequence of str, optional
         One name per feature. By default, those that a model was fitted with, or numbers.
     region : label, optional
-        Which of an SCLM metric's regions, if it has several.
+        Which of a metric's regions, if it has several.
     top : int, default 15
         Beyond so many features, those that interact most are shown.
     features : sequence of int or str, optional
@@ -107,7 +109,7 @@ def plot_interaction_maps(
     feature_names : sequence of str, optional
         One name per feature. By default, those that a model was fitted with, or numbers.
     region : label, optional
-        Which of an SCLM metric's regions, if it has several.
+        Which of a metric's regions, if it has several.
     top : int, default 15
         Beyond so many features, those that interact most over all the maps are shown.
     features : sequence of int or str, optional
@@ -127,8 +129,9 @@ def plot_interaction_maps(
         maps = {label: _in_units(one, region, common) for label, one in sources.items()}
     else:
         sources, metric = {"": metrics}, form_of(metrics)
-        if isinstance(metric, CompositionalMetric) and metric.n_regions > 1 and region is None:
-            maps = {f"region {r}": _pairs(metrics, r) for r in metric.region_labels.tolist()}
+        labels = getattr(metric, "region_labels", None)
+        if labels is not None and len(labels) > 1 and region is None:
+            maps = {f"region {r}": _pairs(metrics, r) for r in labels.tolist()}
         else:
             maps = {"": _pairs(metrics, region)}
     names = shared_names(feature_names, sources)
@@ -158,7 +161,7 @@ def plot_interaction_maps(
 def _in_units(source: Any, region: Hashable, common: Array) -> _Pairs:
     """A matrix on the features of the first scaled model, so that one colour scale serves all."""
     pairs, own = _pairs(source, region), units_of(source)
-    if isinstance(form_of(source), LovaszMetric) or own.shape != common.shape:
+    if INDEX in pairs.meaning or own.shape != common.shape:
         return pairs
     change = sparse.diags_array(common / own)
     return _Pairs(sparse.csr_array(change @ pairs.matrix @ change), pairs.meaning)
@@ -170,13 +173,28 @@ def _pairs(source: Any, region: Hashable) -> _Pairs:
         return _Pairs(sparse.csr_array(metric.matrix), "entry of M")
     metric = scaled_metric_of(source)
     if isinstance(metric, LovaszMetric):
-        return _Pairs(sparse.csr_array(metric.f.interactions()), "interaction index")
+        return _Pairs(sparse.csr_array(metric.f.interactions()), INDEX)
+    if isinstance(metric, BlockMetric):
+        return _of_blocks(metric, region if metric.n_regions > 1 else None)
     if isinstance(metric, SumMetric):
         at, block = metric.quadratic.heaviest_block(MAX_BLOCK)
         rows = sparse.eye_array(metric.n_features, format="csr")[at]
         matrix = sparse.csr_array(rows.T @ sparse.csr_array(block) @ rows)
         return _Pairs(matrix, remarked("entry of M", metric))
     return _Pairs(metric.local_matrix(region if metric.n_regions > 1 else None), "entry of M")
+
+
+def _of_blocks(metric: BlockMetric, region: Hashable) -> _Pairs:
+    """Entries of M beside interaction indices, so long as no cell would have to add the two."""
+    tables = metric.interactions(region)
+    if len(tables) == 2 and sparse.triu(tables[INDEX] * tables["entry of M"], 1).count_nonzero():
+        names = ", ".join(map(metric.name, metric.blocks_in(region)))
+        raise TypeError(
+            f"Among {names}, a set function and a matrix join the same features, and their numbers "
+            "do not add up. Plot one block at a time, from metric.parts."
+        )
+    total = sum(tables.values(), sparse.csr_array((metric.n_features, metric.n_features)))
+    return _Pairs(total, ", or ".join(tables) or "entry of M")
 
 
 def _cells(

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from workbench._typing import Array
+from workbench.blocks import Block
 from workbench.estimators.storage import migration
 from workbench.estimators.storage.archive import FORMAT_VERSION, StorageError
 from workbench.estimators.storage.kinds import KINDS, kind_of
@@ -27,6 +28,9 @@ def encode(value: Any, arrays: list[Array], where: str) -> Any:
     if value is None or type(value) in (bool, int, float, str):
         return value
     if type(value) is list:
+        for position, item in enumerate(value):
+            if isinstance(item, Block):
+                _refuse_code(item, f"{type(item).__name__} (block {position})")
         return [encode(item, arrays, where) for item in value]
     if type(value) is np.ndarray and value.dtype.kind in PLAIN_DTYPES:
         arrays.append(value)
@@ -49,6 +53,24 @@ def encode(value: Any, arrays: list[Array], where: str) -> Any:
             "delete it."
         )
     return {"type": name, "value": encode(KINDS[name].take_apart(value), arrays, where)}
+
+
+def _refuse_code(block: Block, name: str) -> None:
+    """Predictions need all of a block, so unlike a solver it cannot be reset before saving."""
+    way_out = "A saved file holds no code, so use pickle instead."
+    if kind_of(block) is None:
+        raise StorageError(f"{name} is a block of your own, which is code. {way_out}")
+    for option, value in block.options.items():
+        listed = value if option == "distances" else [value]
+        for k, item in enumerate(listed):
+            try:
+                encode(item, [], option)
+            except StorageError:
+                what = f"Distance {k}" if option == "distances" else f"The `{option}`"
+                raise StorageError(
+                    f"{what} of {name} is a {type(item).__name__}, which cannot be stored as "
+                    f"plain data. {way_out}"
+                ) from None
 
 
 @dataclass

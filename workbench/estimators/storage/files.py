@@ -11,23 +11,25 @@ from sklearn.pipeline import Pipeline
 
 from workbench import _checks
 from workbench._typing import Array
+from workbench.blocks import BlockMetric
 from workbench.estimators.storage import archive, codec
 from workbench.estimators.storage.archive import StorageError
 from workbench.estimators.storage.kinds import MODELS
 from workbench.solvers import Solution
 
 MAX_BYTES = 2_000_000_000
+RESULTS = (Solution, BlockMetric)
 
 
-def save(item: Solution | BaseEstimator, path: str | os.PathLike[str]) -> None:
-    """Write a `Solution`, a fitted model, or a pipeline that ends in one, to exactly this path.
+def save(item: Solution | BlockMetric | BaseEstimator, path: str | os.PathLike[str]) -> None:
+    """Write a result, a fitted model, or a pipeline that ends in one, to exactly this path.
 
     The file appears whole or not at all. A model's file holds its training rows and labels.
 
     Parameters
     ----------
-    item : Solution, fitted model or Pipeline
-        What to store. A model is a `HybridLearner`, `LEML` or `SCLM`, or its CV variant.
+    item : Solution, BlockMetric, fitted model or Pipeline
+        What to store. A model is a `Learner`, `HybridLearner`, `LEML` or `SCLM`, or a CV variant.
     path : str or path-like
         The file to write. No extension is added.
 
@@ -38,12 +40,12 @@ def save(item: Solution | BaseEstimator, path: str | os.PathLike[str]) -> None:
         Nothing is written.
     """
     core = final_step(item)
-    if not isinstance(core, (Solution, *MODELS)):
+    if not isinstance(core, (*RESULTS, *MODELS)):
         raise StorageError(
-            "save takes a Solution, a fitted workbench model, or a pipeline that ends in one, "
-            f"and then a path; got {type(core).__name__}."
+            "save takes a Solution, a BlockMetric, a fitted workbench model, or a pipeline that "
+            f"ends in one, and then a path; got {type(core).__name__}."
         )
-    if not isinstance(core, Solution) and not hasattr(core, "solution_"):
+    if not isinstance(core, RESULTS) and not hasattr(core, "solution_"):
         raise StorageError(f"This {type(core).__name__} is not fitted. Call fit before saving it.")
     arrays: list[Array] = []
     content = codec.encode(item, arrays, type(item).__name__)
@@ -57,7 +59,9 @@ def save(item: Solution | BaseEstimator, path: str | os.PathLike[str]) -> None:
     archive.write(Path(path).expanduser(), content, arrays)
 
 
-def load(path: str | os.PathLike[str], *, max_bytes: int = MAX_BYTES) -> Solution | BaseEstimator:
+def load(
+    path: str | os.PathLike[str], *, max_bytes: int = MAX_BYTES
+) -> Solution | BlockMetric | BaseEstimator:
     """Read what `save` wrote. No code from the file is run.
 
     Parameters
@@ -69,7 +73,7 @@ def load(path: str | os.PathLike[str], *, max_bytes: int = MAX_BYTES) -> Solutio
 
     Returns
     -------
-    Solution, fitted model or Pipeline
+    Solution, BlockMetric, fitted model or Pipeline
         An object of the kind that was saved.
 
     Raises
@@ -88,7 +92,7 @@ def load(path: str | os.PathLike[str], *, max_bytes: int = MAX_BYTES) -> Solutio
             manifest["content"]
         )
         core = final_step(item)
-        if not isinstance(core.solution_ if isinstance(core, MODELS) else core, Solution):
+        if not isinstance(core.solution_ if isinstance(core, MODELS) else core, RESULTS):
             raise ValueError("it holds neither a model nor a solution")
     return item
 

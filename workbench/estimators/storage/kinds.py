@@ -18,10 +18,20 @@ from sklearn.compose import make_column_selector
 from sklearn.mixture import GaussianMixture
 from sklearn.pipeline import Pipeline
 
-from workbench import _checks
+from workbench import _checks, blocks
 from workbench._typing import Array, Matrix
+from workbench.blocks.placement import resolved
 from workbench.blocks.submodular import TableWitness
-from workbench.estimators import LEML, LEMLCV, RSKC, SCLM, SCLMCV, HybridLearner, HybridLearnerCV
+from workbench.estimators import (
+    LEML,
+    LEMLCV,
+    RSKC,
+    SCLM,
+    SCLMCV,
+    HybridLearner,
+    HybridLearnerCV,
+    Learner,
+)
 from workbench.estimators.lifts import Lift
 from workbench.estimators.storage import estimators, steps
 from workbench.metrics import (
@@ -46,7 +56,9 @@ from workbench.solvers import (
 )
 from workbench.solvers.solution import COLUMNS
 
-MODELS = (LEML, LEMLCV, SCLM, SCLMCV, HybridLearner, HybridLearnerCV)
+MODELS = (LEML, LEMLCV, SCLM, SCLMCV, HybridLearner, HybridLearnerCV, Learner)
+BLOCKS = (blocks.Weights, blocks.Mixture, blocks.Matrix, blocks.Submodular, blocks.Fixed)
+REGULARISERS = (blocks.Trace, blocks.L1, blocks.Ridge, blocks.LogDet)
 CLUSTERERS = (
     RSKC,
     GaussianMixture,
@@ -113,6 +125,11 @@ def _by_attributes(cls: type, *names: str) -> Kind:
     """
     names = names or tuple(f.name for f in dataclasses.fields(cls) if f.name != "duals")
     return Kind(cls, lambda one: {n: getattr(one, n) for n in names}, lambda parts: cls(**parts))
+
+
+def _by_options(cls: type) -> Kind:
+    """A block or a regulariser. A problem's block is stored without the problem's rows."""
+    return Kind(cls, lambda one: one.options, lambda parts: cls(**parts))
 
 
 def _unfitted(cls: type) -> Kind:
@@ -193,6 +210,32 @@ def _set_function(parts: dict[str, Any]) -> SetFunction:
     return SetFunction.from_coverage(terms, parts["n_features"])
 
 
+def _block_metric_parts(metric: blocks.BlockMetric) -> dict[str, Any]:
+    names = ("blocks", "points", "n_features", "region_labels", "feature_scale", "center")
+    own = {name: getattr(metric, name) for name in (*names, "feature_names")}
+    return own | {"given_names": metric._given_names}
+
+
+def _block_metric(parts: dict[str, Any]) -> blocks.BlockMetric:
+    p = _checks.count(parts["n_features"], "n_features")
+    for block in parts["blocks"]:
+        block.on = resolved(block.on, None, p)
+    given = (parts[name] for name in ("region_labels", "given_names"))
+    metric = blocks.BlockMetric(parts["blocks"], parts["points"], p, *given)
+    metric.feature_names, scale = parts["feature_names"], parts["feature_scale"]
+    if scale.shape != (p,) or not (scale > 0).all():
+        raise ValueError("its metric's scale does not fit its features")
+    metric = metric.rescaled(scale)  # this builds each block's metric, which checks its point
+    return metric if parts["center"] is None else metric.around(parts["center"])
+
+
+def _block_metric_bytes(parts: dict[str, Any]) -> int:
+    """Vectors of the features' number and of each `Fixed` block's, which the file only counts."""
+    both = zip(parts["blocks"], parts["points"], strict=True)
+    fixed = (abs(int(point[1])) for block, point in both if isinstance(block, blocks.Fixed))
+    return 16 * (abs(int(parts["n_features"])) + sum(fixed))
+
+
 def _history(columns: dict[str, Array]) -> History:
     """Version 1 has no columns for the counts of work."""
     rows = zip(*(column.tolist() for column in columns.values()), strict=True)
@@ -238,6 +281,9 @@ KINDS: dict[str, Kind] = {
         CompositionalMetric, "diagonal", "local", "floor", "region_labels"
     ),
     "HybridMetric": _by_attributes(HybridMetric, "factor", "weights", "n_fixed"),
+    "BlockMetric": Kind(
+        blocks.BlockMetric, _block_metric_parts, _block_metric, _block_metric_bytes
+    ),
     "PairTerms": _by_attributes(PairTerms, "pairs", "similar", "threshold"),
     "Conic": _by_attributes(Conic)._replace(build=_conic),
     "Pipeline": Kind(Pipeline, estimators.pipeline_parts, estimators.build_pipeline),
@@ -245,6 +291,7 @@ KINDS: dict[str, Kind] = {
         make_column_selector, "pattern", "dtype_include", "dtype_exclude"
     ),
     **{cls.__name__: _by_attributes(cls) for cls in RECORDS},
+    **{cls.__name__: _by_options(cls) for cls in (*BLOCKS, *REGULARISERS)},
     **{cls.__name__: _model(cls) for cls in MODELS},
     **{cls.__name__: _step(cls) for cls in steps.STEPS},
     **{cls.__name__: _unfitted(cls) for cls in (*CLUSTERERS, *SPLITTERS)},
