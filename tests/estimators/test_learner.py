@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+from own_blocks import Roots, cityblock, squares
 from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.base import clone
@@ -16,7 +17,6 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import workbench as wb
-from tests.own_blocks import Roots, cityblock, squares
 from workbench.cli import main
 
 FRAME, y = load_iris(return_X_y=True, as_frame=True)

@@ -5,12 +5,12 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from own_blocks import Roots, canberra, cityblock, squares
 from scipy import sparse
 from sklearn.compose import ColumnTransformer
 from sklearn.preprocessing import StandardScaler
 
 import workbench as wb
-from tests.own_blocks import Roots, canberra, cityblock, squares
 
 rng = np.random.default_rng(0)
 X, NEW = (rng.normal(size=(n, 4)) * (rng.random((n, 4)) < 0.7) for n in (60, 25))
@@ -131,7 +131,7 @@ def test_a_path_moves_an_option_of_a_block(problem):
     assert path[1].objective == pytest.approx(alone.objective, rel=1e-4)
     with pytest.raises(ValueError, match="'bond' is not an option of Trace"):
         wb.solve_path(problem, blocks__0__reg__bond=[1])
-    with pytest.raises(ValueError, match="The scale of Fixed is 0.1, which has no option 'x'"):
+    with pytest.raises(ValueError, match=r"The scale of Fixed is 0\.1, which has no option 'x'"):
         problem.replace(blocks__3__scale__x=1)
 
 

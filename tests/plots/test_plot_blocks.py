@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from own_blocks import Roots, canberra, cityblock
 
 import workbench as wb
-from tests.own_blocks import Roots, canberra, cityblock
 from workbench import plots
 
 REG, W = wb.Trace(bound=9), np.array([1.0, 2.0, 0.5])

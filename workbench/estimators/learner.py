@@ -34,7 +34,7 @@ UNLIKE_UNITS = 10  # the ratio of two columns' spreads from which unscaled ones 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class LearnerBlueprint(Blueprint):
-    """Its blocks pick columns by position. It has a `partition` only if one of them has a region."""
+    """Its blocks pick columns by position. It has a `partition` if one of them has a region."""
 
     names: Array | None
     partition: Partition | None

@@ -10,7 +10,7 @@ from workbench.explorers.base import Explorer, Rows
 from workbench.metrics import LovaszMetric, SetFunction
 from workbench.metrics.subsets import format_subset, mask_of, subsets_up_to
 from workbench.plots import plot_hasse
-from workbench.plots._inputs import function_of, metric_of, names_of
+from workbench.plots._inputs import lovasz_of, names_of
 
 if TYPE_CHECKING:
     from workbench.estimators import LEML
@@ -59,7 +59,8 @@ class SetFunctionExplorer(Explorer):
         features: Sequence[int | str] = (0, 1),
     ) -> None:
         source = SetFunction.from_values([0, 0.6, 0.7, 1]) if f is None else f
-        self.metric = LovaszMetric(function_of(source), metric_of(source).power)
+        given = lovasz_of(source)
+        self.metric = LovaszMetric(given.f, given.power)
         m, power = self.metric.n_features, self.metric.power
         if m > MAX_FEATURES:
             raise _checks.TooLargeError(
