@@ -1,6 +1,7 @@
 """The estimator for any blocks, and its saved files."""
 
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -199,6 +200,20 @@ def test_a_proof_is_checked_against_the_saved_model(name, path, tmp_path):
     assert main(["check", str(proof), "--model", str(path)]) == 0
     wb.save(model.set_params(margin=0.5).fit(FRAME, y, regions=regions), path)
     assert main(["check", str(proof), "--model", str(path)]) == 1
+
+
+def test_a_stored_file_still_opens():
+    model = wb.load(Path(__file__).parents[1] / "fixtures" / "v3-learner.wb")
+    assert model.score(FRAME, y) > 0.9
+    assert wb.verify(model.problem_, model.solution_, model.tol).status == "optimal"
+
+
+def test_wide_sparse_rows_stay_sparse(reloaded):
+    rows = sparse.hstack([X, sparse.random_array((75, 20_000), density=1e-3, random_state=0)], format="csr")
+    model = reloaded(learner([wb.Matrix(REG, "dd"), wb.Weights(REG), wb.Fixed(0.1)]).fit(rows, y))
+    assert sparse.issparse(model.transform(rows))
+    assert sparse.issparse(model.get_mahalanobis_matrix(dense=False))
+    assert len(model.importances(top=1)) == 3
 
 
 def test_the_command_line_explains_a_saved_learner(path, capsys):

@@ -231,7 +231,7 @@ class BlockSection(BentSection):
     """Any sum of blocks, known only by measuring. Each ray ends where it first leaves the ball."""
 
     def _survey(self, source: Any, metric: Any, features: Sequence[int], region: Any) -> None:
-        self._region, self._least = region, NOISE**2
+        self._region, self._least, self._is_bent = region, NOISE**2, bool(metric.why_bent())
         self._axes = sparse.eye_array(metric.n_features, format="csr")[list(features)]
         self._find_rim(metric, features)
         self._least = self._sizes.min() / GROWTH
@@ -243,6 +243,9 @@ class BlockSection(BentSection):
         steps = sparse.csr_array((points * self.units).reshape(-1, self.dimension)) @ self._axes
         return self._metric.moved(steps, self._region).reshape(points.shape[:-1])
 
+    def _boundary(self, directions: Array, limit: float) -> Array:
+        return (BentSection if self._is_bent else Section)._boundary(self, directions, limit)
+
     def _bracket(self, rays: Array, limit: float) -> tuple[Array, Array, int]:
         # Going outwards never asks a user's function for a far point, where it might overflow.
         outside = np.full(rays.shape[:-1], min(self._least, limit))
@@ -252,7 +255,7 @@ class BlockSection(BentSection):
             is_open[is_open] = is_in & (outside[is_open] < limit)
             inside[is_open] = outside[is_open]
             outside[is_open] = np.minimum(GROWTH * outside[is_open], limit)
-        return inside, outside, 2 * HALVINGS // 3
+        return inside, outside, HALVINGS // 2
 
 
 def section_of(source: Any, features: Sequence[int], region: Any = None) -> Section:
