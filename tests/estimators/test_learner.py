@@ -162,7 +162,7 @@ def test_a_fit_says_what_is_wrong(blocks, regions, message):
 
 def test_comparisons_and_additions_reach_the_problem():
     triplets = wb.random_triplets(y, 60, random_state=0)
-    model = learner([wb.Weights(REG)], additions=lambda m: [m.values[0][0] >= 0.5])
+    model = learner([wb.Weights(REG)], additions=lambda m: m.add_constraint(m.values[0][0] >= 0.5))
     assert model.fit(X, triplets=triplets).metric_.values[0][0] >= 0.5 - 1e-6
     assert model.score(X, triplets=triplets) > 0.8
 
@@ -209,7 +209,9 @@ def test_a_stored_file_still_opens():
 
 
 def test_wide_sparse_rows_stay_sparse(reloaded):
-    rows = sparse.hstack([X, sparse.random_array((75, 20_000), density=1e-3, random_state=0)], format="csr")
+    rows = sparse.hstack(
+        [X, sparse.random_array((75, 20_000), density=1e-3, random_state=0)], format="csr"
+    )
     model = reloaded(learner([wb.Matrix(REG, "dd"), wb.Weights(REG), wb.Fixed(0.1)]).fit(rows, y))
     assert sparse.issparse(model.transform(rows))
     assert sparse.issparse(model.get_mahalanobis_matrix(dense=False))
