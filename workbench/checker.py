@@ -2,10 +2,11 @@
 
 A proof claims that lower ≤ optimum ≤ upper for the problem that it states,
 
-    minimise  R(θ) + Σ_t w_t·(pull·d(a, b) + alpha·ℓ(b_t + d(a, b) − d(c, d)))   over θ in C.
+    minimise  Σ R + Σ_t w_t·(pull·d(a, b) + alpha·ℓ(b_t + d(a, b) − d(c, d))),
 
-The upper bound follows from a point of C. The lower one follows from slopes u, one per term:
-ℓ(r) ≥ u·r − ℓ*(u) turns the objective into a linear function, whose minimum over C is then bounded.
+where each block has a feasible set, a regulariser R ≥ 0 and a share ≥ 0 of the distance d.
+The upper bound follows from a feasible point. The lower one follows from slopes u, one per term:
+ℓ(r) ≥ u·r − ℓ*(u) makes the loss linear in d, so that each block can be minimised on its own.
 
 This file needs only the standard library, and shares no code with what wrote the proof. Numbers are
 integers and fractions. Logarithms and broken powers are taken in decimals, with their error paid
@@ -21,7 +22,8 @@ import math
 import re
 import sys
 from collections import defaultdict, namedtuple
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from fractions import Fraction
 from functools import cache
@@ -32,9 +34,10 @@ TYPE_CHECKING = False  # run as a script, importing `typing` could load a module
 if TYPE_CHECKING:
     from typing import Any
 
-    Point = tuple[list[Fraction], list[Fraction], Fraction]
+    Sparse = dict[int, int]
+    Point = tuple[list[Any], list[Any], Fraction]  # distances, how far each can be off, and R
 
-FORMAT, VERSION = "metric-workbench-proof", 1
+FORMAT, VERSION = "metric-workbench-proof", 2
 MAX_BYTES, MAX_FEATURES = 100_000_000, 1_000_000
 MAX_TABLE_FEATURES, MAX_PSD_FEATURES = 16, 1000
 MAX_STEPS = 2_000_000_000  # multiplications of short numbers, in the whole check
@@ -54,7 +57,7 @@ lower, upper : float
 exact_lower, exact_upper : Fraction
     The bounds that were recomputed.
 problem : str
-    The problem in words: its size, its options, and the ranges of its margins and weights.
+    The problem in words: its size, its blocks, and the ranges of its margins and weights.
 digest : str
     The SHA-256 of the problem's statement, which `problem.digest` gives too.
 """
@@ -67,6 +70,14 @@ class ProofError(ValueError):
 def need(holds: object, step: str, fault: str) -> None:
     if not holds:
         raise ProofError(f"{step}: {fault}.")
+
+
+@contextmanager
+def in_block(position: int) -> Iterator[None]:
+    try:
+        yield
+    except ProofError as error:
+        raise ProofError(f"{str(error)[:-1]}, in block {position}.") from None
 
 
 def afford(steps: float, *factors: list[int], is_forecast: bool = False) -> None:
@@ -108,6 +119,11 @@ def number(item: Any, name: str, least: float = -math.inf, most: float = math.in
     return value
 
 
+def integer(item: Any, name: str, least: int, most: int, step: str = "format") -> int:
+    need(type(item) is int and least <= item <= most, step, f"{name} must be {least} to {most:,}")
+    return item
+
+
 def indices(item: Any, name: str, size: int, *, rising: bool = False) -> list[int]:
     in_range = all(type(i) is int and 0 <= i < size for i in items(item, name))
     need(in_range, "format", f"{name} must hold whole numbers from 0 to {size - 1}")
@@ -122,10 +138,6 @@ def vector(item: Any, name: str, size: int, least: float = -math.inf) -> dict[in
     return {i: x for i, x in zip(at, numbers(values, name, len(at), least), strict=True) if x}
 
 
-def factor(item: Any, p: int) -> list[list[Fraction]]:
-    return [numbers(row, "factor", None) for row in items(item, "factor", p)]
-
-
 def text(item: Any, name: str, pattern: str) -> str:
     fits = type(item) is str and len(item) <= 2000 and re.fullmatch(pattern, item, re.ASCII)
     need(fits, "format", f"{name} must be text that matches {pattern}")
@@ -138,7 +150,7 @@ def whole(values: list[Any]) -> tuple[list[int], Fraction]:
     return [x.numerator * (common // x.denominator) for x in values], Fraction(1, common)
 
 
-def whole_vectors(vectors: list[dict[int, Fraction]]) -> tuple[list[dict[int, int]], Fraction]:
+def whole_vectors(vectors: list[dict[int, Fraction]]) -> tuple[list[Sparse], Fraction]:
     flat, unit = whole([x for one in vectors for x in one.values()])
     rest = iter(flat)
     return [{i: next(rest) for i in one} for one in vectors], unit
@@ -151,6 +163,28 @@ def dot(a: Any, b: Any) -> Any:
 def quick_dot(a: list[Any], b: list[Any]) -> Fraction:
     (a, a_unit), (b, b_unit) = whole(a), whole(b)
     return dot(a, b) * a_unit * b_unit
+
+
+def difference(x: Sparse, y: Sparse) -> Iterator[tuple[int, int]]:
+    return ((i, x.get(i, 0) - y.get(i, 0)) for i in x.keys() | y.keys())
+
+
+def transposed(rows: Any) -> dict[int, Sparse]:
+    """The columns of a matrix that is given as (position, row)."""
+    columns: dict[int, Sparse] = defaultdict(dict)
+    for a, row in rows:
+        for i, x in row.items():
+            columns[i][a] = x
+    return columns
+
+
+def times(x: Sparse, rows: dict[int, Sparse]) -> Sparse:
+    """Σ_i x_i·rows[i]"""
+    total: Sparse = defaultdict(int)
+    for i in x.keys() & rows.keys():
+        for j, entry in rows[i].items():
+            total[j] += x[i] * entry
+    return total
 
 
 # The losses.
@@ -179,16 +213,381 @@ def conjugate_above(loss: str, u: Fraction) -> Fraction:
     return Fraction(0) if loss == "hinge" else u * u / 2
 
 
-class LEML:
+# What blocks share. A block is made from its options, its table and its pairs of rows (a, b).
+# `point` checks that a point is feasible, and measures it. `minimum` takes a whole number g for
+# each pair, and returns at most s·R + unit·⟨g, d⟩ on all of the feasible set.
+
+
+class Table:
+    """Rows of whole numbers, which stand for `unit` times as much."""
+
+    def __init__(self, stated: Any, least_width: int = 1) -> None:
+        width, rows = fields(stated, "a table", "columns rows")
+        self.width = integer(width, "columns", least_width, MAX_FEATURES, "size")
+        rows = [vector(row, "a row", width) for row in items(rows, "a table's rows")]
+        self.rows, self.unit = whole_vectors(rows)
+        self.largest = max((abs(x) for row in self.rows for x in row.values()), default=0)
+
+    def afford_pass(self, pairs: list[Any], steps: int, power: Any = 2) -> None:
+        entries = sum(len(self.rows[a]) + len(self.rows[b]) for a, b in pairs)
+        afford(steps * entries, [max(self.largest, self.unit.denominator) ** math.ceil(power)])
+
+    def raised(self, power: Fraction) -> tuple[Callable[[int], Any], Fraction]:
+        """x ↦ |x·unit|^power, in a unit of its own. A broken power is off by a share DOUBT."""
+        if power.denominator == 1:
+            return lambda x: abs(x) ** power.numerator, self.unit**power.numerator
+        exponent, unit = decimal.Decimal(float(power)), self.unit
+        raised = cache(lambda x: Fraction(DIGITS.power(to_decimal(x * unit), exponent)))
+        return lambda x: raised(abs(x)), Fraction(1)
+
+
+# The regularisers, each with the key that it has beside its bound or weight.
+REGULARISERS = {"trace": "matrix", "l1": "", "ridge": "center", "logdet": ""}
+
+
+class Regulariser:
+    """A bound or a weight on a size of M. For a vector, M is diagonal. None is a trace weight 0."""
+
+    def __init__(self, stated: Any, p: int, is_vector: bool) -> None:
+        self.p, self.is_absent = p, stated is None
+        stated = {"kind": "trace", "weight": 0, "matrix": None} if self.is_absent else stated
+        need(type(stated) is dict, "format", "reg must be null or an object")
+        self.kind = text(stated.get("kind"), "a regulariser's kind", "|".join(REGULARISERS))
+        self.is_linear = self.kind in ("trace", "l1")
+        key = "bound" if self.is_linear and "bound" in stated else "weight"
+        fields(stated, "reg", f"kind {key} {REGULARISERS[self.kind]}")
+        amount = number(stated[key], key, 0 if self.is_linear else 5e-324)
+        self.bound, self.weight = (amount, Fraction(0)) if key == "bound" else (None, amount)
+        self.center, C = number(stated.get("center", 0), "center", 0), stated.get("matrix")
+        self.C: dict[tuple[int, int], Fraction] = {}
+        if C is not None and is_vector:
+            self.C = {(i, i): x for i, x in enumerate(numbers(C, "matrix", p, 5e-324))}
+        elif C is not None:
+            rows = [numbers(row, "a row of matrix", p) for row in items(C, "matrix", p)]
+            self.C = {(i, j): x for i, row in enumerate(rows) for j, x in enumerate(row)}
+            need(all(x == rows[j][i] for (i, j), x in self.C.items()), "format", "C ≠ Cᵀ")
+        afford(p * {"ridge": 170, "logdet": 1500}.get(self.kind, 0) + 100 * len(self.C))
+
+    def cost(self, i: int, j: int) -> Any:
+        """C_ij, where C is the identity unless it is stated."""
+        return self.C.get((i, j), int(i == j))
+
+    def value(self, M: dict[tuple[int, int], int], unit: Fraction, pivots: Any) -> Fraction:
+        """At least R(unit·M), if that is within the bound. The pivots' product is its det."""
+        size = unit * sum(x * self.cost(i, j) for (i, j), x in M.items())
+        if self.kind == "l1":
+            size = unit * sum(map(abs, M.values()))
+        elif self.kind == "ridge":
+            squares = unit**2 * dot(M.values(), M.values())
+            size = (squares - 2 * self.center * size + self.p * self.center**2) / 2
+        elif self.kind == "logdet":
+            need(len(pivots) == self.p, "feasibility", "the point is singular")
+            size += sum(log_above(1 / x) for x in pivots) - self.p
+        need(self.bound is None or size <= self.bound, "feasibility", "the point passes its bound")
+        return self.weight * size
+
+    def linear_minimum(self, least: Fraction, s: Fraction) -> Fraction:
+        """For a trace or L1, where ⟨G, M⟩ ≥ least·size(M) on the cone, and least ≤ 0."""
+        if self.bound is not None:
+            return self.bound * least
+        need(least + s * self.weight >= 0, "lower bound", "the minimum over the cone is −∞")
+        return Fraction(0)
+
+
+# The blocks `weights` and `mixture`.
+
+
+class Vector:
+    """d = Σ_k w_k·z_k for w ≥ 0. A pair's z ≥ 0 is known in a `unit`, up to a share `doubt`."""
+
+    reg: Regulariser
+    unit: Fraction
+    doubt: Any = 0
+
+    def features(self, kept: Any = None) -> Iterator[Any]:
+        """For each pair its (k, z_k). Those that are 0, or not among `kept`, may be left out."""
+        raise NotImplementedError
+
+    def point(self, stated: Any) -> Point:
+        exact = vector(stated, "a point", self.reg.p)
+        need(min(exact.values(), default=0) >= 0, "feasibility", "a weight is negative")
+        (w,), unit = whole_vectors([exact])
+        penalty = self.reg.value({(k, k): x for k, x in w.items()}, unit, exact.values())
+        unit *= self.unit
+        distances = [unit * sum(w.get(k, 0) * x for k, x in z) for z in self.features(w)]
+        return distances, [self.doubt and self.doubt * d for d in distances], penalty
+
+    def minimum(self, g: list[int], unit: Fraction, s: Fraction, witness: Any) -> Fraction:
+        fields(witness, "a vector's witness", "")
+        sums: dict[int, Any] = defaultdict(int)
+        for weight, z in zip(g, self.features(), strict=True):
+            weight -= self.doubt * abs(weight)
+            for k, x in z if weight else ():
+                sums[k] += weight * x
+        reg, t = self.reg, s * self.reg.weight
+        slopes = {k: unit * self.unit * x for k, x in sums.items()}  # a slope 0 adds nothing
+        if reg.is_linear:
+            return reg.linear_minimum(min([0, *(h / reg.cost(k, k) for k, h in slopes.items())]), s)
+        if reg.kind == "ridge":  # the best w_k is center − h/t, or else 0
+            cut = [min(h, t * reg.center) for h in slopes.values()]
+            return reg.center * sum(cut) - quick_dot(cut, cut) / (2 * t)
+        need(all(t + h > 0 for h in slopes.values()), "lower bound", "the minimum is −∞")
+        return -t * sum(log_above(t / (t + h)) for h in slopes.values())
+
+
+class Weights(Vector):
+    """z = |x − y|^power"""
+
+    def __init__(self, options: Any, table: Table, pairs: list[Any]) -> None:
+        reg, power = fields(options, "the options of weights", "reg power")
+        self.reg, power = Regulariser(reg, table.width, True), number(power, "power", 1, 64)
+        self.rows, self.pairs, self.doubt = table.rows, pairs, DOUBT if power % 1 else 0
+        table.afford_pass(pairs, 2000 if self.doubt else 4, power)
+        self.raised, self.unit = table.raised(power)
+
+    def features(self, kept: Any = None) -> Iterator[Any]:
+        rows = {a: self.rows[a] for pair in self.pairs for a in pair}
+        if kept is not None:
+            rows = {a: {k: x for k, x in row.items() if k in kept} for a, row in rows.items()}
+        for a, b in self.pairs:
+            yield ((k, self.raised(x)) for k, x in difference(rows[a], rows[b]))
+
+
+class Mixture(Vector):
+    """z is stated: the table has a row for each pair."""
+
+    def __init__(self, options: Any, table: Table, pairs: list[Any]) -> None:
+        (reg,) = fields(options, "the options of mixture", "reg")
+        self.reg, self.rows, self.unit = Regulariser(reg, table.width, True), table.rows, table.unit
+        table.afford_pass([(q, q) for q in range(len(pairs))], 2, 1)
+        is_distance = all(x > 0 for row in self.rows for x in row.values())
+        need(is_distance, "format", "a stated distance is negative")
+
+    def features(self, kept: Any = None) -> Iterator[Any]:
+        return (row.items() for row in self.rows)
+
+
+# The block `fixed`.
+
+
+class Fixed:
+    """d = scale·‖x − y‖²"""
+
+    def __init__(self, options: Any, table: Table, pairs: list[Any]) -> None:
+        scale = number(*fields(options, "the options of fixed", "scale"), "scale", 0)
+        table.afford_pass(pairs, 2)
+        self.unit, rows = scale * table.unit**2, table.rows
+        self.d = [scale and sum(x * x for _, x in difference(rows[a], rows[b])) for a, b in pairs]
+
+    def point(self, stated: Any) -> Point:
+        need(stated is None, "format", "the point must be null")
+        return [d and self.unit * d for d in self.d], [0] * len(self.d), Fraction(0)
+
+    def minimum(self, g: list[int], unit: Fraction, s: Fraction, witness: Any) -> Fraction:
+        fields(witness, "a fixed block's witness", "")
+        return unit * self.unit * quick_dot(g, self.d)
+
+
+# The block `matrix`.
+
+
+class Matrix:
+    """d = δᵀMδ, for δ = x − y and M in a cone. So ⟨g, d⟩ = ⟨G, M⟩, with G = Σ g·δδᵀ."""
+
+    def __init__(self, options: Any, table: Table, pairs: list[Any]) -> None:
+        reg, cone = fields(options, "the options of matrix", "reg cone")
+        self.table, self.pairs, self.p = table, pairs, table.width
+        self.reg, self.is_psd = (
+            Regulariser(reg, self.p, False),
+            text(cone, "cone", "dd|psd") != "dd",
+        )
+        is_plain = self.reg.is_linear and not self.reg.C
+        need(self.is_psd or is_plain, "format", "the cone dd takes only L1 or a plain trace")
+        if self.is_psd and self.reg.bound != 0:
+            need(self.p <= MAX_PSD_FEATURES, "size", "a PSD cone takes at most 1000 features")
+            afford(200 * self.p**2)
+        table.afford_pass(pairs, 4)
+
+    def require_definite(self, stated: Any) -> None:
+        """R = weight·⟨C, M⟩ is at least 0 only if C ⪰ 0."""
+        F, scales = fields(stated, "definite", "factor scales")
+        C = [[self.reg.C[i, j] for j in range(self.p)] for i in range(self.p)]
+        require_dominant(less_square(C, self.factor(F)), self.scales(scales), "C")
+
+    def factor(self, stated: Any) -> list[list[Fraction]]:
+        return [numbers(row, "factor", None) for row in items(stated, "factor", self.p)]
+
+    def scales(self, stated: Any) -> list[Fraction]:
+        return numbers(stated, "scales", self.p, 5e-324)
+
+    def point(self, stated: Any) -> Point:
+        """M = Σ_a w_a·v_a v_aᵀ with w ≥ 0, which is PSD as it stands."""
+        atoms = [items(one, "an atom", 2) for one in items(stated, "a matrix's atoms")]
+        V, v_unit = whole_vectors([vector(v, "an atom's vector", self.p) for _, v in atoms])
+        w, unit = whole([number(weight, "a weight") * v_unit**2 for weight, _ in atoms])
+        step, pivots = "feasibility", []
+        need(min(w, default=0) >= 0, step, "an atom has a negative weight")
+        is_dominant = all(len(v) <= 2 and len(set(map(abs, v.values()))) <= 1 for v in V)
+        need(self.is_psd or is_dominant, step, "an atom is not e_i or e_i ± e_j")
+        if self.reg.kind == "logdet":
+            is_factor = all(min(v, default=-1) == i and atoms[i][0] == 1 for i, v in enumerate(V))
+            need(is_factor, step, "the atoms are not the rows of an upper triangular factor")
+            pivots = [(v[i] * v_unit) ** 2 for i, v in enumerate(V)]
+
+        used = {a: self.table.rows[a] for pair in self.pairs for a in pair}
+        is_whole = self.reg.kind in ("l1", "ridge") or bool(self.reg.C)  # or just M's diagonal
+        steps = sum(len(v) * (len(used) + len(v) * is_whole) + 4 * len(self.pairs) for v in V)
+        afford(steps, [self.table.largest], w, [x for v in V for x in v.values()])
+        columns, vectors, M = transposed(enumerate(V)), dict(enumerate(V)), {}
+        for i, column in columns.items():
+            weighted = {a: w[a] * x for a, x in column.items()}
+            own = {i: dot(weighted.values(), column.values())}
+            M |= {(i, j): x for j, x in (times(weighted, vectors) if is_whole else own).items()}
+        penalty = self.reg.value(M, unit, pivots)
+
+        images, unit = {a: times(x, columns) for a, x in used.items()}, unit * self.table.unit**2
+        differences = (difference(images[a], images[b]) for a, b in self.pairs)
+        distances = [unit * sum(w[a] * x * x for a, x in one) for one in differences]
+        return distances, [0] * len(distances), penalty
+
+    def minimum(self, g: list[int], unit: Fraction, s: Fraction, witness: Any) -> Fraction:
+        reg, unit = self.reg, unit * self.table.unit**2
+        pairs = [(weight, a, b) for weight, (a, b) in zip(g, self.pairs, strict=True) if weight]
+        is_zero = reg.is_linear and (reg.bound == 0 or not pairs)
+        if not self.is_psd or (is_zero and not witness):
+            fields(witness, "this matrix's witness", "")
+            least = 0 if is_zero else Gradient(self.table, pairs).least_atom(reg.kind == "trace")
+            return reg.linear_minimum(unit * least, s)
+
+        keys = "factor" + " scales" * (reg.kind in ("trace", "logdet"))
+        keys += " shift" * (reg.kind == "trace" and reg.bound is not None) + " idle" * reg.is_absent
+        F, t = self.factor(fields(witness, "a witness", keys)[0]), s * reg.weight
+        scales = self.scales(witness["scales"]) if "scales" in witness else []
+        shift = number(witness["shift"], "shift", 0) if "shift" in witness else t
+        idle = self.idle_columns(witness.get("idle", []), pairs)
+        if is_zero:
+            return Fraction(0)
+        H = less_square(Gradient(self.table, pairs, idle).dense(unit), F)  # ⟨H, M⟩ ≤ ⟨G, M⟩
+        if reg.kind == "l1":  # no M_ii is negative
+            worst = (x if i == j else -abs(x) for i, r in enumerate(H) for j, x in enumerate(r))
+            return reg.linear_minimum(min(Fraction(0), *worst), s)
+        if reg.kind == "ridge":  # the minimum over all M, PSD or not
+            trace = sum(row[i] for i, row in enumerate(H))
+            return reg.center * trace - sum(quick_dot(row, row) for row in H) / (2 * t)
+        for i, j in reg.C or zip(range(self.p), range(self.p), strict=True):
+            H[i][j] += shift * reg.cost(i, j)
+        require_dominant(H, scales, "G + shift·C")
+        if reg.kind == "trace":
+            return reg.linear_minimum(-shift, s)
+        # The minimum is t·log det(I + G/t), and t·I + G ⪰ FFᵀ.
+        is_triangular = all(len(row) == i + 1 and row[i] for i, row in enumerate(F))
+        need(is_triangular, "lower bound", "the factor is singular or not lower triangular")
+        return -t * sum(log_above(t / row[-1] ** 2) for row in F)
+
+    def idle_columns(self, stated: Any, pairs: list[Any]) -> set[int]:
+        """Columns of δ that are combinations of the rest. G is PSD if it is without them."""
+        relations: dict[int, Sparse] = {}
+        for j, at, listed in (items(one, "an idle column", 3) for one in items(stated, "idle")):
+            at = indices(at, "a relation's columns", self.p, rising=True)
+            listed = [int(text(c, "a coefficient", r"-?[1-9]\d*")) for c in items(listed, "idle")]
+            is_new = integer(j, "an idle column", 0, self.p - 1) not in relations
+            need(is_new and len(at) == len(listed), "format", f"idle column {j} is misstated")
+            relations[j] = dict(zip(at, listed, strict=True))
+        for j, relation in relations.items():
+            afford(2 * len(pairs) * (len(relation) + 5), list(relation.values()))
+            rows, step = self.table.rows, "lower bound"
+            need(relation.keys() & relations == {j}, step, f"column {j} needs the kept ones alone")
+            for _, a, b in pairs:
+                rest = sum(c * (rows[a].get(i, 0) - rows[b].get(i, 0)) for i, c in relation.items())
+                need(rest == 0, step, f"column {j} is not idle on the rows {a} and {b}")
+        return set(relations)
+
+
+def less_square(A: list[list[Fraction]], F: list[list[Fraction]]) -> list[list[Fraction]]:
+    """A − FFᵀ. A short row of F ends in zeros."""
+    flat, unit = whole([x for row in F for x in row])
+    afford(len(A) * len(flat), flat, flat)
+    rest, unit = iter(flat), unit**2
+    W = [[next(rest) for _ in row] for row in F]
+    return [[x - unit * dot(W[i], W[j]) for j, x in enumerate(row)] for i, row in enumerate(A)]
+
+
+def require_dominant(A: list[list[Fraction]], scales: list[Fraction], name: str) -> None:
+    """Then a symmetric A is PSD, by Gershgorin's discs."""
+    for i, row in enumerate(A):
+        others = quick_dot(list(map(abs, row)), scales) - abs(row[i]) * scales[i]
+        fault = f"the factor leaves row {i} of {name} undominated"
+        need(row[i] * scales[i] >= others, "lower bound", fault)
+
+
+class Gradient:
+    """G = Σ g·δδᵀ = XᵀLX, where L is the Laplacian of the pairs (g, a, b)."""
+
+    def __init__(self, table: Table, pairs: list[Any], idle: Any = ()) -> None:
+        self.p, self.pairs, self.rows = table.width, pairs, table.rows
+        self.links: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        for g, a, b in pairs:
+            self.links[a].append((g, b))
+            self.links[b].append((g, a))
+        self.columns = transposed((a, table.rows[a]) for a in self.links)
+        self.columns.update({j: {} for j in idle})
+        self.factors = [table.largest**2 * max((abs(g) for g, _, _ in pairs), default=0)]
+
+    def row(self, i: int, features: Any) -> list[int]:
+        y: Sparse = defaultdict(int)  # L times column i of X
+        for a, x in self.columns[i].items():
+            for g, b in self.links[a]:
+                y[a] += g * x
+                y[b] -= g * x
+        return [
+            dot(self.columns[j].values(), map(y.__getitem__, self.columns[j])) for j in features
+        ]
+
+    def dense(self, unit: Fraction) -> list[list[Fraction]]:
+        afford(self.p * (sum(map(len, self.columns.values())) + 4 * len(self.pairs)), self.factors)
+        return [[unit * x for x in self.row(i, range(self.p))] for i in range(self.p)]
+
+    def least_atom(self, is_trace: bool) -> Fraction:
+        """The least ⟨G, M⟩ over 0, e_i e_iᵀ and (e_i ± e_j)(e_i ± e_j)ᵀ, each scaled to size 1.
+
+        Those span the diagonally dominant matrices. A pair gives G_ii + G_jj − 2|G_ij| before it is
+        scaled, which is at least −(√N_i + √N_j)² for the part N from g < 0. That ends the search.
+        """
+        diagonal, negative = dict.fromkeys(self.columns, 0), dict.fromkeys(self.columns, 0)
+        for g, a, b in self.pairs:
+            for i, d in difference(self.rows[a], self.rows[b]):
+                diagonal[i] += g * d * d
+                negative[i] += max(-g, 0) * d * d
+        size = 2 if is_trace else 4
+        least = size * min([0, *diagonal.values()])
+        roots = {i: math.isqrt(N - 1) + 1 if N else 0 for i, N in negative.items()}
+        order = sorted(roots, key=lambda i: -roots[i])
+        for position, i in enumerate(order):
+            later = [j for j in order[position + 1 :] if (roots[i] + roots[j]) ** 2 > -least]
+            if not later:
+                break
+            steps = sum(len(self.columns[j]) + 10 for j in later) + len(order)
+            if position % 100 == 10:  # by now `least` is good enough to foresee the work
+                rows = sum(4 * roots[j] ** 2 > -least for j in later)
+                afford(rows * steps / 2, self.factors, is_forecast=True)
+            afford(steps, self.factors)
+            for j, x in zip(later, self.row(i, later), strict=True):
+                least = min(least, diagonal[i] + diagonal[j] - 2 * abs(x))
+        return Fraction(least, size)
+
+
+# The block `submodular`.
+
+
+class Submodular:
     """d = L_f(|x − y|^power), for a submodular f from f(∅) = 0 up to 1. R = reg·⟨cost, f⟩."""
 
-    def __init__(self, options: Any, rows: list[dict[int, Fraction]], m: int) -> None:
-        keys = "order reg cost power floor monotone normalized family"
-        order, reg, cost, power, floor, monotone, normalized, family = fields(options, "leml", keys)
+    def __init__(self, options: Any, table: Table, pairs: list[Any]) -> None:
+        m, keys = table.width, "order reg cost power floor monotone normalized family"
+        order, reg, cost, power, floor, monotone, normalized, family = fields(options, "f", keys)
         need(type(monotone) is type(normalized) is bool, "format", "flags must be true or false")
-        need(type(order) is int and 1 <= order <= m, "format", f"order must be from 1 to {m}")
         need(cost is None or m <= MAX_TABLE_FEATURES, "size", "cost takes at most 16 features")
-        self.rows, self.m, self.order, self.normalized = rows, m, order, normalized
+        self.m, self.order, self.normalized = m, integer(order, "order", 1, m), normalized
         self.reg, self.power = number(reg, "reg", 0), number(power, "power", 1, 64)
         self.floor = number(floor, "floor", 0, 1 if monotone else 0)
         self.cost = None if cost is None else numbers(cost, "cost", 1 << m, 0)
@@ -196,24 +595,14 @@ class LEML:
         self.is_monotone = monotone or normalized or order == 1 or not self.is_submodular
         need(m <= 1000 or not reg, "size", "reg takes at most 1000 features")
 
-    def region(self, row: int) -> int:
-        return 0
-
-    def prepare(self, pairs: list[tuple[int, int, int]]) -> list[Fraction]:
-        """Set z[i][q]·unit = |x_i − y_i|^power, and return how far each distance can be off."""
-        is_whole, (rows, unit) = self.power.denominator == 1, whole_vectors(self.rows)
-        largest = max((abs(x) for row in rows for x in row.values()), default=0)
-        longest = (largest * unit.denominator or 1) ** math.ceil(self.power)
-        afford(len(pairs) * (self.m * (100 if is_whole else 4000) + 200), [longest])
-        z = [abs(rows[a].get(i, 0) - rows[b].get(i, 0)) for i in range(self.m) for _, a, b in pairs]
-        if is_whole:
-            z, self.unit = [x ** int(self.power) for x in z], unit ** int(self.power)
-        else:
-            power = decimal.Decimal(float(self.power))
-            raised = cache(lambda x: Fraction(DIGITS.power(to_decimal(x * unit), power)))
-            z, self.unit = whole(list(map(raised, z)))
-        self.z = [z[i * len(pairs) : (i + 1) * len(pairs)] for i in range(self.m)]
-        return self.errors([1] * self.m, Fraction(1))
+        # z[i][q]·unit = |x_i − y_i|^power for the pair q
+        longest = max(table.largest, table.unit.denominator) ** math.ceil(self.power)
+        afford(len(pairs) * (m * (4000 if self.power % 1 else 100) + 200), [longest])
+        (raised, unit), rows = table.raised(self.power), table.rows
+        z = [raised(rows[a].get(i, 0) - rows[b].get(i, 0)) for i in range(m) for a, b in pairs]
+        z, z_unit = whole(z)
+        self.z = [z[i * len(pairs) : (i + 1) * len(pairs)] for i in range(m)]
+        self.unit = unit * z_unit
 
     def errors(self, singles: list[int], unit: Fraction) -> list[Fraction]:
         """L_f is sublinear, so scaling each z_i by 1 ± ε moves it by at most 3ε·Σ z_i·f({i})."""
@@ -243,7 +632,7 @@ class LEML:
     def point(self, metric: Any) -> Point:
         """The distances, their errors and R at f(S) = floor·|S|/m + scale·h(S), if feasible."""
         form = "atoms" if type(metric) is dict and "atoms" in metric else "values"
-        scale, h = fields(metric, "metric", f"scale {form}")
+        scale, h = fields(metric, "a set function", f"scale {form}")
         scale = Fraction(text(scale, "scale", r"\d+(/[1-9]\d*)?"))
         return self.point_of_atoms(scale, h) if form == "atoms" else self.point_of_values(scale, h)
 
@@ -293,12 +682,14 @@ class LEML:
         errors = self.errors([f[1 << i] for i in range(m)], unit)
         return [d * unit * self.unit for d in distances], errors, penalty
 
-    def minimum(self, g: list[Fraction], witness: Any) -> Fraction:
-        """At most R + ⟨g, d⟩ on all of C."""
-        weights, unit = whole([x for x in g if x])
+    def minimum(self, g: list[int], unit: Fraction, s: Fraction, witness: Any) -> Fraction:
+        doubt = unit * quick_dot(list(map(abs, g)), self.errors([1] * self.m, Fraction(1)))
         z = [[x for x, weight in zip(row, g, strict=True) if weight] for row in self.z]
-        if witness is not None:
-            return self.minimum_over_box(weights, unit * self.unit, z, witness)
+        linear = [x for x in g if x], unit * self.unit / s, z  # s·R + ⟨g, d⟩ = s·(R + ⟨g/s, d⟩)
+        least = self.minimum_over_box(*linear, witness) if witness else self.least_atom(*linear)
+        return s * least - doubt
+
+    def least_atom(self, weights: list[int], unit: Fraction, z: Any) -> Fraction:
         # Up to order 3, each monotone submodular f is a combination of the atoms, and so is each
         # coverage function. The proof is in docs/formulations.md.
         has_atoms = not self.is_submodular or (self.is_monotone and self.order <= 3)
@@ -309,7 +700,7 @@ class LEML:
 
         def value(T: Any, k: int) -> Fraction:
             twice, cost = self.atom(T, k, z)
-            return dot(weights, twice) * unit * self.unit / 2 + cost
+            return dot(weights, twice) * unit / 2 + cost
 
         least = min(value(T, k) for size, k in kinds for T in combinations(range(self.m), size))
         fixed = self.floor / self.m * sum(value([i], 1) for i in range(self.m))
@@ -318,7 +709,7 @@ class LEML:
     def minimum_over_box(
         self, weights: list[int], unit: Fraction, z: Any, witness: Any
     ) -> Fraction:
-        """Add multiples of what is at most 0 on C, and let each value of f go to 0 or 1."""
+        """Add multiples of what is at most 0 on the set, and let each value of f go to 0 or 1."""
         m, step = self.m, "lower bound"
         need(m <= MAX_TABLE_FEATURES, "size", "a table takes at most 16 features")
         y, gains, high = fields(witness, "witness", "squares gains walsh")
@@ -365,303 +756,86 @@ def walsh(f: list[int]) -> list[int]:
     return f
 
 
-class SCLM:
-    """d = δᵀ(M_G + M_l + floor·I)δ in the region l of a pair's first row. R = 0."""
+# The sum of the blocks.
 
-    def __init__(self, options: Any, rows: list[dict[int, Fraction]], p: int) -> None:
-        keys = "regions lambda_global lambda_local floor cone norm"
-        regions, shared, local, floor, cone, norm = fields(options, "sclm", keys)
-        self.is_psd = text(cone, "cone", "dd|psd") == "psd"
-        self.is_trace = text(norm, "norm", "trace|l1") == "trace"
-        self.radii = [x * (1 + self.is_trace) for x in numbers(local, "lambda_local", None, 0)]
-        self.budget, self.floor = number(shared, "lambda_global", 0), number(floor, "floor", 0)
-        self.region = indices(
-            items(regions, "regions", len(rows)), "regions", len(self.radii)
-        ).__getitem__
-        (self.rows, unit), self.p = whole_vectors(rows), p
-        self.unit = unit * unit  # of a product of two entries
-
-    def prepare(self, pairs: list[tuple[int, int, int]]) -> list[Fraction]:
-        self.pairs, self.by_region = pairs, defaultdict(list)
-        for q, (region, a, b) in enumerate(pairs):
-            self.by_region[region].append((q, a, b))
-        self.sizes = [max(map(abs, row.values()), default=0) for row in self.rows]
-        steps = sum(len(self.rows[a]) + len(self.rows[b]) for _, a, b in pairs)
-        afford(10 * steps + 100 * self.p * len(self.radii), self.sizes, [self.unit.denominator])
-        if matrices := self.is_psd * sum(map(bool, self.radii)):
-            need(self.p <= MAX_PSD_FEATURES, "size", "a PSD cone takes at most 1000 features")
-            afford(200 * self.p**2 * matrices)
-        return [Fraction(0)] * len(pairs)
-
-    def point(self, metric: Any) -> Point:
-        """M_l = Σ_a w_a·v_a v_aᵀ with w ≥ 0, which is PSD as it stands."""
-        shared, local = fields(metric, "metric", "diagonal local")
-        shared, step = vector(shared, "diagonal", self.p), "feasibility"
-        need(min(shared.values(), default=0) >= 0, step, "M_G has a negative entry")
-        need(sum(shared.values()) <= self.budget, step, "the trace of M_G is above lambda_global")
-        distances = [Fraction(0)] * len(self.pairs)
-        for region, listed in enumerate(items(local, "local", len(self.radii))):
-            atoms = [items(one, "an atom", 2) for one in items(listed, "a region's atoms")]
-            V, v_unit = whole_vectors([vector(v, "an atom's vector", self.p) for _, v in atoms])
-            w = [number(weight, "a weight") * v_unit**2 for weight, _ in atoms]
-            self.check_local(region, w, V)
-            # A row's coordinates are its features, and then its product with each v_a.
-            weights, unit = whole([shared.get(i, 0) + self.floor for i in range(self.p)] + w)
-            pairs = self.by_region[region]
-            used = {row: self.rows[row] for _, a, b in pairs for row in (a, b)}
-            afford(len(used) * sum(map(len, V)) + 4 * len(pairs) * len(V), self.sizes, weights)
-            for row, x in used.items():
-                products = (sum(c * x[i] for i, c in v.items() if i in x) for v in V)
-                used[row] = x | {self.p + a: one for a, one in enumerate(products) if one}
-            for q, a, b in pairs:
-                total = sum(weights[i] * d * d for i, d in difference(used[a], used[b]))
-                distances[q] = total * unit * self.unit
-        return distances, [Fraction(0)] * len(distances), Fraction(0)
-
-    def check_local(self, region: int, w: list[Fraction], V: list[dict[int, int]]) -> None:
-        step, name = "feasibility", f"M_{region}"
-        need(min(w, default=0) >= 0, step, f"{name} has an atom of negative weight")
-        is_dominant = all(len(v) <= 2 and len(set(map(abs, v.values()))) <= 1 for v in V)
-        need(self.is_psd or is_dominant, step, f"{name} has an atom that is not e_i or e_i ± e_j")
-        weights, unit = whole(w)
-        afford(4 * sum(len(v) ** (2 - self.is_trace) for v in V), weights)
-        M: dict[tuple[int, int], int] = defaultdict(int)
-        for weight, v in zip(weights, V, strict=True):
-            for i in v:
-                for j in [i] if self.is_trace else v:
-                    M[i, j] += weight * v[i] * v[j]
-        size = sum(map(abs, M.values())) * unit
-        need(size <= self.radii[region], step, f"{name} is larger than its lambda_local allows")
-
-    def minimum(self, g: list[Fraction], witness: Any) -> Fraction:
-        """At most ⟨g, d⟩ on all of C. In each region that is ⟨G, M⟩, with G = Σ_q g_q·δ_q δ_qᵀ."""
-        weights, unit = whole(g)
-        unit, total, diagonal = unit * self.unit, Fraction(0), [0] * self.p
-        for region, stated in enumerate(items(witness, "witness", len(self.radii))):
-            pairs = [(weights[q], a, b) for q, a, b in self.by_region[region] if weights[q]]
-            G = Gradient(self.rows, pairs, self.sizes)
-            for i, x in G.diagonal.items():
-                diagonal[i] += x
-            is_needed = bool(self.radii[region] and pairs)
-            own = self.read_witness(stated, is_needed)
-            if is_needed:
-                least = (
-                    self.least_psd(G, unit, *own)
-                    if self.is_psd
-                    else unit * G.least_atom(self.is_trace)
-                )
-                total += self.radii[region] * least
-        return total + unit * (self.floor * sum(diagonal) + self.budget * min(0, *diagonal))
-
-    def read_witness(self, witness: Any, is_needed: bool) -> list[Any]:
-        """A region's factor, and for the trace ball its shift and scales. None is left unread."""
-        need(self.is_psd or witness is None, "format", "the cone dd takes no witness")
-        if witness is None and not (self.is_psd and is_needed):
-            return []
-        if not self.is_trace:
-            return [factor(fields(witness, "a witness", "factor")[0], self.p)]
-        F, shift, scales = fields(witness, "a witness", "factor shift scales")
-        scales = numbers(scales, "scales", self.p, 5e-324)
-        return [factor(F, self.p), number(shift, "shift", 0), scales]
-
-    def least_psd(self, G: Gradient, unit: Fraction, F: Any, *rest: Any) -> Fraction:
-        """At most ⟨G, M⟩ for M ⪰ 0 of size at most 1, from R = G − FFᵀ."""
-        p, R = self.p, G.less_square(unit, F, self.p)
-        if not self.is_trace:  # ⟨G, M⟩ ≥ ⟨R, M⟩, and no M_ii is negative
-            return min(
-                Fraction(0),
-                *(x if i == j else -abs(x) for i in range(p) for j, x in enumerate(R[i])),
-            )
-        shift, scales = rest
-        for i, row in enumerate(R):  # then R + shift·I ⪰ 0, by Gershgorin's discs
-            others = dot(map(abs, row), scales) - abs(row[i]) * scales[i]
-            need(
-                (row[i] + shift) * scales[i] >= others,
-                "lower bound",
-                f"the factor leaves row {i} of G + shift·I undominated",
-            )
-        return -shift
-
-
-def difference(x: dict[int, int], y: dict[int, int]) -> Iterator[tuple[int, int]]:
-    return ((i, x.get(i, 0) - y.get(i, 0)) for i in x.keys() | y.keys())
-
-
-class Gradient:
-    """G = Σ g·δδᵀ = XᵀLX, where L is the Laplacian of the pairs (g, a, b)."""
-
-    def __init__(self, rows: list[dict[int, int]], pairs: list[Any], sizes: list[int]) -> None:
-        self.diagonal: dict[int, int] = defaultdict(int)
-        self.negative: dict[int, int] = defaultdict(int)  # the diagonal's part from g < 0
-        self.links: dict[int, list[tuple[int, int]]] = defaultdict(list)
-        for g, a, b in pairs:
-            self.links[a].append((g, b))
-            self.links[b].append((g, a))
-            for i, d in difference(rows[a], rows[b]):
-                self.diagonal[i] += g * d * d
-                self.negative[i] += max(-g, 0) * d * d
-        self.columns: dict[int, dict[int, int]] = defaultdict(dict)
-        for a in self.links:
-            for i, x in rows[a].items():
-                self.columns[i][a] = x
-        self.entries = sum(map(len, self.columns.values())) + 4 * len(pairs)
-        self.factors = [max(sizes) ** 2 * max((abs(g) for g, _, _ in pairs), default=0)]
-
-    def row(self, i: int, features: Any) -> list[int]:
-        y: dict[int, int] = defaultdict(int)  # L times column i of X
-        for a, x in self.columns[i].items():
-            for g, b in self.links[a]:
-                y[a] += g * x
-                y[b] -= g * x
-        return [
-            dot(self.columns[j].values(), map(y.__getitem__, self.columns[j])) for j in features
-        ]
-
-    def less_square(self, unit: Fraction, F: list[list[Fraction]], p: int) -> list[list[Fraction]]:
-        """unit·G − FFᵀ. For every M ⪰ 0, its product with M is at most that of unit·G."""
-        flat, f_unit = whole([x for row in F for x in row])
-        afford(p * (len(flat) + self.entries), flat, flat)
-        rest = iter(flat)
-        W = [[next(rest) for _ in row] for row in F]  # a short row ends in zeros
-        return [
-            [unit * x - f_unit**2 * dot(W[i], W[j]) for j, x in enumerate(self.row(i, range(p)))]
-            for i in range(p)
-        ]
-
-    def least_atom(self, is_trace: bool) -> Fraction:
-        """The least ⟨G, M⟩ over 0, e_i e_iᵀ and (e_i ± e_j)(e_i ± e_j)ᵀ, each scaled to size 1.
-
-        Those span the diagonally dominant matrices. A pair gives G_ii + G_jj − 2|G_ij| before it is
-        scaled, which is at least −(√N_i + √N_j)² for the `negative` part N. That ends the search.
-        """
-        size = 2 if is_trace else 4
-        least = size * min(0, *self.diagonal.values()) if self.diagonal else 0
-        roots = {i: math.isqrt(N - 1) + 1 if N else 0 for i, N in self.negative.items()}
-        order = sorted(roots, key=lambda i: -roots[i])
-        for position, i in enumerate(order):
-            later = [j for j in order[position + 1 :] if (roots[i] + roots[j]) ** 2 > -least]
-            if not later:
-                break
-            steps = sum(len(self.columns[j]) + 10 for j in later) + len(order)
-            if position % 100 == 10:  # by now `least` is good enough to foresee the work
-                rows = sum(4 * roots[j] ** 2 > -least for j in later)
-                afford(rows * steps / 2, self.factors, is_forecast=True)
-            afford(steps, self.factors)
-            for j, x in zip(later, self.row(i, later), strict=True):
-                least = min(least, self.diagonal[i] + self.diagonal[j] - 2 * abs(x))
-        return Fraction(least, size)
-
-
-class Hybrid:
-    """d = δᵀMδ + Σ v_k·|ΔU_k| + ‖Δfixed‖², for M ⪰ 0, v ≥ 0. R = r/2·‖M − I‖² + s/2·‖v − 1‖²."""
-
-    def __init__(self, options: Any, rows: list[dict[int, Fraction]], p: int) -> None:
-        r, s, *tables = fields(options, "hybrid", "reg_matrix reg_weights U fixed")
-        self.r, self.s = number(r, "reg_matrix", 5e-324), number(s, "reg_weights", 5e-324)
-        need(p <= MAX_PSD_FEATURES, "size", "a PSD cone takes at most 1000 features")
-        (self.rows, self.unit), self.p = whole_vectors(rows), p
-        (self.k, self.U, self.U_unit), self.fixed = (self.table(one) for one in tables)
-
-    def table(self, stated: Any) -> tuple[int, list[dict[int, int]], Fraction]:
-        width, rows = fields(stated, "a table", "columns rows")
-        need(type(width) is int and 0 <= width <= MAX_FEATURES, "size", "columns must be 0 to 10⁶")
-        rows = [vector(row, "a row", width) for row in items(rows, "rows", len(self.rows))]
-        return width, *whole_vectors(rows)
-
-    def region(self, row: int) -> int:
-        return 0
-
-    def prepare(self, pairs: list[tuple[int, int, int]]) -> list[Fraction]:
-        self.pairs, (_, fixed, unit) = [(a, b) for _, a, b in pairs], self.fixed
-        self.sizes = [max(map(abs, row.values()), default=0) for row in self.rows]
-        for table in (self.rows, self.U, fixed):
-            steps = sum(len(table[a]) + len(table[b]) + 10 for a, b in self.pairs)
-            afford(10 * steps, [max(map(abs, row.values()), default=0) ** 2 for row in table])
-        afford(200 * (self.p**2 + self.k))
-        squares = (sum(d * d for _, d in difference(fixed[a], fixed[b])) for a, b in self.pairs)
-        self.constants = [x * unit**2 for x in squares]
-        return [Fraction(0)] * len(pairs)
-
-    def point(self, metric: Any) -> Point:
-        """M = LᵀL, which is PSD as it stands."""
-        L, v = fields(metric, "metric", "factor weights")
-        L, L_unit = whole_vectors([vector(row, "factor", self.p) for row in items(L, "factor")])
-        v = numbers(v, "weights", self.k)
-        need(min(v, default=0) >= 0, "feasibility", "v has a negative entry")
-        steps = self.p * (self.p + len(self.rows)) + 2 * len(self.pairs)
-        afford(len(L) * steps, self.sizes, [x * x for row in L for x in row.values()])
-        columns = [[row.get(i, 0) for row in L] for i in range(self.p)]
-        images = [[sum(row.get(i, 0) * c for i, c in x.items()) for row in L] for x in self.rows]
-        (w, w_unit), distances = whole(v), []
-        for (a, b), constant in zip(self.pairs, self.constants, strict=True):
-            squared = sum((x - y) ** 2 for x, y in zip(images[a], images[b], strict=True))
-            absolute = sum(w[k] * abs(d) for k, d in difference(self.U[a], self.U[b]))
-            parts = squared * (L_unit * self.unit) ** 2, absolute * w_unit * self.U_unit
-            distances.append(sum(parts) + constant)
-        M = [[dot(one, other) * L_unit**2 for other in columns] for one in columns]
-        ridge = sum((x - (i == j)) ** 2 for i, row in enumerate(M) for j, x in enumerate(row))
-        penalty = (self.r * ridge + self.s * sum((x - 1) ** 2 for x in v)) / 2
-        return distances, [Fraction(0)] * len(distances), penalty
-
-    def minimum(self, g: list[Fraction], witness: Any) -> Fraction:
-        """The least of r/2·‖M − I‖² + ⟨H, M⟩ over all M is tr H − ‖H‖²/(2r). Likewise for v ≥ 0."""
-        F, ceilings = fields(witness, "a witness", "factor ceilings")
-        # No distance is negative, so a lower weight on a pair can only lower the bound.
-        ceilings = numbers(ceilings, "ceilings", len(g))
-        ceiling = dict(zip(sorted(self.pairs), ceilings, strict=True))
-        g = [min(x, ceiling[pair]) for x, pair in zip(g, self.pairs, strict=True)]
-        weights, unit = whole(g)
-        pairs = [(x, a, b) for x, (a, b) in zip(weights, self.pairs, strict=True) if x]
-        G = Gradient(self.rows, pairs, self.sizes)
-        H = G.less_square(unit * self.unit**2, factor(F, self.p), self.p)
-        total = sum(row[i] - quick_dot(row, row) / (2 * self.r) for i, row in enumerate(H))
-        slopes = [0] * self.k
-        for x, a, b in pairs:
-            for k, d in difference(self.U[a], self.U[b]):
-                slopes[k] += x * abs(d)
-        cut = [min(h * unit * self.U_unit, self.s) for h in slopes]
-        return total + sum(c - c * c / (2 * self.s) for c in cut) + quick_dot(g, self.constants)
-
-
-KINDS: dict[str, Any] = {"leml": LEML, "sclm": SCLM, "hybrid": Hybrid}
+KINDS: dict[str, Any] = {
+    kind.__name__.lower(): kind for kind in (Weights, Mixture, Fixed, Matrix, Submodular)
+}
 
 
 class Problem:
-    """The terms and their loss. The `model` knows the distances, the regulariser and C."""
+    """The terms and their loss. Each block comes with the positions of its pairs."""
 
     def __init__(self, stated: Any) -> None:
-        keys = "kind features X terms loss options alpha pull weights margins shifts"
-        kind, p, X, terms, loss, options, alpha, pull, *lists = fields(stated, "problem", keys)
-        need(type(p) is int and 0 < p <= MAX_FEATURES, "size", "features must be 1 to a million")
-        rows = [vector(row, "a row of X", p) for row in items(X, "X")]
-        self.model = KINDS[text(kind, "kind", "|".join(KINDS))](options, rows, p)
+        keys = "rows regions tables blocks terms loss alpha pull weights margins shifts"
+        n, regions, tables, blocks, terms, loss, alpha, pull, *lists = fields(
+            stated, "problem", keys
+        )
+        n = integer(n, "rows", 1, MAX_BYTES)
+        regions = indices(items(regions, "regions", n), "regions", MAX_BYTES)
         self.loss, T = text(loss, "loss", "|".join(STEEPEST)), len(items(terms, "terms"))
-        need(T, "format", "there are no terms")
+        need(T and items(blocks, "blocks"), "format", "there must be terms and blocks")
         afford(T * (3000 if loss == "logistic" else 300))
         self.alpha, self.pull = number(alpha, "alpha", 0), number(pull, "pull", 0)
         self.w, margins = numbers(lists[0], "weights", T, 0), numbers(lists[1], "margins", T)
         shifts = numbers(lists[2], "shifts", T)
         self.b = [x + y if y else x for x, y in zip(margins, shifts, strict=True)]
 
-        pairs: dict[tuple[int, int, int], int] = {}  # (region, row, row) and its position
+        ends = [indices(items(term, "a term", 4), "a term", n) for term in terms]
+        sides = [[(regions[a], min(a, b), max(a, b)) for a, b in (e[:2], e[2:])] for e in ends]
+        self.pairs = sorted({pair for both in sides for pair in both})
+        position, by_region = {pair: q for q, pair in enumerate(self.pairs)}, defaultdict(list)
+        self.sides = [(position[near], position[far]) for near, far in sides]
+        for pair, q in position.items():
+            by_region[pair[0]].append(q)
 
-        def pair(i: int, j: int) -> int:
-            return pairs.setdefault((self.model.region(i), min(i, j), max(i, j)), len(pairs))
+        tables, self.blocks = [Table(one) for one in items(tables, "tables")], []
+        for k, block in enumerate(blocks):
+            with in_block(k):
+                kind, table, region, options = fields(block, "a block", "kind table region options")
+                table = tables[integer(table, "table", 0, len(tables) - 1)]
+                at: Any = range(len(self.pairs))
+                at = at if region is None else by_region[integer(region, "region", 0, MAX_BYTES)]
+                items(table.rows, "the table's rows", len(at) if kind == "mixture" else n)
+                afford(10_000 + 30 * (len(at) + table.width))
+                made = KINDS[text(kind, "kind", "|".join(KINDS))]
+                self.blocks.append((made(options, table, [self.pairs[q][1:] for q in at]), at))
+        need(len({one["table"] for one in blocks}) == len(tables), "format", "a table is unused")
 
-        ends = [indices(items(term, "a term", 4), "a term", len(rows)) for term in terms]
-        self.sides = [(pair(*end[:2]), pair(*end[2:])) for end in ends]
-        self.errors = self.model.prepare(list(pairs))
+    def each(self, parts: Any, name: str) -> Iterator[tuple[int, Any, Any, Any]]:
+        for k, part in enumerate(items(parts, name, len(self.blocks))):
+            yield k, *self.blocks[k], part
 
-    def upper(self, metric: Any) -> Fraction:
-        d, errors, penalty = self.model.point(metric)
+    def upper(self, points: Any) -> Fraction:
+        d: list[Any] = [0] * len(self.pairs)
+        errors, total = d.copy(), Fraction(0)
+        for k, block, at, point in self.each(points, "points"):
+            with in_block(k):
+                distances, doubts, penalty = block.point(point)
+            for q, distance, doubt in zip(at, distances, doubts, strict=True):
+                d[q], errors[q] = d[q] + distance, errors[q] + doubt
+            total += penalty
+            afford(len(at), [d[q].denominator for q in at])  # sums of fractions can grow long
+        afford(len(self.b), [x.denominator for x in d])
         high, low = ([x + s * e for x, e in zip(d, errors, strict=True)] for s in (1, -1))
         terms = zip(self.b, self.sides, strict=True)
         r = [b + high[near] - low[far] if near != far else b for b, (near, far) in terms]
         loss = quick_dot(self.w, [loss_above(self.loss, x) for x in r])
         pulled = quick_dot(self.w, [high[near] for near, _ in self.sides])
-        return penalty + self.alpha * loss + self.pull * pulled
+        return total + self.alpha * loss + self.pull * pulled
 
-    def lower(self, slopes: Any, witness: Any) -> Fraction:
+    def lower(self, slopes: Any, witnesses: Any, definite: Any) -> Fraction:
+        """No part of the objective is negative. So it is at least 0, and if a block's R and pull
+        are stretched by 1 + e, it grows by no more than the largest of those factors.
+        """
+        for k, block, _, shown_by in self.each(definite, "definite"):
+            with in_block(k):
+                if type(block) is Matrix and block.reg.C and block.reg.bound is None:
+                    block.require_definite(shown_by)
+                else:
+                    need(shown_by is None, "format", "definite must be null")
+        if slopes is None and witnesses is None:
+            return Fraction(0)
         u, steepest = numbers(slopes, "multipliers", len(self.w)), STEEPEST[self.loss]
         need(0 <= min(slopes) <= max(slopes) <= steepest, "lower bound", "a multiplier is no slope")
         terms = zip(u, self.b, strict=True)
@@ -669,69 +843,162 @@ class Problem:
 
         # Each pair's weight g in the linear function: pull·w + alpha·w·u if near, −alpha·w·u if far
         (shares, w_unit), (steps, u_unit) = whole(self.w), whole(u)
-        pulled, pushed = [0] * len(self.errors), [0] * len(self.errors)
+        pulled, pushed = [0] * len(self.pairs), [0] * len(self.pairs)
         for (near, far), share, step in zip(self.sides, shares, steps, strict=True):
             pulled[near] += share
             pushed[near] += share * step
             pushed[far] -= share * step
-        a, c = self.pull * w_unit, self.alpha * w_unit * u_unit
-        g = [a * x + c * y for x, y in zip(pulled, pushed, strict=True)]
 
-        linear = self.model.minimum(g, witness) - quick_dot(list(map(abs, g)), self.errors)
-        bound = self.alpha * quick_dot(self.w, heights) + linear
-        return max(bound, Fraction(0))  # no part of the objective is negative
+        total, longest = self.alpha * quick_dot(self.w, heights), Fraction(1)
+        for k, block, at, witness in self.each(witnesses, "witnesses"):
+            with in_block(k):
+                need(type(witness) is dict, "format", "a witness must be an object")
+                s = 1 + number(witness.get("stretch", 0), "stretch", 0)
+                (a, c), unit = whole([s * self.pull * w_unit, self.alpha * w_unit * u_unit])
+                g = [a * pulled[q] + c * pushed[q] for q in at]
+                if "ceilings" in witness:  # d ≥ 0, so a lower weight can only lower the minimum
+                    ceilings = numbers(witness["ceilings"], "ceilings", len(g))
+                    g, unit = whole([min(x * unit, y) for x, y in zip(g, ceilings, strict=True)])
+                own = {key: x for key, x in witness.items() if key not in ("stretch", "ceilings")}
+                total, longest = total + block.minimum(g, unit, s, own), max(longest, s)
+        return max(total / longest, Fraction(0))
+
+
+# Format 1 has three models, and each is a sum of blocks. These functions only rearrange a file, and
+# the result is checked like any other. A block is (kind, table, region, options, point, witness).
+
+
+def from_leml(options: Any, X: Any, metric: Any, witness: Any) -> tuple[Any, list[Any]]:
+    if witness is not None:
+        fields(witness, "witness", "squares gains walsh")
+    return [0] * len(X["rows"]), [("submodular", X, None, options, metric, witness or {})]
+
+
+def from_sclm(options: Any, X: Any, metric: Any, witness: Any) -> tuple[Any, list[Any]]:
+    keys = "regions lambda_global lambda_local floor cone norm"
+    regions, shared, local, floor, cone, norm = fields(options, "sclm", keys)
+    count, trace = len(numbers(local, "lambda_local", None)), {"kind": "trace", "matrix": None}
+    diagonal, atoms = fields(metric, "metric", "diagonal local")
+    blocks = [("weights", X, None, {"reg": trace | {"bound": shared}, "power": 2}, diagonal, {})]
+    parts = zip(local, items(atoms, "local", count), items(witness, "witness", count), strict=True)
+    for region, (radius, point, own) in enumerate(parts):
+        is_trace = text(norm, "norm", "trace|l1") == "trace"
+        reg = trace | {"bound": 2 * radius} if is_trace else {"kind": "l1", "bound": radius}
+        if own is not None:
+            fields(own, "a witness", "factor shift scales" if is_trace else "factor")
+        blocks.append(("matrix", X, region, {"reg": reg, "cone": cone}, point, own or {}))
+    blocks.append(("fixed", X, None, {"scale": floor}, None, {}))
+    return indices(regions, "regions", count), blocks
+
+
+def from_hybrid(options: Any, X: Any, metric: Any, witness: Any) -> tuple[Any, list[Any]]:
+    *weights, U, fixed = fields(options, "hybrid", "reg_matrix reg_weights U fixed")
+    numbers(weights, "reg_matrix and reg_weights", 2, 5e-324)
+    ridges = [{"reg": {"kind": "ridge", "weight": weight, "center": 1}} for weight in weights]
+    L, v = fields(metric, "metric", "factor weights")
+    fields(witness, "a witness", "factor ceilings")
+    for table in (U, fixed):
+        items(Table(table, 0).rows, "a table's rows", len(X["rows"]))
+    atoms, v = [[1, row] for row in items(L, "factor")], items(v, "weights", U["columns"])
+    blocks = [
+        ("matrix", X, None, ridges[0] | {"cone": "psd"}, atoms, witness),
+        ("weights", U, None, ridges[1] | {"power": 1}, v, {}),
+        ("fixed", fixed, None, {"scale": 1}, None, {}),
+    ]
+    return [0] * len(X["rows"]), [one for one in blocks if one[1] is X or one[1]["columns"]]
+
+
+def from_format_1(proof: Any) -> dict[str, Any]:
+    keys = "problem metric witness format version lower upper multipliers"
+    stated, metric, witness, *_ = fields(proof, "a proof", keys)
+    kept = "terms loss alpha pull weights margins shifts"
+    kind, p, X, options, *_ = fields(stated, "problem", f"kind features X options {kept}")
+    models = {"leml": from_leml, "sclm": from_sclm, "hybrid": from_hybrid}
+    X = {"columns": p, "rows": items(X, "X")}
+    regions, parts = models[text(kind, "kind", "|".join(models))](options, X, metric, witness)
+    tables = {id(part[1]): part[1] for part in parts}
+    blocks = [
+        {"kind": kind, "table": list(tables).index(id(table)), "region": region, "options": options}
+        for kind, table, region, options, _, _ in parts
+    ]
+    own = {"rows": len(X["rows"]), "regions": regions, "tables": list(tables.values())}
+    return {key: proof[key] for key in keys.split()[3:]} | {
+        "problem": own | {"blocks": blocks} | {key: stated[key] for key in kept.split()},
+        "points": [part[4] for part in parts],
+        "witnesses": [part[5] for part in parts],
+        "definite": [None] * len(parts),
+    }
 
 
 # Which problem a file is about. These take only statements that `Problem` accepts.
 
 
-def entries(row: Any) -> Iterator[tuple[int, Any]]:
-    return enumerate(row) if type(row) is list else zip(row["at"], row["values"], strict=True)
-
-
-def canonical(item: Any, key: str = "") -> Any:
-    """One spelling of a statement: rows list their non-zeros, and whole numbers have no point."""
-    if key in ("X", "rows"):
-        return [[[i, canonical(x)] for i, x in entries(row) if x] for row in item]
+def plain(item: Any) -> Any:
+    """The item with no point in its whole numbers."""
     if type(item) is dict:
-        return {name: canonical(part, name) for name, part in item.items()}
+        return {name: plain(part) for name, part in item.items()}
     if type(item) is list:
-        return [x if type(x) is int else canonical(x) for x in item]
+        return [x if type(x) is int else plain(x) for x in item]
     return int(item) if type(item) is float and item.is_integer() else item
 
 
-def digest(stated: Any) -> str:
-    spelt = json.dumps(canonical(stated), sort_keys=True, separators=(",", ":"))
+def sha256(item: Any) -> str:
+    spelt = json.dumps(item, sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(spelt.encode()).hexdigest()
 
 
-def require_same(stated: Any, expected: Any) -> None:
-    own, other = (canonical(one | one["options"] | {"options": None}) for one in (stated, expected))
-    is_same_kind = own["kind"] == other["kind"]
-    names = [name for name in own if own[name] != other[name]] if is_same_kind else ["kind"]
+def canonical(stated: Any) -> dict[str, Any]:
+    """One spelling of a statement. A block holds the hash of its table's non-zero entries."""
+
+    def entries(row: Any) -> list[Any]:
+        both = enumerate(row) if type(row) is list else zip(row["at"], row["values"], strict=True)
+        return [[i, plain(x)] for i, x in both if x]
+
+    hashes = [sha256(one | {"rows": list(map(entries, one["rows"]))}) for one in stated["tables"]]
+    blocks = [block | {"table": hashes[block["table"]]} for block in stated["blocks"]]
+    return plain({key: x for key, x in stated.items() if key != "tables"} | {"blocks": blocks})
+
+
+def digest(stated: Any) -> str:
+    return sha256(canonical(stated))
+
+
+def require_same(own: Any, other: Any) -> None:
+    """Takes two canonical statements, and names the parts in which they differ."""
+    names = [name for name in own if own[name] != other[name]]
+    if [one["kind"] for one in own["blocks"]] == [one["kind"] for one in other["blocks"]]:
+        names = [name for name in names if name != "blocks"]
+        for k, both in enumerate(zip(own["blocks"], other["blocks"], strict=True)):
+            a, b = (one["options"] | {key: one[key] for key in ("table", "region")} for one in both)
+            names += [f"block {k}'s {name}" for name in a if a[name] != b[name]]
     need(not names, "problem", f"the file states another one, which differs in {', '.join(names)}")
 
 
 def described(stated: Any) -> str:
-    def value(name: str, item: Any) -> str:
+    def value(item: Any) -> str:
         if type(item) is dict:
-            return f"{item['columns']} columns"
-        if name == "regions":
-            return str(len(set(item)))
+            names = sorted(key for key in item if key != "kind" and item[key] is not None)
+            return f"{item['kind']}({listed(item, names)})"
         if type(item) is not list:
             return f"{item:.6g}" if type(item) is float else str(item)
+        item = [x for row in item for x in row] if type(item[0]) is list else item
         if min(item) == max(item):
             return f"{item[0]:.6g}"
         zeros = f" ({item.count(0)} at 0)" if 0 in item else ""
         return f"{min(item):.6g} to {max(item):.6g}{zeros}"
 
     def listed(source: Any, names: Any) -> str:
-        return ", ".join(f"{name} = {value(name, source[name])}" for name in names)
+        return ", ".join(f"{name} = {value(source[name])}" for name in names)
 
-    size = f"{len(stated['X'])} rows of {stated['features']} features, {len(stated['terms'])} terms"
+    lines = [f"{len(stated['terms'])} terms on {stated['rows']} rows, with the blocks"]
+    for k, block in enumerate(stated["blocks"]):
+        what = "distances whose numbers are taken as stated" * (block["kind"] == "mixture")
+        where = f"on {stated['tables'][block['table']]['columns']} {what or 'columns'}"
+        where += "" if block["region"] is None else f", in region {block['region']}"
+        options = listed(block["options"], sorted(block["options"]))
+        lines.append(f"{k}. {block['kind']} {where}: {options}")
     loss = ["loss", "alpha", "pull", "margins", "weights", *["shifts"] * any(stated["shifts"])]
-    options = listed(stated["options"], sorted(stated["options"]))
-    return f"{stated['kind'].upper()} on {size}\n    {options}\n    {listed(stated, loss)}"
+    return "\n    ".join([*lines, listed(stated, loss)])
 
 
 def check(path: Any, expected: Any = None) -> Proven:
@@ -754,21 +1021,21 @@ def check(path: Any, expected: Any = None) -> Proven:
     except (ValueError, RecursionError) as error:
         raise ProofError(f"format: the file is not JSON ({str(error)[:100]}).") from None
     need(type(proof) is dict and proof.get("format") == FORMAT, "format", "this is no proof file")
-    is_known = type(proof.get("version")) is int and proof["version"] == VERSION  # true equals 1
-    need(is_known, "format", f"this checker reads version {VERSION} only")
-    keys = "format version lower upper problem metric multipliers witness"
-    _, _, *claims, stated, metric, slopes, witness = fields(proof, "a proof", keys)
+    if integer(proof.get("version"), "the version", 1, VERSION) == 1:
+        proof = from_format_1(proof)
+    keys = "format version lower upper problem points multipliers witnesses definite"
+    _, _, *claims, stated, points, slopes, witnesses, definite = fields(proof, "a proof", keys)
     pattern = r"-?\d+(\.\d+)?([eE][-+]?\d{1,3})?"
     low, high = (Fraction(text(claim, "a claim", pattern)) for claim in claims)
     SPENT.set(0)
     try:
-        problem = Problem(stated)
+        problem, spelt = Problem(stated), canonical(stated)
         if expected is not None:
-            require_same(stated, expected)
-        about = described(stated), digest(stated)
-        upper = problem.upper(metric)
+            require_same(spelt, canonical(expected))
+        about = described(stated), sha256(spelt)
+        upper = problem.upper(points)
         need(upper <= high, "upper bound", f"the metric scores {shown(upper)}, not {shown(high)}")
-        lower = problem.lower(slopes, witness)
+        lower = problem.lower(slopes, witnesses, definite)
     except MemoryError:
         raise ProofError("size: this machine has too little memory for the check.") from None
     need(low <= lower, "lower bound", f"the multipliers prove {shown(lower)}, not {shown(low)}")
