@@ -249,15 +249,15 @@ class Regulariser:
     """A bound or a weight on a size of M. For a vector, M is diagonal. None is a trace weight 0."""
 
     def __init__(self, stated: Any, p: int, is_vector: bool) -> None:
-        self.p, self.is_absent = p, stated is None
-        stated = {"kind": "trace", "weight": 0, "matrix": None} if self.is_absent else stated
+        stated = {"kind": "trace", "weight": 0, "matrix": None} if stated is None else stated
         need(type(stated) is dict, "format", "reg must be null or an object")
         self.kind = text(stated.get("kind"), "a regulariser's kind", "|".join(REGULARISERS))
-        self.is_linear = self.kind in ("trace", "l1")
+        self.p, self.is_linear = p, self.kind in ("trace", "l1")
         key = "bound" if self.is_linear and "bound" in stated else "weight"
         fields(stated, "reg", f"kind {key} {REGULARISERS[self.kind]}")
         amount = number(stated[key], key, 0 if self.is_linear else 5e-324)
-        self.bound, self.weight = (amount, Fraction(0)) if key == "bound" else (None, amount)
+        self.bound = amount if key == "bound" else None
+        self.weight = amount if key == "weight" else Fraction(0)
         self.center, C = number(stated.get("center", 0), "center", 0), stated.get("matrix")
         self.C: dict[tuple[int, int], Fraction] = {}
         if C is not None and is_vector:
@@ -286,7 +286,7 @@ class Regulariser:
         need(self.bound is None or size <= self.bound, "feasibility", "the point passes its bound")
         return self.weight * size
 
-    def linear_minimum(self, least: Fraction, s: Fraction) -> Fraction:
+    def linear_minimum(self, least: Any, s: Fraction) -> Fraction:
         """For a trace or L1, where ⟨G, M⟩ ≥ least·size(M) on the cone, and least ≤ 0."""
         if self.bound is not None:
             return self.bound * least
@@ -374,7 +374,7 @@ class Fixed:
     """d = scale·‖x − y‖²"""
 
     def __init__(self, options: Any, table: Table, pairs: list[Any]) -> None:
-        scale = number(*fields(options, "the options of fixed", "scale"), "scale", 0)
+        scale = number(fields(options, "the options of fixed", "scale")[0], "scale", 0)
         table.afford_pass(pairs, 2)
         self.unit, rows = scale * table.unit**2, table.rows
         self.d = [scale and sum(x * x for _, x in difference(rows[a], rows[b])) for a, b in pairs]
@@ -397,13 +397,13 @@ class Matrix:
     def __init__(self, options: Any, table: Table, pairs: list[Any]) -> None:
         reg, cone = fields(options, "the options of matrix", "reg cone")
         self.table, self.pairs, self.p = table, pairs, table.width
-        self.reg, self.is_psd = (
-            Regulariser(reg, self.p, False),
-            text(cone, "cone", "dd|psd") != "dd",
-        )
+        self.reg = Regulariser(reg, self.p, False)
+        self.is_psd = text(cone, "cone", "dd|psd") == "psd"
+        # A bound of 0 leaves only M = 0, unless the size is ⟨C, M⟩, which a singular C lets be 0.
+        self.is_zero = self.reg.bound == 0 and not self.reg.C
         is_plain = self.reg.is_linear and not self.reg.C
         need(self.is_psd or is_plain, "format", "the cone dd takes only L1 or a plain trace")
-        if self.is_psd and self.reg.bound != 0:
+        if self.is_psd and not self.is_zero:
             need(self.p <= MAX_PSD_FEATURES, "size", "a PSD cone takes at most 1000 features")
             afford(200 * self.p**2)
         table.afford_pass(pairs, 4)
@@ -438,7 +438,8 @@ class Matrix:
         is_whole = self.reg.kind in ("l1", "ridge") or bool(self.reg.C)  # or just M's diagonal
         steps = sum(len(v) * (len(used) + len(v) * is_whole) + 4 * len(self.pairs) for v in V)
         afford(steps, [self.table.largest], w, [x for v in V for x in v.values()])
-        columns, vectors, M = transposed(enumerate(V)), dict(enumerate(V)), {}
+        columns, vectors = transposed(enumerate(V)), dict(enumerate(V))
+        M: dict[tuple[int, int], int] = {}
         for i, column in columns.items():
             weighted = {a: w[a] * x for a, x in column.items()}
             own = {i: dot(weighted.values(), column.values())}
@@ -453,14 +454,15 @@ class Matrix:
     def minimum(self, g: list[int], unit: Fraction, s: Fraction, witness: Any) -> Fraction:
         reg, unit = self.reg, unit * self.table.unit**2
         pairs = [(weight, a, b) for weight, (a, b) in zip(g, self.pairs, strict=True) if weight]
-        is_zero = reg.is_linear and (reg.bound == 0 or not pairs)
+        is_zero = self.is_zero or (reg.is_linear and not pairs)
         if not self.is_psd or (is_zero and not witness):
             fields(witness, "this matrix's witness", "")
             least = 0 if is_zero else Gradient(self.table, pairs).least_atom(reg.kind == "trace")
             return reg.linear_minimum(unit * least, s)
 
-        keys = "factor" + " scales" * (reg.kind in ("trace", "logdet"))
-        keys += " shift" * (reg.kind == "trace" and reg.bound is not None) + " idle" * reg.is_absent
+        keys = {"trace": "factor scales", "logdet": "factor scales"}.get(reg.kind, "factor")
+        if reg.kind == "trace" and not reg.weight:
+            keys += " idle" if reg.bound is None else " shift"
         F, t = self.factor(fields(witness, "a witness", keys)[0]), s * reg.weight
         scales = self.scales(witness["scales"]) if "scales" in witness else []
         shift = number(witness["shift"], "shift", 0) if "shift" in witness else t
@@ -539,9 +541,8 @@ class Gradient:
             for g, b in self.links[a]:
                 y[a] += g * x
                 y[b] -= g * x
-        return [
-            dot(self.columns[j].values(), map(y.__getitem__, self.columns[j])) for j in features
-        ]
+        columns = (self.columns[j] for j in features)
+        return [dot(column.values(), map(y.__getitem__, column)) for column in columns]
 
     def dense(self, unit: Fraction) -> list[list[Fraction]]:
         afford(self.p * (sum(map(len, self.columns.values())) + 4 * len(self.pairs)), self.factors)
@@ -686,7 +687,7 @@ class Submodular:
         doubt = unit * quick_dot(list(map(abs, g)), self.errors([1] * self.m, Fraction(1)))
         z = [[x for x, weight in zip(row, g, strict=True) if weight] for row in self.z]
         linear = [x for x in g if x], unit * self.unit / s, z  # s·R + ⟨g, d⟩ = s·(R + ⟨g/s, d⟩)
-        least = self.minimum_over_box(*linear, witness) if witness else self.least_atom(*linear)
+        least = self.over_box(*linear, witness) if witness else self.least_atom(*linear)
         return s * least - doubt
 
     def least_atom(self, weights: list[int], unit: Fraction, z: Any) -> Fraction:
@@ -706,9 +707,7 @@ class Submodular:
         fixed = self.floor / self.m * sum(value([i], 1) for i in range(self.m))
         return fixed + (1 - self.floor) * (least if self.normalized else min(least, Fraction(0)))
 
-    def minimum_over_box(
-        self, weights: list[int], unit: Fraction, z: Any, witness: Any
-    ) -> Fraction:
+    def over_box(self, weights: list[int], unit: Fraction, z: Any, witness: Any) -> Fraction:
         """Add multiples of what is at most 0 on the set, and let each value of f go to 0 or 1."""
         m, step = self.m, "lower bound"
         need(m <= MAX_TABLE_FEATURES, "size", "a table takes at most 16 features")
@@ -758,27 +757,24 @@ def walsh(f: list[int]) -> list[int]:
 
 # The sum of the blocks.
 
-KINDS: dict[str, Any] = {
-    kind.__name__.lower(): kind for kind in (Weights, Mixture, Fixed, Matrix, Submodular)
-}
+LAYOUT, TERMS = "rows regions tables blocks", "terms loss alpha pull weights margins shifts"
+KINDS = {kind.__name__.lower(): kind for kind in (Weights, Mixture, Fixed, Matrix, Submodular)}
 
 
 class Problem:
     """The terms and their loss. Each block comes with the positions of its pairs."""
 
     def __init__(self, stated: Any) -> None:
-        keys = "rows regions tables blocks terms loss alpha pull weights margins shifts"
-        n, regions, tables, blocks, terms, loss, alpha, pull, *lists = fields(
-            stated, "problem", keys
-        )
+        n, regions, tables, blocks, *rest = fields(stated, "problem", f"{LAYOUT} {TERMS}")
+        terms, loss, alpha, pull, weights, margins, shifts = rest
         n = integer(n, "rows", 1, MAX_BYTES)
         regions = indices(items(regions, "regions", n), "regions", MAX_BYTES)
         self.loss, T = text(loss, "loss", "|".join(STEEPEST)), len(items(terms, "terms"))
         need(T and items(blocks, "blocks"), "format", "there must be terms and blocks")
         afford(T * (3000 if loss == "logistic" else 300))
         self.alpha, self.pull = number(alpha, "alpha", 0), number(pull, "pull", 0)
-        self.w, margins = numbers(lists[0], "weights", T, 0), numbers(lists[1], "margins", T)
-        shifts = numbers(lists[2], "shifts", T)
+        self.w = numbers(weights, "weights", T, 0)
+        margins, shifts = numbers(margins, "margins", T), numbers(shifts, "shifts", T)
         self.b = [x + y if y else x for x, y in zip(margins, shifts, strict=True)]
 
         ends = [indices(items(term, "a term", 4), "a term", n) for term in terms]
@@ -879,7 +875,8 @@ def from_sclm(options: Any, X: Any, metric: Any, witness: Any) -> tuple[Any, lis
     regions, shared, local, floor, cone, norm = fields(options, "sclm", keys)
     count, trace = len(numbers(local, "lambda_local", None)), {"kind": "trace", "matrix": None}
     diagonal, atoms = fields(metric, "metric", "diagonal local")
-    blocks = [("weights", X, None, {"reg": trace | {"bound": shared}, "power": 2}, diagonal, {})]
+    reg = trace | {"bound": shared}
+    blocks: list[Any] = [("weights", X, None, {"reg": reg, "power": 2}, diagonal, {})]
     parts = zip(local, items(atoms, "local", count), items(witness, "witness", count), strict=True)
     for region, (radius, point, own) in enumerate(parts):
         is_trace = text(norm, "norm", "trace|l1") == "trace"
@@ -900,7 +897,7 @@ def from_hybrid(options: Any, X: Any, metric: Any, witness: Any) -> tuple[Any, l
     for table in (U, fixed):
         items(Table(table, 0).rows, "a table's rows", len(X["rows"]))
     atoms, v = [[1, row] for row in items(L, "factor")], items(v, "weights", U["columns"])
-    blocks = [
+    blocks: list[Any] = [
         ("matrix", X, None, ridges[0] | {"cone": "psd"}, atoms, witness),
         ("weights", U, None, ridges[1] | {"power": 1}, v, {}),
         ("fixed", fixed, None, {"scale": 1}, None, {}),
@@ -911,8 +908,7 @@ def from_hybrid(options: Any, X: Any, metric: Any, witness: Any) -> tuple[Any, l
 def from_format_1(proof: Any) -> dict[str, Any]:
     keys = "problem metric witness format version lower upper multipliers"
     stated, metric, witness, *_ = fields(proof, "a proof", keys)
-    kept = "terms loss alpha pull weights margins shifts"
-    kind, p, X, options, *_ = fields(stated, "problem", f"kind features X options {kept}")
+    kind, p, X, options, *_ = fields(stated, "problem", f"kind features X options {TERMS}")
     models = {"leml": from_leml, "sclm": from_sclm, "hybrid": from_hybrid}
     X = {"columns": p, "rows": items(X, "X")}
     regions, parts = models[text(kind, "kind", "|".join(models))](options, X, metric, witness)
@@ -923,7 +919,7 @@ def from_format_1(proof: Any) -> dict[str, Any]:
     ]
     own = {"rows": len(X["rows"]), "regions": regions, "tables": list(tables.values())}
     return {key: proof[key] for key in keys.split()[3:]} | {
-        "problem": own | {"blocks": blocks} | {key: stated[key] for key in kept.split()},
+        "problem": own | {"blocks": blocks} | {key: stated[key] for key in TERMS.split()},
         "points": [part[4] for part in parts],
         "witnesses": [part[5] for part in parts],
         "definite": [None] * len(parts),
