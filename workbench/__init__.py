@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:  # what editors see; a test keeps it like the tables below
     from workbench import (
         baselines as baselines,
-        certificates as certificates,
+        blocks as blocks,
+        comparison as comparison,
         data as data,
-        domains as domains,
         estimators as estimators,
         exchange as exchange,
         experiments as experiments,
@@ -25,7 +25,24 @@ if TYPE_CHECKING:  # what editors see; a test keeps it like the tables below
     )
     from workbench._checks import TooLargeError as TooLargeError
     from workbench._interrupts import Interrupted as Interrupted
-    from workbench.certificates import Certificate as Certificate
+    from workbench.blocks import (
+        L1 as L1,
+        Block as Block,
+        BlockMetric as BlockMetric,
+        Coverage as Coverage,
+        Fixed as Fixed,
+        LogDet as LogDet,
+        Matrix as Matrix,
+        Mixture as Mixture,
+        Piece as Piece,
+        RankOne as RankOne,
+        Ridge as Ridge,
+        Submodular as Submodular,
+        Trace as Trace,
+        Weights as Weights,
+    )
+    from workbench.comparison import Comparison as Comparison
+    from workbench.comparison.compare import compare as compare
     from workbench.data import (
         Dataset as Dataset,
         list_datasets as list_datasets,
@@ -70,12 +87,13 @@ if TYPE_CHECKING:  # what editors see; a test keeps it like the tables below
         SetFunction as SetFunction,
     )
     from workbench.problems import (
-        Coverage as Coverage,
+        Certificate as Certificate,
         HybridProblem as HybridProblem,
         LEMLProblem as LEMLProblem,
         Loss as Loss,
-        RankOne as RankOne,
+        Problem as Problem,
         SCLMProblem as SCLMProblem,
+        check_block as check_block,
         neighbor_triplets as neighbor_triplets,
         pair_terms as pair_terms,
         random_triplets as random_triplets,
@@ -83,7 +101,6 @@ if TYPE_CHECKING:  # what editors see; a test keeps it like the tables below
     from workbench.solvers import (
         SGD as SGD,
         CollapsedMetricWarning as CollapsedMetricWarning,
-        Comparison as Comparison,
         Conic as Conic,
         FrankWolfe as FrankWolfe,
         Proximal as Proximal,
@@ -94,7 +111,6 @@ if TYPE_CHECKING:  # what editors see; a test keeps it like the tables below
         lower_bound as lower_bound,
         solve_path as solve_path,
     )
-    from workbench.solvers.compare import compare as compare
     from workbench.solvers.solve import solve as solve
     from workbench.solvers.verify import verify as verify
 
@@ -106,17 +122,34 @@ _EXPORTS = {
     "data": ("Dataset", "list_datasets", "load_dataset", "read_dataset"),
     "metrics": ("CompositionalMetric", "HybridMetric", "LocalAtoms", "LovaszMetric", "SetFunction"),
     "problems": (
-        "Coverage",
+        "Certificate",
         "HybridProblem",
         "LEMLProblem",
         "Loss",
-        "RankOne",
+        "Problem",
         "SCLMProblem",
+        "check_block",
         "neighbor_triplets",
         "pair_terms",
         "random_triplets",
     ),
-    "certificates": ("Certificate",),
+    "blocks": (
+        "Block",
+        "BlockMetric",
+        "Coverage",
+        "Fixed",
+        "L1",
+        "LogDet",
+        "Matrix",
+        "Mixture",
+        "Piece",
+        "RankOne",
+        "Ridge",
+        "Submodular",
+        "Trace",
+        "Weights",
+    ),
+    "comparison": ("Comparison", "compare"),
     "estimators": (
         "FitInterrupted",
         "HybridLearner",
@@ -141,7 +174,6 @@ _EXPORTS = {
     "formulations": ("formulate",),
     "solvers": (
         "CollapsedMetricWarning",
-        "Comparison",
         "Conic",
         "FrankWolfe",
         "Proximal",
@@ -150,7 +182,6 @@ _EXPORTS = {
         "SolverError",
         "Splitting",
         "Variant",
-        "compare",
         "lower_bound",
         "solve",
         "solve_path",
@@ -160,9 +191,9 @@ _EXPORTS = {
 _HOMES = {name: package for package, names in _EXPORTS.items() for name in names}
 _PACKAGES = (
     "baselines",
-    "certificates",
+    "blocks",
+    "comparison",
     "data",
-    "domains",
     "estimators",
     "exchange",
     "experiments",

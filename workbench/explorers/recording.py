@@ -4,13 +4,13 @@ from typing import Any, NamedTuple
 
 from workbench import _checks
 from workbench.metrics import Metric
-from workbench.problems import TripletProblem
+from workbench.problems import Problem
 from workbench.solvers import FrankWolfe, Solution, Solver, solve
 from workbench.solvers.monitor import State
 from workbench.solvers.solve import make_solver
 
 
-class Run(NamedTuple):
+class Recording(NamedTuple):
     """A solve with its iterates, as `record_run` returns it.
 
     Attributes
@@ -26,18 +26,18 @@ class Run(NamedTuple):
 
 
 def record_run(
-    problem: TripletProblem,
+    problem: Problem,
     solver: str | Solver = "pairwise-fw",
     tol: float = 1e-6,
     *,
     max_iter: int = 200,
     **options: Any,
-) -> Run:
+) -> Recording:
     """Solve with a Frank-Wolfe solver, and keep the metric of each iteration.
 
     Parameters
     ----------
-    problem : TripletProblem
+    problem : Problem
         A problem that Frank-Wolfe can solve.
     solver : str or FrankWolfe, default "pairwise-fw"
         A Frank-Wolfe solver, or its name.
@@ -50,7 +50,7 @@ def record_run(
 
     Returns
     -------
-    Run
+    Recording
         The solution, and one metric for each record of its history.
     """
     _checks.count(max_iter, "max_iter", minimum=0)
@@ -66,4 +66,4 @@ def record_run(
         metrics.append(state.metric())
         return callback is not None and callback(state)
 
-    return Run(solve(problem, chosen, tol, max_iter=max_iter, callback=keep), metrics)
+    return Recording(solve(problem, chosen, tol, max_iter=max_iter, callback=keep), metrics)

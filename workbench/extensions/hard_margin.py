@@ -5,21 +5,22 @@ from typing import Any
 import numpy as np
 
 from workbench._interrupts import carrying
+from workbench.blocks.options import paths
 from workbench.extensions.problem import ExtendedProblem, InfeasibleError, extend
-from workbench.problems import TripletProblem
+from workbench.problems import Problem
 from workbench.solvers.auto import solve_automatically
 
 TOLERANCE = 1e-8  # of the search for a proof of infeasibility
 
 
-def hard_margin(problem: TripletProblem) -> ExtendedProblem:
+def hard_margin(problem: Problem) -> ExtendedProblem:
     """The problem of minimising the regulariser and the pull while every margin is met.
 
     For LEML this is the paper's Eq. 14. Terms of weight 0 are left out.
 
     Parameters
     ----------
-    problem : LEMLProblem, SCLMProblem, HybridProblem or ExtendedProblem
+    problem : Problem
         Its loss is not used.
 
     Returns
@@ -33,8 +34,9 @@ def hard_margin(problem: TripletProblem) -> ExtendedProblem:
         `problem`, is above 0, and `write_proof` takes the two.
     """
     hinge = problem.replace(loss="hinge")
-    free = getattr(hinge, "base", hinge)  # an added penalty is no missed margin
-    free = free.replace(**dict.fromkeys({"reg", "pull"} & set(problem.option_names), 0.0))
+    free = _unpenalised(getattr(hinge, "base", hinge))  # a penalty is no missed margin
+    if any(map(_is_penalised, free.blocks)):
+        return extend(hinge, meet_every_margin)
     with carrying():
         found = solve_automatically(free, TOLERANCE)
     if found.lower_bound > 0:
@@ -48,6 +50,22 @@ def hard_margin(problem: TripletProblem) -> ExtendedProblem:
             found,
         )
     return extend(hinge, meet_every_margin)
+
+
+def _unpenalised(problem: Problem) -> Problem:
+    """The problem without its pull, and without each set function's regulariser."""
+    prices = {path: 0.0 for path, value in paths(problem.options) if _is_price(path, value)}
+    return problem.replace(**prices)
+
+
+def _is_price(path: str, value: Any) -> bool:
+    return path.rpartition("__")[2] in ("reg", "pull") and isinstance(value, float)
+
+
+def _is_penalised(block: Any) -> bool:
+    """Then a bound above 0 shows no missed margin, and `extend` decides."""
+    reg = getattr(block, "regulariser", None)
+    return not block.is_built_in or (reg is not None and reg.price > 0)
 
 
 def meet_every_margin(model: Any) -> None:

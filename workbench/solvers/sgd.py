@@ -12,11 +12,11 @@ import numpy as np
 from scipy import sparse
 
 from workbench import _checks
-from workbench._threads import blocks, kernel
+from workbench._threads import blocks
 from workbench._typing import Array
-from workbench.certificates import Verifier
+from workbench.blocks.space import onto_simplices
 from workbench.metrics import Verdict
-from workbench.problems import TripletProblem
+from workbench.problems import Problem, Verifier
 from workbench.solvers.base import ProposingSolver
 from workbench.solvers.frank_wolfe import FrankWolfe, Run, Variant
 from workbench.solvers.frank_wolfe.hessian import by_pair
@@ -75,8 +75,8 @@ class SGD(ProposingSolver):
     def name(self) -> str:
         return self.label or "sgd"
 
-    def supports(self, problem: TripletProblem) -> Verdict:
-        if problem.has_additions:
+    def supports(self, problem: Problem) -> Verdict:
+        if problem.added is not None:
             return Verdict(False, "sgd takes no additions. Use 'auto'.")
         return FrankWolfe().supports(problem)
 
@@ -121,7 +121,7 @@ class Epochs(Variant):
         costs = point.problem.alpha * terms.weights
         distances, near, far = by_pair(point), terms.pairs.near, terms.pairs.far
         reference = run.multipliers if self._is_corrected else np.zeros(len(terms))
-        fixed = point.domain.pair_weights(reference) if not self._is_corrected else run.pair_weights
+        fixed = point.work.pair_weights(reference) if not self._is_corrected else run.pair_weights
         gradient = np.concatenate([active.values(fixed) for active in run.sets])
 
         # Each atom's step is scaled by its own curvature, since atoms differ by orders of size.
@@ -142,26 +142,3 @@ class Epochs(Variant):
                 break
         run.gradient_evaluations += 1  # the batches add up to one
         return weights
-
-
-@kernel
-def onto_simplices(target: Array, steps: Array, starts: Array) -> Array:
-    """The nearest weights in the norm Σ x²/steps: max(target − level·steps, 0) in each simplex."""
-    result, is_kept = np.zeros(target.size), np.ones(target.size, np.bool_)
-    for b in range(starts.size - 1):
-        own, has_dropped = range(starts[b], starts[b + 1]), True
-        while has_dropped:  # Michelot's method: drop what the level puts below 0, and level again
-            excess, softness, softest = -1.0, 0.0, -1
-            for i in own:
-                if is_kept[i]:
-                    excess, softness = excess + target[i], softness + steps[i]
-                    softest = i if softest < 0 or steps[i] > steps[softest] else softest
-            has_dropped, total = False, 0.0
-            for i in own:
-                result[i] = target[i] - excess / softness * steps[i] if is_kept[i] else 0.0
-                total += result[i]
-            result[softest] += 1 - total  # the rounding goes where it matters least
-            for i in own:
-                if result[i] < 0:
-                    is_kept[i], has_dropped = False, True
-    return result

@@ -20,7 +20,7 @@ from sklearn.pipeline import Pipeline
 
 from workbench import _checks
 from workbench._typing import Array, Matrix
-from workbench.certificates import AdditionsWitness, FactorWitness, TableWitness
+from workbench.blocks.submodular import TableWitness
 from workbench.estimators import LEML, LEMLCV, RSKC, SCLM, SCLMCV, HybridLearner, HybridLearnerCV
 from workbench.estimators.lifts import Lift
 from workbench.estimators.storage import estimators, steps
@@ -32,7 +32,7 @@ from workbench.metrics import (
     SetFunction,
     Warp,
 )
-from workbench.problems import PairTerms
+from workbench.problems import AdditionsWitness, FactorWitness, PairTerms
 from workbench.solvers import (
     SGD,
     Conic,

@@ -1,0 +1,87 @@
+"""The evidence behind a lower bound."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from workbench._readonly import frozen
+from workbench._typing import Array
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Certificate:
+    """Evidence from which the verifier computes a lower bound. It holds no bound of its own.
+
+    Any certificate gives a true bound. A wrong one gives a poor bound.
+
+    Parameters
+    ----------
+    multipliers : array of shape (T,)
+        A slope u of the loss for each term.
+    witness : tuple, TableWitness, FactorWitness or AdditionsWitness, optional
+        Multipliers of the constraints, where a set has no atoms to enumerate: a set function above
+        order 3 or without monotonicity, a PSD matrix under L1, and any extended problem. A
+        `Problem` has a tuple with an entry for each block.
+    """
+
+    multipliers: Array
+    witness: Any = None
+
+    def __post_init__(self) -> None:
+        multipliers = frozen(np.asarray(self.multipliers, dtype=np.float64))
+        object.__setattr__(self, "multipliers", multipliers)
+
+    def __repr__(self) -> str:
+        witness = "" if self.witness is None else f", and a {type(self.witness).__name__}"
+        active = np.count_nonzero(self.multipliers)
+        return f"Certificate({self.multipliers.size:,} multipliers, {active:,} above 0{witness})"
+
+
+@dataclass(frozen=True, eq=False)
+class FactorWitness:
+    """For each region a matrix F with one row per feature, so that Z = FFᵀ is PSD as it stands.
+
+    For M ⪰ 0 in the L1 ball, ⟨G, M⟩ ≥ ⟨G − Z, M⟩, which the worst entry of G − Z bounds.
+
+    Parameters
+    ----------
+    factors : sequence of arrays
+        Each region's F.
+    """
+
+    factors: Sequence[Array]
+
+    def __post_init__(self) -> None:
+        factors = [np.array(F, dtype=np.float64, ndmin=2) for F in self.factors]
+        usable = tuple(frozen(np.where(np.abs(F) < 1e150, F, 0.0)) for F in factors)
+        object.__setattr__(self, "factors", usable)
+
+
+@dataclass(frozen=True, eq=False)
+class AdditionsWitness:
+    """Where and how to bound an extended problem's additions from below.
+
+    Parameters
+    ----------
+    point : array
+        The coordinates at which tangents are taken.
+    rows : array
+        The multipliers of the added constraints' rows. Empty stands for zeros.
+    slopes : array
+        For the nodes' arguments in turn, the slopes that a solver's duals suggest, or
+        empty.
+    inner : object, optional
+        The witness for the original problem.
+    """
+
+    point: Array
+    rows: Array
+    slopes: Array
+    inner: Any = None
+
+    def __post_init__(self) -> None:
+        for name in ("point", "rows", "slopes"):
+            values = np.asarray(getattr(self, name), dtype=np.float64).ravel()
+            object.__setattr__(self, name, frozen(np.where(np.abs(values) < 1e60, values, 0.0)))
