@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 
 FORMAT, VERSION = "metric-workbench-proof", 2
 MAX_BYTES, MAX_FEATURES = 100_000_000, 1_000_000
-MAX_TABLE_FEATURES, MAX_PSD_FEATURES = 16, 1000
+MAX_TABLE_FEATURES, MAX_PSD_FEATURES, MAX_POWER = 16, 1000, 64
 MAX_STEPS = 2_000_000_000  # multiplications of short numbers, in the whole check
 SPENT: ContextVar[float] = ContextVar("steps", default=0)
 DIGITS = decimal.Context(prec=70, Emax=decimal.MAX_EMAX, Emin=decimal.MIN_EMIN)
@@ -139,7 +139,7 @@ def vector(item: Any, name: str, size: int, least: float = -math.inf) -> dict[in
 
 
 def text(item: Any, name: str, pattern: str) -> str:
-    fits = type(item) is str and len(item) <= 2000 and re.fullmatch(pattern, item, re.ASCII)
+    fits = type(item) is str and len(item) <= 4000 and re.fullmatch(pattern, item, re.ASCII)
     need(fits, "format", f"{name} must be text that matches {pattern}")
     return item
 
@@ -340,7 +340,7 @@ class Weights(Vector):
 
     def __init__(self, options: Any, table: Table, pairs: list[Any]) -> None:
         reg, power = fields(options, "the options of weights", "reg power")
-        self.reg, power = Regulariser(reg, table.width, True), number(power, "power", 1, 64)
+        self.reg, power = Regulariser(reg, table.width, True), number(power, "power", 1, MAX_POWER)
         self.rows, self.pairs, self.doubt = table.rows, pairs, DOUBT if power % 1 else 0
         table.afford_pass(pairs, 2000 if self.doubt else 4, power)
         self.raised, self.unit = table.raised(power)
@@ -589,7 +589,7 @@ class Submodular:
         need(type(monotone) is type(normalized) is bool, "format", "flags must be true or false")
         need(cost is None or m <= MAX_TABLE_FEATURES, "size", "cost takes at most 16 features")
         self.m, self.order, self.normalized = m, integer(order, "order", 1, m), normalized
-        self.reg, self.power = number(reg, "reg", 0), number(power, "power", 1, 64)
+        self.reg, self.power = number(reg, "reg", 0), number(power, "power", 1, MAX_POWER)
         self.floor = number(floor, "floor", 0, 1 if monotone else 0)
         self.cost = None if cost is None else numbers(cost, "cost", 1 << m, 0)
         self.is_submodular = text(family, "family", "submodular|coverage") == "submodular"

@@ -1,5 +1,6 @@
 """A multiple of the Euclidean metric, with nothing to learn."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from workbench.blocks.base import SUPPORTED, Block, Notation
 from workbench.blocks.bound import Linear, Minimum
 from workbench.blocks.piece import Piece
 from workbench.blocks.program import Form
+from workbench.blocks.proof import ProofPiece, Work
 from workbench.metrics import CompositionalMetric, Verdict
 
 if TYPE_CHECKING:
@@ -103,3 +105,17 @@ class Fixed(Block):
 
     def form(self, label: str) -> Form:
         return Form([], lambda x: None, fixed=self.pair_distances(self.origin()))
+
+    def proof(self) -> ProofPiece:
+        return FixedProof(self)
+
+
+class FixedProof(ProofPiece):
+    def options(self) -> dict[str, Any]:
+        return {"scale": self.block.scale}
+
+    def point(self, point: Array) -> None:
+        return None
+
+    def work(self, point: Any, witness: Any, g: Array, bits: int) -> Iterator[Work]:
+        yield self.work_of_pass(2)

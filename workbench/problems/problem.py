@@ -24,6 +24,7 @@ from workbench.problems import notation
 from workbench.problems.comparisons import PairTerms
 from workbench.problems.losses import Loss, as_loss
 from workbench.problems.pairs import Pairs
+from workbench.problems.statement import statement_of
 from workbench.problems.terms import Terms
 
 UNUSED = {"weights": None, "pull": 0.0, "power": 2.0, "cost": None}
@@ -260,8 +261,6 @@ class Problem(ReadOnly):
         It is the same in every process, and for dense and sparse rows. A problem that no proof
         file can hold has none, and raises the error that `write_proof` would.
         """
-        from workbench.exchange.proofs import statement_of
-
         return checker.digest(statement_of(self))
 
     @property

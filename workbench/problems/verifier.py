@@ -156,7 +156,12 @@ class Verifier:
         shares = self._shares(linear, problem.witnesses_in(inner), counts)
         inner = problem.witness_of([share.witness for share in shares])
         witness = inner if self._added is None else replace(witness, inner=inner)
+        return Dual(self.added_up(u, shares, constant), u, witness, shares)
 
+    @np.errstate(over="ignore", invalid="ignore")
+    def added_up(self, u: Array, shares: list[Minimum], constant: float = 0.0) -> float:
+        """The bound that the slopes u prove, given each block's share under them."""
+        problem, terms = self.problem, self.problem.terms
         heights, conjugates = u * terms.offsets, problem.loss_function.conjugate(u)
         size = terms.weights @ (np.abs(heights) + np.abs(conjugates))
         height = _rounding.total(terms.weights * (heights - conjugates)) - TERM_DOUBT * size
@@ -164,7 +169,7 @@ class Verifier:
         bound = _rounding.sum_below(problem.alpha * height, *parts, -_rounding.UNDERFLOW)
         if stretch := max(share.stretch for share in shares):
             bound = _rounding.sum_below(bound / (1 + stretch)) if self._is_nonneg else -np.inf
-        return Dual(float(bound) if bound < np.inf else -np.inf, u, witness, shares)
+        return float(bound) if bound < np.inf else -np.inf
 
     def _shares(
         self, linear: Linear, witnesses: list[Any], counts: dict[int, int]

@@ -13,6 +13,7 @@ from workbench.blocks.bound import Linear, Minimum
 from workbench.blocks.matrix.export import matrix_form
 from workbench.blocks.matrix.hull import MatrixHull
 from workbench.blocks.matrix.idle import Idle, idle_columns
+from workbench.blocks.matrix.proof import MatrixProof
 from workbench.blocks.matrix.space import MAX_STEPPED_FEATURES, space_of
 from workbench.blocks.piece import Piece
 from workbench.blocks.program import Form
@@ -308,6 +309,9 @@ class Matrix(Regularised):
 
     def form(self, label: str) -> Form:
         return matrix_form(self, label)
+
+    def proof(self) -> MatrixProof:
+        return MatrixProof(self)
 
 
 def _undominated(M: Any) -> float:

@@ -21,6 +21,7 @@ from workbench.blocks.submodular.cost import SetCost
 from workbench.blocks.submodular.export import submodular_form
 from workbench.blocks.submodular.feasibility import Functions
 from workbench.blocks.submodular.hull import CoverageHull, FunctionHull
+from workbench.blocks.submodular.proof import SubmodularProof
 from workbench.blocks.submodular.table import NO_WITNESS, TableWitness, ValueTable
 from workbench.metrics import LovaszMetric, SetFunction, Verdict, kernels, subsets
 
@@ -341,3 +342,6 @@ class Submodular(Block):
 
     def form(self, label: str) -> Form:
         return submodular_form(self, label)
+
+    def proof(self) -> SubmodularProof:
+        return SubmodularProof(self)

@@ -14,6 +14,7 @@ from workbench.blocks.base import Notation
 from workbench.blocks.placement import PAIRS_PER_PART
 from workbench.blocks.regularisers import Regulariser
 from workbench.blocks.vector.block import Vector
+from workbench.blocks.vector.proof import MixtureProof
 from workbench.metrics import Metric
 
 TRIED_PAIRS = 32
@@ -106,3 +107,6 @@ class Mixture(Vector):
     def notation(self, symbol: str, z: str) -> Notation:
         distance = rf"\sum_{{k=1}}^{{{self.width}}} {symbol}(k) \, d_k(x, y)"
         return self.regularised_notation(distance, symbol, rf"{symbol} \ge 0")
+
+    def proof(self) -> MixtureProof:
+        return MixtureProof(self)

@@ -16,6 +16,7 @@ from workbench.blocks.placement import SAMPLED_PAIRS, as_power
 from workbench.blocks.regularisers import Regulariser
 from workbench.blocks.vector.block import Vector
 from workbench.blocks.vector.hull import DiagonalHull, VectorHull
+from workbench.blocks.vector.proof import WeightsProof
 from workbench.metrics import CompositionalMetric, LovaszMetric, Metric, SetFunction, kernels
 
 if TYPE_CHECKING:
@@ -142,3 +143,6 @@ class Weights(Vector):
         slopes = hull.slopes(hull.gradient(linear.u, linear.weights, linear.tilt))
         atoms = lowest(hull.scales * slopes, count).tolist() if count else []
         return self.regulariser.over_vectors(slopes, 0.0)._replace(atoms=atoms)
+
+    def proof(self) -> WeightsProof:
+        return WeightsProof(self)

@@ -1,0 +1,62 @@
+"""A problem as a proof file states it, and as its digest covers it. See `docs/proofs.md`."""
+
+from typing import Any
+
+import numpy as np
+
+from workbench.blocks.proof import ProofPiece, require_bytes, stated_rows
+from workbench.problems.comparisons import as_quadruplets
+from workbench.problems.losses import name_of
+
+BYTES_PER_TERM = 20  # at the least
+
+
+def pieces_of(problem: Any) -> list[ProofPiece]:
+    """Each block's piece of a proof. It refuses a problem that says more than they do."""
+    from workbench.problems.verifier import require_as_defined
+
+    if problem.added is not None:
+        raise TypeError("The proof format holds sums of blocks, and not what extend adds to them.")
+    require_as_defined(problem)
+    for block in problem.blocks:
+        if not block.is_built_in or "proof" not in vars(type(block)):
+            raise TypeError(
+                f"The proof format cannot hold {block.name}. The checker knows only Weights, "
+                "Mixture, Matrix, Submodular and Fixed, and runs no other code."
+            )
+    return [block.proof() for block in problem.blocks]
+
+
+def statement_of(problem: Any) -> dict[str, Any]:
+    pieces, terms = pieces_of(problem), problem.terms
+    require_bytes(BYTES_PER_TERM * len(terms))
+    if (loss := name_of(problem.loss_function)) is None:
+        raise ValueError(
+            f"A proof file holds only the built-in losses, since its checker runs no code of "
+            f"yours. This problem has {problem.loss_function!r}."
+        )
+    own = [piece.table for piece in pieces]
+    tables = {id(table): table for table in own}
+    blocks = [
+        {
+            "kind": type(piece.block).__name__.lower(),
+            "table": list(tables).index(id(table)),
+            "region": piece.data.region,
+            "options": piece.options(),
+        }
+        for piece, table in zip(pieces, own, strict=True)
+    ]
+    quadruplets, shifts = as_quadruplets(terms.comparisons)
+    return {
+        "loss": loss,
+        "alpha": problem.alpha,
+        "pull": problem.pull,
+        "blocks": blocks,
+        "rows": problem.X.shape[0],
+        "regions": np.searchsorted(problem.region_labels, problem.regions).tolist(),
+        "tables": [{"columns": X.shape[1], "rows": stated_rows(X)} for X in tables.values()],
+        "terms": quadruplets.tolist(),
+        "margins": terms.margins.tolist(),
+        "shifts": shifts.tolist(),
+        "weights": terms.weights.tolist(),
+    }
