@@ -16,7 +16,6 @@ from workbench.extensions.lifting import lift
 from workbench.extensions.sketch import Sketch
 from workbench.formulations import formulate
 from workbench.problems import Problem
-from workbench.problems.verifier import require_as_defined
 from workbench.solvers import SolverError, backends
 
 # An equality holds to this share of its size. So does an inequality that no metric meets strictly.
@@ -94,7 +93,7 @@ class ExtendedProblem(Problem):
     def __init__(self, base: Any, *writers: Callable[[Any], Any]) -> None:
         if not isinstance(base, Problem):
             raise TypeError(f"extend takes a problem; got {type(base).__name__}.")
-        require_as_defined(base)
+        base.require_as_defined()
         self.base, self.writers, sketch = base, writers, _written(base, writers)
         self._additions = additions = Additions(sketch)
         self.row_sizes = additions.row_sizes(np.zeros(additions.n_coordinates))

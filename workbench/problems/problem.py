@@ -29,6 +29,8 @@ from workbench.problems.terms import Terms
 
 UNUSED = {"weights": None, "pull": 0.0, "power": 2.0, "cost": None}
 PARTS = ("terms", "blocks", "alpha", "loss_function", "radii", "regions", "region_labels")
+# The methods that say what the objective is. Only `blocks` reach the solvers.
+DEFINITIONS = ("objective", "penalty", "pair_distances", "residuals", "total_loss")
 COMPARED_PAIRS = 16  # on which a metric from another problem must measure as this one would
 
 
@@ -448,6 +450,16 @@ class Problem(ReadOnly):
             "no allowed metric gains more on the terms than it pays. Lower the regularisers' "
             "weights and the pull, or check that triplets are (anchor, friend, impostor)."
         )
+
+    def require_as_defined(self) -> None:
+        """Refuse a subclass that says something else than its blocks do."""
+        kind = type(getattr(self, "base", self))
+        for name in DEFINITIONS:
+            if getattr(kind, name) is not getattr(Problem, name):
+                raise TypeError(
+                    f"{kind.__name__} overrides {name}, which the solvers would not optimise. Add "
+                    "a penalty with wb.extend, or pass a Loss or a Block of your own."
+                )
 
     # Showing it.
 

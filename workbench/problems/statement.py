@@ -13,11 +13,9 @@ BYTES_PER_TERM = 20  # at the least
 
 def pieces_of(problem: Any) -> list[ProofPiece]:
     """Each block's piece of a proof. It refuses a problem that says more than they do."""
-    from workbench.problems.verifier import require_as_defined
-
     if problem.added is not None:
         raise TypeError("The proof format holds sums of blocks, and not what extend adds to them.")
-    require_as_defined(problem)
+    problem.require_as_defined()
     for block in problem.blocks:
         if not block.is_built_in or "proof" not in vars(type(block)):
             raise TypeError(

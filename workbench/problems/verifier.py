@@ -30,8 +30,6 @@ from workbench.problems.problem import Problem
 TERM_DOUBT = _rounding.gamma(4 * _rounding.LIBRARY_CALL + _rounding.TOTAL)
 THREADED_FROM_FEATURES = 400
 FAINT_SLOPE = 1e-6  # of the steepest; an interior point leaves such a trace on terms that are met
-# The methods that say what the objective is. Only `blocks` reach the solvers.
-DEFINITIONS = ("objective", "penalty", "pair_distances", "residuals", "total_loss")
 
 
 class Dual(NamedTuple):
@@ -61,7 +59,7 @@ class Verifier:
     """
 
     def __init__(self, problem: Problem) -> None:
-        require_as_defined(problem)
+        problem.require_as_defined()
         self.problem, self.workspace, self._added = problem, Workspace(problem), problem.added
         # Steeper slopes could overflow in an oracle, and lose the atom that decides the bound.
         safe = 1 / (_rounding.UNDERFLOW * max(problem.alpha * problem.terms.weights.max(), 1.0))
@@ -205,14 +203,3 @@ class Verifier:
         if found.bound > self._bound:
             self._bound, self._certificate = found.bound, Certificate(found.u, found.witness)
         return found
-
-
-def require_as_defined(problem: Problem) -> None:
-    """Refuse a subclass that says something else than its blocks do."""
-    kind = type(getattr(problem, "base", problem))
-    for name in DEFINITIONS:
-        if getattr(kind, name) is not getattr(Problem, name):
-            raise TypeError(
-                f"{kind.__name__} overrides {name}, which the solvers would not optimise. Add a "
-                "penalty with wb.extend, or pass a Loss or a Block of your own."
-            )

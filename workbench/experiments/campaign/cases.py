@@ -5,9 +5,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from workbench._typing import Array, Matrix
+from workbench._typing import Matrix
+from workbench.experiments.campaign.dice import Dice
 from workbench.experiments.campaign.disguises import disguises_of
-from workbench.metrics import LocalAtoms, SetFunction
+from workbench.experiments.campaign.sums import (
+    MAX_CONIC_FEATURES,
+    MAX_TABLE_FEATURES,
+    submodular_options,
+    sum_of_blocks,
+    wild_point,
+)
 from workbench.problems import HybridProblem, LEMLProblem, Problem, SCLMProblem, pair_terms
 from workbench.problems.losses import LOSSES
 from workbench.solvers import SGD, SOLVERS, Conic, FrankWolfe, backends
@@ -18,8 +25,7 @@ OTHER_BACKENDS = ("osqp", "piqp", "cvxopt")  # "auto" stands in for one that is 
 SLOW = {FrankWolfe: 150, Conic: 3000, SGD: 40}
 SLOW_OTHERWISE = 1500
 AUTO_SECONDS = 5.0  # an iteration limit would cost "auto" its second opinion
-HYBRID_EVERY = 5  # seeds
-MAX_TABLE_FEATURES, MAX_CONIC_FEATURES = 7, 13  # beyond these a case would take seconds
+HYBRID_EVERY = 5  # of the even seeds, which draw the named models
 
 
 class Case(NamedTuple):
@@ -52,21 +58,6 @@ class Case(NamedTuple):
     twin: Problem | None = None
 
 
-class _Dice:
-    def __init__(self, seed: int) -> None:
-        self.rng = np.random.default_rng(seed)
-
-    def pick(self, *options: Any) -> Any:
-        return options[self.rng.integers(len(options))]
-
-    def chance(self, probability: float) -> bool:
-        return bool(self.rng.random() < probability)
-
-    def size(self, low: float, high: float, shape: Any = None) -> Any:
-        """Between 10^low and 10^high, evenly in the exponent."""
-        return 10.0 ** self.rng.uniform(low, high, shape)
-
-
 def draw(seed: int) -> Case:
     """The case of this seed. It is the same on every machine with the same solvers.
 
@@ -80,11 +71,11 @@ def draw(seed: int) -> Case:
     Case
         A small, awkward problem, with a solver and its options.
     """
-    dice = _Dice(seed)
+    dice = Dice(seed)
     X, scaling = _rows(dice)
     terms, options = _terms(dice, X.shape[0])
-    build = _hybrid if seed % HYBRID_EVERY == 0 else dice.pick(_leml, _sclm)
-    problem = build(dice, X, terms, options)
+    named = _hybrid if seed % HYBRID_EVERY == 0 else dice.pick(_leml, _sclm)
+    problem = (sum_of_blocks if seed % 2 else named)(dice, X, terms, options)
     tol, start, twin = dice.pick(1e-6, 1e-6, 1e-4, 1e-2, 1e-9), None, None
     if dice.chance(0.3):
         start = _wild_metric(dice, problem)
@@ -100,7 +91,7 @@ def draw(seed: int) -> Case:
     return Case(problem, name, tol, start, _solver_options(dice, problem, name), scaling, twin)
 
 
-def _rows(dice: _Dice) -> tuple[Matrix, str]:
+def _rows(dice: Dice) -> tuple[Matrix, str]:
     n, m = dice.pick(3, 8, 12, 20), dice.pick(1, 2, 3, 4, 4, 5, 5, 6, 7)
     if dice.chance(0.08):  # wide enough for partial eigensolvers, pruning and the rows' span
         m = dice.pick(13, 13, 13, 13, 13, 30, 30, 80, 80, 210)
@@ -119,7 +110,7 @@ def _rows(dice: _Dice) -> tuple[Matrix, str]:
     return sparse.csr_array(X) if dice.chance(0.4) else X, scaling
 
 
-def _terms(dice: _Dice, n_rows: int) -> tuple[Any, dict[str, Any]]:
+def _terms(dice: Dice, n_rows: int) -> tuple[Any, dict[str, Any]]:
     count, width = dice.pick(1, 5, 15, 15, 40), dice.pick(3, 3, 3, 4, 2)
     terms: Any = dice.rng.integers(n_rows, size=(count, width))
     if dice.chance(0.3):  # rows are compared only within one half
@@ -137,24 +128,12 @@ def _terms(dice: _Dice, n_rows: int) -> tuple[Any, dict[str, Any]]:
     return terms, options
 
 
-def _leml(dice: _Dice, X: Matrix, terms: Any, options: dict[str, Any]) -> LEMLProblem:
-    options["order"] = dice.pick(1, 2, 3, 3, 4, 5, None, None)
+def _leml(dice: Dice, X: Matrix, terms: Any, options: dict[str, Any]) -> LEMLProblem:
     options["alpha"] = dice.pick(1.0, dice.size(-2, 2))
-    options["reg"] = dice.pick(0.0, 1.0, dice.size(-4, 0))
-    options["normalized"] = dice.chance(0.4)
-    options["monotone"] = dice.chance(0.75)
-    if options["monotone"]:
-        options["floor"] = dice.pick(0.0, 0.0, 0.0, 0.1, 0.1, dice.rng.random(), 1.0)
-        options["family"] = dice.pick("submodular", "submodular", "submodular", "coverage")
-    if (m := X.shape[1]) > MAX_TABLE_FEATURES:
-        options |= {"order": dice.pick(1, 2, 3 if m < 30 else 2, 1), "monotone": True}
-    options["power"] = dice.pick(2, 2, 2, 2, 1, 3, 1.5)
-    if m <= MAX_TABLE_FEATURES and dice.chance(0.15):
-        options["cost"] = dice.rng.integers(4, size=1 << X.shape[1]) * dice.rng.random()
-    return LEMLProblem(X, terms, **options)
+    return LEMLProblem(X, terms, **options, **submodular_options(dice, X.shape[1]))
 
 
-def _sclm(dice: _Dice, X: Matrix, terms: Any, options: dict[str, Any]) -> SCLMProblem:
+def _sclm(dice: Dice, X: Matrix, terms: Any, options: dict[str, Any]) -> SCLMProblem:
     regions = dice.rng.integers(dice.pick(1, 2, 3), size=X.shape[0])
     each = dice.size(-2, 2, len(set(regions)))
     options["lambda_global"] = dice.pick(0.0, 10.0, dice.size(-3, 3))
@@ -166,7 +145,7 @@ def _sclm(dice: _Dice, X: Matrix, terms: Any, options: dict[str, Any]) -> SCLMPr
     return SCLMProblem(X, terms, regions, **options)
 
 
-def _hybrid(dice: _Dice, X: Matrix, terms: Any, options: dict[str, Any]) -> HybridProblem:
+def _hybrid(dice: Dice, X: Matrix, terms: Any, options: dict[str, Any]) -> HybridProblem:
     options["alpha"] = dice.pick(1.0, dice.size(-2, 2))
     options["reg_matrix"], options["reg_weights"] = (dice.pick(1.0, dice.size(-4, 4)) for _ in "Mv")
     n, m = X.shape
@@ -179,23 +158,10 @@ def _hybrid(dice: _Dice, X: Matrix, terms: Any, options: dict[str, Any]) -> Hybr
     return HybridProblem(X[:, :width], terms, **options)
 
 
-def _wild_metric(dice: _Dice, problem: Any) -> Any:
+def _wild_metric(dice: Dice, problem: Any) -> Any:
     """A metric of the right shape, and seldom feasible."""
-    m, size = problem.n_features, dice.pick(1.0, dice.size(-12, 3))
-    if isinstance(problem, HybridProblem):
-        factor = np.sqrt(size) * dice.rng.normal(size=(dice.pick(1, m, m + 2), m))
-        return problem.metric(factor, size * dice.rng.random(problem.n_weights))
-    if isinstance(problem, LEMLProblem) and m > MAX_TABLE_FEATURES:
-        terms = {(i, (i + 1) % m): size * dice.rng.normal() for i in range(m)}
-        return problem.metric(SetFunction.from_coverage(terms, m))
-    if isinstance(problem, LEMLProblem):
-        values: Array = size * dice.rng.random(1 << m)
-        return problem.metric(SetFunction.from_values(np.r_[0.0, values[1:]]))
-    local = [
-        LocalAtoms(dice.rng.normal(size=(2, m)), size * dice.rng.random(2))
-        for _ in range(problem.n_regions)
-    ]
-    return problem.metric(size * dice.rng.random(m), local)
+    size = dice.pick(1.0, dice.size(-12, 3))
+    return problem.metric_of([wild_point(dice, block, size) for block in problem.blocks])
 
 
 def _takes(name: str, problem: Problem) -> bool:
@@ -208,7 +174,7 @@ def _takes(name: str, problem: Problem) -> bool:
     return bool(make_solver(problem, name).supports(problem))  # type: ignore[attr-defined]
 
 
-def _solver_options(dice: _Dice, problem: Problem, name: str) -> dict[str, Any]:
+def _solver_options(dice: Dice, problem: Problem, name: str) -> dict[str, Any]:
     if name == "auto":
         return {"max_time": AUTO_SECONDS}
     solver = make_solver(problem, name)
@@ -219,7 +185,8 @@ def _solver_options(dice: _Dice, problem: Problem, name: str) -> dict[str, Any]:
     if isinstance(solver, FrankWolfe):
         options["step"] = dice.pick("exact", "exact", "adaptive", "2/(k+2)")
         options["start"] = dice.pick("zero", "atom")
-    is_tabled = getattr(problem, "family", None) == "submodular"
+    families = {getattr(block, "family", None) for block in problem.blocks} - {None}
+    is_tabled = families == {"submodular"}
     if isinstance(solver, Conic) and is_tabled and problem.n_features <= MAX_TABLE_FEATURES:
         options["constraints"] = dice.pick(None, "full", "elementary", "mobius")
     return options

@@ -8,6 +8,7 @@ import cvxpy as cp
 import numpy as np
 
 from workbench._typing import Array
+from workbench.blocks import L1, Trace
 from workbench.extensions import extend
 from workbench.problems import Loss
 
@@ -22,6 +23,7 @@ def disguises_of(problem: Any) -> list[Callable[[Any], Any]]:
         _trace_as_constraint: options.get("lambda_global"),
         _norms_as_constraints: np.all(options.get("lambda_local", 0)),
         _ridge_as_penalty: "reg_matrix" in options,
+        _size_as_addition: "blocks" in options and any(map(_is_plain, problem.blocks)),
         _idle_penalty: True,
     }
     return [disguise for disguise, holds in applies.items() if holds]
@@ -83,6 +85,27 @@ def _ridge_as_penalty(problem: Any) -> Any:
 
     half = problem.replace(reg_matrix=problem.reg_matrix / 2, reg_weights=problem.reg_weights / 2)
     return extend(half, other_half)
+
+
+def _is_plain(block: Any) -> bool:
+    reg = getattr(block, "reg", None)
+    return isinstance(reg, L1 | Trace) and reg.matrix is None and bool(reg.weight or reg.bound)
+
+
+def _size_as_addition(problem: Any) -> Any:
+    """One block's bound as a constraint, or half of its weight as a penalty."""
+    k, block = next(both for both in enumerate(problem.blocks) if _is_plain(both[1]))
+    reg, is_trace = block.reg, not (block.is_vector or block.reg.has_absolute)
+
+    def add(model: Any) -> None:
+        size = (cp.trace if is_trace else cp.sum)(cp.abs(model.values[k]))
+        if reg.bound:
+            model.add_constraint(size <= reg.bound)
+        else:
+            model.add_penalty(reg.weight / 2 * size)
+
+    name, amount = ("bound", 4 * reg.bound) if reg.bound else ("weight", reg.weight / 2)
+    return extend(problem.replace(**{f"blocks__{k}__reg__{name}": amount}), add)
 
 
 def _idle_penalty(problem: Any) -> Any:

@@ -130,7 +130,8 @@ def fault_in(case: Case, solution: Solution) -> str:
 
 def _is_within_span(problem: Any) -> bool:
     """Whether the verifier bounds an eigenvalue in the rows' span, and so with less rounding."""
-    return problem.options.get("cone") == "psd" and problem.n_features > ALWAYS_DIRECT
+    psd = (block for block in problem.blocks if getattr(block, "cone", None) == "psd")
+    return any(block.has_atoms and block.width > ALWAYS_DIRECT for block in psd)
 
 
 def _prove(problem: Any, solution: Solution, **claims: float) -> Proven:
