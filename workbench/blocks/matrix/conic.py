@@ -78,7 +78,7 @@ def sketched(block: Any, use: Any) -> Any:
     if not block.n_parameters:
         return cp.Constant(np.zeros((p, p)))
     triangle = Triangle(block)
-    return cp.reshape(use(triangle)[triangle.position.ravel()], (p, p), order="C")
+    return cp.reshape(use(triangle)[triangle.places.ravel()], (p, p), order="C")
 
 
 def _zero(p: int) -> Any:
@@ -94,8 +94,8 @@ class Triangle(Quantity):
         self.p, roots = block.width, np.sqrt(block.typical)
         self.upper = i, j = np.triu_indices(self.p)
         super().__init__(block, roots[i] * roots[j])
-        self.position = np.empty((self.p, self.p), np.int64)
-        self.position[i, j] = self.position[j, i] = np.arange(self.size)
+        self.places = np.empty((self.p, self.p), np.int64)
+        self.places[i, j] = self.places[j, i] = np.arange(self.size)
 
     def enclose(self, point: LocalAtoms) -> tuple[Array, Array]:
         M, (i, j) = point.matrix().toarray(), self.upper
@@ -110,11 +110,11 @@ class Triangle(Quantity):
         for atom, scale in zip(atoms, hull.scales(atoms), strict=True):
             features, v = np.array(atom.features), np.array(atom.coefficients)
             i, j = np.triu_indices(len(v))
-            at = self.position[features[i], features[j]]
+            at = self.places[features[i], features[j]]
             rows.append(sparse.csr_array((scale * v[i] * v[j], at, [0, len(at)]), (1, self.size)))
         return sparse.vstack(rows, format="csr")
 
     def tilted(self, added: Any, slopes: Array, errors: Array) -> Matrix:
         """A sparse symmetric matrix. On PSD matrices, a lower diagonal pays for all errors."""
         half = sparse.csr_array((slopes / 2, self.upper), (self.p, self.p))
-        return half + half.T - sparse.diags_array(1.01 * errors[self.position].sum(axis=1))
+        return half + half.T - sparse.diags_array(1.01 * errors[self.places].sum(axis=1))
