@@ -15,7 +15,6 @@ import workbench as wb
 from workbench.experiments.campaign import Case, judge
 from workbench.experiments.campaign.judge import fault_in
 from workbench.problems.losses import LOSSES, Hinge
-from workbench.problems.regularisers import NoRegulariser
 from workbench.solvers import History, Outcome, Record, Status, certify
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.CollapsedMetricWarning")
@@ -158,9 +157,9 @@ def test_an_oracle_cannot_write_into_the_gradient():
 def test_what_an_oracle_can_reach_is_not_the_verifiers(problem):
     def vandal(gradient, count):
         if problem is LEML:
-            gradient.block.z = np.zeros_like(gradient.z)
+            gradient.hull.z = np.zeros_like(gradient.z)
         else:
-            gradient.block.differences.Xt[:] = gradient.block.differences.X[:] = 0
+            gradient.hull.differences.Xt[:] = gradient.hull.differences.X[:] = 0
         return []
 
     solution = wb.solve(problem, oracle=vandal, max_iter=5)
@@ -204,14 +203,12 @@ def test_an_early_point_of_a_formulation_keeps_to_its_added_constraint(max_iter)
     assert wb.solve(model, "scs", 0.1, max_iter=max_iter).metric.diagonal[0] >= 0.25
 
 
-def test_a_subclass_that_redefines_the_objective_is_refused():
-    class Penalised(wb.SCLMProblem):
-        def penalty(self, metric):
-            return metric.diagonal.sum()
-
+@pytest.mark.parametrize("name", ["penalty", "objective"])
+def test_a_subclass_that_redefines_the_objective_is_refused(name):
+    kind = type("Penalised", (wb.SCLMProblem,), {name: lambda _, metric: metric.diagonal.sum()})
     for solver in ("auto", "clarabel"):
-        with pytest.raises(TypeError, match=r"overrides penalty.*wb\.extend"):
-            wb.solve(Penalised(*instances.data()), solver)
+        with pytest.raises(TypeError, match=rf"overrides {name}.*wb\.extend"):
+            wb.solve(kind(*instances.data()), solver)
 
 
 @pytest.mark.parametrize("name", ["monotone", "normalized"])
@@ -294,22 +291,9 @@ def test_a_subclass_may_change_an_option_in_its_constructor_and_keep_a_cache():
         problem.lambda_local = 1.0
 
 
-def test_an_objective_or_regulariser_of_a_subclass_is_refused_if_it_adds_anything():
-    class Taxed(wb.SCLMProblem):
-        rate = 0.0
-
-        def objective(self, metric):
-            return super().objective(metric) + self.rate * metric.diagonal.sum()
-
-    class Regularised(wb.SCLMProblem):
-        regulariser = type("Own", (NoRegulariser,), {})()
-
-    data = instances.data()
-    assert wb.solve(Taxed(*data)).status == "optimal"
-    Taxed.rate = 100.0
-    for kind, name in ((Taxed, "objective"), (Regularised, "regulariser")):
-        with pytest.raises(TypeError, match=f"overrides {name}"):
-            wb.solve(kind(*data))
+def test_a_bound_of_zero_cannot_hide_the_columns_that_its_matrix_leaves_free():
+    with pytest.raises(ValueError, match="would leave free"):
+        wb.Trace(bound=0, matrix=[0, 1])
 
 
 @pytest.mark.parametrize(

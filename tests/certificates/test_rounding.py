@@ -9,10 +9,10 @@ from scipy import sparse
 
 import workbench as wb
 from workbench import _rounding
-from workbench.domains.differences import differences_of
-from workbench.domains.spectrum import least_shift
-from workbench.domains.table import add_squares
-from workbench.problems import leml_matrices
+from workbench.blocks.quadratic.differences import differences_of
+from workbench.blocks.quadratic.spectrum import least_shift
+from workbench.blocks.submodular import matrices
+from workbench.blocks.submodular.table import add_squares
 
 exact = np.vectorize(Fraction, otypes=[object])
 
@@ -95,10 +95,10 @@ def test_on_ordinary_data_rounding_costs_next_to_nothing(problem, tmp_path):
 
 @pytest.mark.parametrize("m", [2, 3, 5])
 def test_rows_without_their_matrix(m):
-    rng, B = np.random.default_rng(0), leml_matrices.elementary_rows(m)
+    rng, B = np.random.default_rng(0), matrices.elementary_rows(m)
     y, cost = rng.integers(3, size=B.shape[0]) * 1.0, np.zeros(1 << m)
     add_squares(y, m, cost)
     assert (cost == y @ B).all()
-    full = leml_matrices.all_pairs_rows(m)
+    full = matrices.all_pairs_rows(m)
     y = rng.integers(3, size=full.shape[0]) * 1.0
-    assert (leml_matrices.as_elementary(m, y) @ B == y @ full).all()
+    assert (matrices.as_elementary(m, y) @ B == y @ full).all()

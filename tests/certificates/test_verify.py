@@ -90,7 +90,7 @@ def test_every_form_of_a_leml_answer():
         (SCLM, (np.zeros(3), []), r"not \(4,\)"),
         (SCLM, (np.zeros(4), np.eye(4)), "2 region"),
         (SCLM, (np.zeros(4), [np.eye(3)] * 2), r"not \(4, 4\)"),
-        (SCLM, (np.zeros(4), [np.full((4, 4), np.inf)] * 2), "M_0 holds inf"),
+        (SCLM, (np.zeros(4), [np.full((4, 4), np.inf)] * 2), r"Matrix \(block 1\) holds inf"),
     ],
 )
 def test_a_malformed_answer(problem, answer, message):

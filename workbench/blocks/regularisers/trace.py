@@ -35,6 +35,15 @@ class Trace(Proportional):
     ) -> None:
         super().__init__(weight, bound)
         self.matrix = None if matrix is None else _definite(matrix)
+        if (
+            self.bound == 0
+            and self.matrix is not None
+            and not self.cost(len(self.matrix), True).all()
+        ):
+            raise ValueError(
+                "Trace(bound=0) would leave free the columns where its matrix is 0. Give the "
+                "block only those columns with `on`, and no reg."
+            )
 
     def check(self, p: int, is_vector: bool) -> None:
         if self.matrix is not None and len(self.matrix) != p:
