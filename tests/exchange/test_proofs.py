@@ -5,6 +5,7 @@ import json
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from fractions import Fraction
 from functools import cache, reduce
 from operator import getitem
@@ -26,6 +27,8 @@ PROBLEMS = {
     "trace": instances.sclm(cone="psd"),
     "l1": instances.sclm(cone="psd", norm="l1", loss="logistic"),
 }
+TABLE, OPTIONS = ["problem", "tables", 0], ["problem", "blocks", 0, "options"]
+FIXTURES = instances.CASES.parent / "fixtures"
 
 
 @cache
@@ -107,7 +110,7 @@ def test_the_checkers_pruned_search_misses_no_pair(norm, tmp_path):
         (["multipliers"], scaled(0.9), "lower bound"),
         (["multipliers", 0], lambda u: 1.5, "lower bound: a multiplier is no slope"),
         (["multipliers", 0], lambda u: -1e-9, "lower bound: a multiplier is no slope"),
-        (["problem", "X"], scaled(1.01), "(upper|lower) bound"),
+        ([*TABLE, "rows"], scaled(1.01), "(upper|lower) bound"),
         (["problem", "margins"], scaled(1.001), "upper bound"),
         (["problem", "weights"], scaled(0.999), "lower bound"),
         (["problem", "terms"], lambda terms: [[c, d, a, b] for a, b, c, d in terms], "upper bound"),
@@ -122,7 +125,7 @@ def test_a_tampered_proof_fails_at_its_step(name, place, change, step, tampered)
 def test_one_changed_row_of_x(name, tampered):
     row = int(PROBLEMS[name].triplets[np.argmax(solved(name).multipliers), 1])
     with pytest.raises(wb.ProofError, match="bound"):
-        tampered(name, ["problem", "X", row], lambda x: [3.0] * PROBLEMS[name].n_features)
+        tampered(name, [*TABLE, "rows", row], lambda x: [3.0] * PROBLEMS[name].n_features)
 
 
 def bumped(mask, amount):
@@ -132,36 +135,31 @@ def bumped(mask, amount):
 @pytest.mark.parametrize(
     ("name", "place", "change", "message"),
     [
-        ("atoms", ["metric", "scale"], scaled(1 + 2**-52), r"feasibility: f\(V\) is 1.0"),
-        ("atoms", ["metric", "atoms", 0, 2], scaled(-1), "feasibility: .* negative weight"),
-        ("atoms", ["metric", "atoms", 0, 0], lambda T: [0, 1, 2, 3], "feasibility: .* no atom"),
-        ("atoms", ["metric", "atoms", 0], lambda atom: [[0, 1], 2, atom[2]], "no atom"),
-        ("atoms", ["problem", "options", "order"], lambda order: 4, "needs a witness"),
-        ("table", ["metric", "scale"], scaled(1 - 2**-52), r"feasibility: f\(V\) is not 1"),
-        ("table", ["metric", "values"], bumped(0, 1), r"feasibility: f\(∅\) = 0"),
-        ("table", ["metric", "values"], bumped(3, 2**56), "feasibility: f is not submodular"),
-        ("table", ["problem", "options", "order"], lambda order: 3, "the order of f is above 3"),
-        ("table", ["problem", "options", "family"], lambda family: "coverage", "by its atoms"),
-        ("table", ["witness", "squares"], scaled(0.5), "lower bound: the multipliers prove"),
-        ("table", ["witness", "squares"], scaled(-1), "squares must be at least 0"),
-        ("table", ["witness", "walsh"], lambda w: {"at": [1], "values": [1]}, "Walsh term"),
-        (
-            "dd",
-            ["metric", "diagonal"],
-            lambda g: [0.3, 1e-300, 0, 0],
-            "feasibility: the trace of M_G",
-        ),
-        ("dd", ["metric", "diagonal"], scaled(-1), "feasibility: M_G has a negative"),
-        ("dd", ["metric", "diagonal"], scaled(0.9), "upper bound"),
-        ("dd", ["metric", "local", 0, 0, 0], scaled(1.001), "feasibility: M_0 is larger"),
-        ("dd", ["metric", "local", 0, 0, 1], lambda v: [1, 0.5, 0, 0], "not e_i or e_i ± e_j"),
-        ("dd", ["problem", "options", "cone"], lambda cone: "psd", "a witness must be an object"),
-        ("trace", ["metric", "local", 1, 0, 0], scaled(-1), "feasibility: M_1 .* negative"),
-        ("trace", ["witness", 0, "shift"], scaled(1 - 1e-6), "lower bound: the factor leaves"),
-        ("trace", ["witness", 0, "factor"], scaled(1.001), "lower bound: the factor leaves"),
-        ("trace", ["witness", 0, "scales"], scaled(0), "scales must be at least"),
-        ("l1", ["metric", "local", 0], lambda atoms: [[0.04, [1, 1, 1, 1]]], "M_0 is larger"),
-        ("l1", ["witness", 0, "factor"], scaled(0.5), "lower bound: the multipliers prove"),
+        ("atoms", ["points", 0, "scale"], scaled(1 + 2**-52), r"feasibility: f\(V\) is 1.0"),
+        ("atoms", ["points", 0, "atoms", 0, 2], scaled(-1), "feasibility: .* negative weight"),
+        ("atoms", ["points", 0, "atoms", 0, 0], lambda T: [0, 1, 2, 3], "feasibility: .* no atom"),
+        ("atoms", ["points", 0, "atoms", 0], lambda atom: [[0, 1], 2, atom[2]], "no atom"),
+        ("atoms", [*OPTIONS, "order"], lambda order: 4, "needs a witness"),
+        ("table", ["points", 0, "scale"], scaled(1 - 2**-52), r"feasibility: f\(V\) is not 1"),
+        ("table", ["points", 0, "values"], bumped(0, 1), r"feasibility: f\(∅\) = 0"),
+        ("table", ["points", 0, "values"], bumped(3, 2**56), "feasibility: f is not submodular"),
+        ("table", [*OPTIONS, "order"], lambda order: 3, "the order of f is above 3"),
+        ("table", [*OPTIONS, "family"], lambda family: "coverage", "by its atoms"),
+        ("table", ["witnesses", 0, "squares"], scaled(0.5), "lower bound: the multipliers prove"),
+        ("table", ["witnesses", 0, "squares"], scaled(-1), "squares must be at least 0"),
+        ("table", ["witnesses", 0, "walsh"], lambda w: {"at": [1], "values": [1]}, "Walsh term"),
+        ("dd", ["points", 0], lambda g: [0.3, 1e-300, 0, 0], "feasibility: .* bound, in block 0"),
+        ("dd", ["points", 0], scaled(-1), "feasibility: a weight is negative"),
+        ("dd", ["points", 0], scaled(0.9), "upper bound"),
+        ("dd", ["points", 1, 0, 0], scaled(1.001), "feasibility: .* bound, in block 1"),
+        ("dd", ["points", 1, 0, 1], lambda v: [1, 0.5, 0, 0], "not e_i or e_i ± e_j"),
+        ("dd", ["problem", "blocks", 1, "options", "cone"], lambda cone: "psd", "a witness must"),
+        ("trace", ["points", 2, 0, 0], scaled(-1), "negative weight, in block 2"),
+        ("trace", ["witnesses", 1, "shift"], scaled(1 - 1e-6), "lower bound: the factor leaves"),
+        ("trace", ["witnesses", 1, "factor"], scaled(1.001), "lower bound: the factor leaves"),
+        ("trace", ["witnesses", 1, "scales"], scaled(0), "scales must be at least"),
+        ("l1", ["points", 1], lambda atoms: [[0.04, [1, 1, 1, 1]]], "its bound, in block 1"),
+        ("l1", ["witnesses", 1, "factor"], scaled(0.5), "lower bound: the multipliers prove"),
     ],
 )
 def test_a_tampered_point_or_witness(name, place, change, message, tampered):
@@ -211,10 +209,14 @@ def test_junk_anywhere_is_refused_or_harmless(name, tmp_path):
         instances.sclm(cone="psd", norm="l1", lambda_local=[0, 0.2]),
         instances.sclm(cone="psd", lambda_local=0),
         wb.HybridProblem(*instances.data()),
+        *sorted(FIXTURES.glob("v1-proof-*.json")),
     ],
 )
 def test_no_part_of_a_file_is_left_unread(problem, tmp_path):
-    wb.write_proof(problem, wb.solve(problem, tol=1e-3), path := tmp_path / "proof.json")
+    if isinstance(problem, Path):
+        shutil.copy(problem, path := tmp_path / "proof.json")
+    else:
+        wb.write_proof(problem, wb.solve(problem, tol=1e-3), path := tmp_path / "proof.json")
     wb.check_proof(path)
     text = path.read_text()
     for place in places(json.loads(text)):
@@ -232,8 +234,8 @@ def test_no_part_of_a_file_is_left_unread(problem, tmp_path):
         (b"\xff\x00\xfe", "not JSON"),
         (b"[" * 100_000, "not JSON"),
         (b"[]", "no proof file"),
-        (b'{"format": "metric-workbench-proof", "version": 2}', "version 1 only"),
-        (b'{"format": "metric-workbench-proof", "version": true}', "version 1 only"),
+        (b'{"format": "metric-workbench-proof", "version": 3}', "version must be 1 to 2"),
+        (b'{"format": "metric-workbench-proof", "version": true}', "version must be 1 to 2"),
         (b'{"format": "metric-workbench-proof", "version": 1}', "exactly the keys"),
         (b'{"lower": "0", "lower": "9"}', "repeats a key"),
     ],
@@ -250,14 +252,19 @@ def test_a_key_that_the_checker_would_ignore_is_refused(tampered):
         tampered("dd", ["problem", "constraints"], lambda absent: [])
 
 
+def restated(problem, table, **options):
+    """A statement of one block, with this table and these options changed."""
+    (block,) = problem["blocks"]
+    return problem | {
+        "tables": [table],
+        "blocks": [block | {"options": block["options"] | options}],
+    }
+
+
 def test_oversize_files_and_work(tampered, tmp_path, monkeypatch):
     def widened(problem):
-        X = [{"at": list(range(5)), "values": row} for row in problem["X"]]
-        return problem | {
-            "features": 900,
-            "X": X,
-            "options": problem["options"] | {"floor": 0, "normalized": False, "reg": 0},
-        }
+        X = [{"at": list(range(5)), "values": row} for row in problem["tables"][0]["rows"]]
+        return restated(problem, {"columns": 900, "rows": X}, floor=0, normalized=False, reg=0)
 
     with pytest.raises(wb.ProofError, match=r"^size: checking takes"):
         tampered("atoms", ["problem"], widened)
@@ -298,8 +305,20 @@ def test_the_checker_stands_alone(tmp_path):
 
 @pytest.mark.parametrize("name", PROBLEMS)
 def test_version_1_proofs_still_check(name):
-    proven = wb.check_proof(instances.CASES.parent / "fixtures" / f"v1-proof-{name}.json")
+    proven = wb.check_proof(FIXTURES / f"v1-proof-{name}.json")
     assert proven.lower <= solved(name).objective and solved(name).lower_bound <= proven.upper
+
+
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("v1-proof-*.json")), ids=lambda one: one.stem)
+def test_junk_in_a_file_of_version_1_is_refused_or_harmless(path, tmp_path):
+    text, lower = path.read_text(), wb.check_proof(path).lower
+    for place in places(json.loads(text)):
+        for junk in (None, True, [], {}, -1, 1e308):
+            proof = json.loads(text)
+            reduce(getitem, place[:-1], proof)[place[-1]] = junk
+            (tmp_path / "proof.json").write_text(json.dumps(proof))
+            with suppress(wb.ProofError):
+                assert wb.check_proof(tmp_path / "proof.json").lower == lower
 
 
 def test_cnae9_is_proven(paper_data, tmp_path):
@@ -316,10 +335,10 @@ def test_cnae9_is_proven(paper_data, tmp_path):
 @pytest.mark.parametrize("cone", ["dd", "psd"])
 def test_work_adds_up_over_regions(tampered, cone):
     def widened(problem):
-        many = {"regions": list(range(len(problem["X"]))), "lambda_local": [1] * 100, "cone": cone}
-        X = [{"at": [], "values": []}] * len(problem["X"])
-        features = 1_000_000 if cone == "dd" else 1000
-        return problem | {"features": features, "X": X, "options": problem["options"] | many}
+        table = {"columns": 1_000_000 if cone == "dd" else 1000}
+        table["rows"] = [{"at": [], "values": []}] * problem["rows"]
+        block = problem["blocks"][1] | {"options": problem["blocks"][1]["options"] | {"cone": cone}}
+        return problem | {"tables": [table], "blocks": [block | {"region": k} for k in range(100)]}
 
     with pytest.raises(wb.ProofError, match=r"^size: checking takes"):
         tampered("dd", ["problem"], widened)
@@ -327,8 +346,8 @@ def test_work_adds_up_over_regions(tampered, cone):
 
 def test_long_numbers_are_refused_before_they_are_made(tampered):
     def tiny(problem):
-        X = [[5e-324 * (k + 1)] * 5 for k in range(len(problem["X"]))]
-        return problem | {"X": X, "options": problem["options"] | {"power": 63.5}}
+        X = [[5e-324 * (k + 1)] * 5 for k in range(problem["rows"])]
+        return restated(problem, {"columns": 5, "rows": X}, power=63.5)
 
     with pytest.raises(wb.ProofError, match=r"^size: checking takes"):
         tampered("atoms", ["problem"], tiny)

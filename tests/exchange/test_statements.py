@@ -23,11 +23,13 @@ OTHERS = {
     "weights": SCLM.replace(weights=np.arange(30) >= 2),
     "margins": SCLM.replace(margin=0.5),
     "loss": SCLM.replace(loss="logistic"),
-    "cone": SCLM.replace(cone="psd"),
-    "lambda_global, floor": SCLM.replace(lambda_global=1, floor=0.1),
-    "X": wb.SCLMProblem(NUDGED, TRIPLETS, **SCLM.options),
+    "block 1's cone": SCLM.replace(cone="psd"),
+    "block 0's reg, block 2's scale": SCLM.replace(lambda_global=1, floor=0.1),
+    "block 0's table, block 1's table, block 2's table": wb.SCLMProblem(
+        NUDGED, TRIPLETS, **SCLM.options
+    ),
     "terms": wb.SCLMProblem(X, TRIPLETS[:, [0, 2, 1]], **SCLM.options),
-    "kind": wb.LEMLProblem(X, TRIPLETS, order=2),
+    "blocks": wb.LEMLProblem(X, TRIPLETS, order=2, loss="smooth_hinge"),
 }
 
 
@@ -52,20 +54,21 @@ def test_the_description_shows_what_made_a_problem_easier(proof):
     plain, weighted, narrow = (
         wb.check_proof(proof(one)).problem for one in (SCLM, OTHERS["weights"], OTHERS["margins"])
     )
-    assert "lambda_global = 0.3, lambda_local = 0.2" in plain
+    assert "1. matrix on 5 columns, in region 0: cone = dd, reg = trace(bound = 0.4)" in plain
     assert plain.endswith("margins = 1, weights = 1")
     assert weighted.endswith("weights = 0 to 1 (2 at 0)") and "margins = 0.5," in narrow
 
 
 def test_the_digest_is_the_one_that_the_manual_specifies():
+    table = hashlib.sha256(b'{"columns":2,"rows":[[],[[1,0.5]],[[0,2]]]}').hexdigest()
     spelt = (
-        '{"X":[[],[[1,0.5]],[[0,2]]],"alpha":1,"features":2,"kind":"sclm","loss":"hinge",'
-        '"margins":[1],"options":{"cone":"dd","floor":0,"lambda_global":3,"lambda_local":[1e-07],'
-        '"norm":"trace","regions":[0,0,0]},"pull":0,"shifts":[0],"terms":[[0,1,0,2]],"weights":[1]}'
+        '{"alpha":1,"blocks":[{"kind":"weights","options":{"power":2,"reg":{"kind":"l1",'
+        '"weight":1e-07}},"region":null,"table":"' + table + '"}],"loss":"hinge","margins":[1],'
+        '"pull":0,"regions":[0,0,0],"rows":3,"shifts":[0],"terms":[[0,1,0,2]],"weights":[1]}'
     )
     rows = np.array([[0, -0.0], [0, 0.5], [2, 0]])
     for stored in (rows, sparse.csr_array(rows)):
-        problem = wb.SCLMProblem(stored, [[0, 1, 2]], None, 3, 1e-7, loss="hinge")
+        problem = wb.Problem(stored, [[0, 1, 2]], [wb.Weights(wb.L1(1e-7))])
         assert problem.digest == hashlib.sha256(spelt.encode()).hexdigest()
 
 
@@ -77,7 +80,7 @@ def test_the_checker_prints_that_digest_however_the_file_is_spelt(proof):
     command = [sys.executable, "-S", checker.__file__, path]
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert printed.endswith(f"SHA-256 of the problem: {problem.digest}\n")
-    assert "U = 5 columns, fixed = 2 columns" in printed
+    assert "1. weights on 5 columns" in printed and "2. fixed on 2 columns" in printed
 
 
 @pytest.mark.parametrize("kind", [wb.LEML, wb.SCLM, wb.HybridLearner])
@@ -96,6 +99,33 @@ def test_a_problem_with_additions_does_not_pass_for_its_base(proof):
         wb.check_proof(proof(SCLM), problem=extended)
     with pytest.raises(TypeError, match="proof format"):
         _ = extended.digest
+
+
+def test_a_named_model_has_the_digest_of_its_blocks():
+    local = wb.Matrix(wb.Trace(bound=0.4), "dd", region=0)
+    blocks = [wb.Weights(wb.Trace(bound=0.3)), local, wb.Fixed(0)]
+    assert wb.Problem(X, TRIPLETS, blocks, loss="smooth_hinge").digest == SCLM.digest
+
+
+class Doubled(wb.Weights):
+    def penalty(self, value):
+        return 2 * super().penalty(value)
+
+
+class Halved(wb.Trace):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("block", "message"),
+    [
+        (Doubled(wb.L1(1)), r"cannot hold Doubled \(block 1\)"),
+        (wb.Matrix(Halved(1)), r"Matrix \(block 1\): its Halved is not built in"),
+    ],
+)
+def test_what_no_file_can_hold_is_refused_by_its_name(block, message):
+    with pytest.raises(TypeError, match=message):
+        _ = wb.Problem(X / 4, TRIPLETS, [wb.Fixed(), block]).digest
 
 
 def test_a_model_in_place_of_its_problem_is_told_the_way(proof):

@@ -146,13 +146,13 @@ def test_an_exported_problem_comes_back_and_its_matrices_have_its_optimum(suffix
 @pytest.mark.parametrize(
     ("path", "value", "step"),
     [
-        (("metric", "weights", 0), -1e-9, "feasibility"),
-        (("metric", "factor", 0, 0), 3.0, "upper bound"),
-        (("problem", "options", "U", "rows", int(TRIPLETS[0, 1]), 0), 30.0, "upper bound"),
-        (("problem", "options", "reg_matrix"), 0.4, "lower bound"),
-        (("witness", "ceilings", 0), -10.0, "lower bound"),
-        (("problem", "options", "reg_weights"), 0, "format"),
-        (("problem", "options", "U", "columns"), 10**9, "size"),
+        (("points", 1, "values", 0), -1e-9, "feasibility"),
+        (("points", 0, 0, 1, "values", 0), 3.0, "upper bound"),
+        (("problem", "tables", 1, "rows", int(TRIPLETS[0, 1]), 0), 30.0, "upper bound"),
+        (("problem", "blocks", 0, "options", "reg", "weight"), 0.4, "lower bound"),
+        (("witnesses", 0, "factor", 0), [10.0], "lower bound"),
+        (("problem", "blocks", 1, "options", "reg", "weight"), 0, "format"),
+        (("problem", "tables", 1, "columns"), 10**9, "size"),
     ],
 )
 def test_a_tampered_proof_fails(path, value, step, tmp_path):

@@ -96,14 +96,6 @@ class ProofPiece(ABC):
         entries = row_lengths(self.table)[np.r_[self.data.first, self.data.second]].sum()
         return Work(steps * entries, self.raised_bits(power))
 
-    def stated_power(self) -> float:
-        if self.block.power > checker.MAX_POWER:
-            raise TooLargeError(
-                f"A proof takes powers up to {checker.MAX_POWER}; {self.block.name} has "
-                f"{self.block.power:g}."
-            )
-        return self.block.power
-
 
 class RegularisedProof(ProofPiece):
     def options(self) -> dict[str, Any]:

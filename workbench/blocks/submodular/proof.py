@@ -24,7 +24,7 @@ class SubmodularProof(ProofPiece):
         block, names = self.block, ("reg", "floor", "monotone", "normalized", "family")
         return {name: getattr(block, name) for name in names} | {
             "order": block.effective_order,
-            "power": self.stated_power(),
+            "power": block.power,
             "cost": None if block.cost is None else block.cost.tolist(),
         }
 

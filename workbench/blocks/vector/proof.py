@@ -11,7 +11,7 @@ from workbench.blocks.proof import RegularisedProof, Work, stated_vector
 
 class WeightsProof(RegularisedProof):
     def options(self) -> dict[str, Any]:
-        return super().options() | {"power": self.stated_power()}
+        return super().options() | {"power": self.block.power}
 
     def point(self, point: Array) -> Any:
         return stated_vector(point)

@@ -75,20 +75,22 @@ def _amount(dice: Dice) -> dict[str, float]:
 
 def _regulariser(dice: Dice, p: int, is_vector: bool) -> Any:
     weight = dice.pick(1.0, dice.size(-2, 2), dice.size(-6, 6))
+    amount = _amount(dice)
+    cost = _cost(dice, p, has_zeros=not is_vector and amount != {"bound": 0} and dice.chance(0.2))
     return dice.pick(
         None,
-        Trace(**_amount(dice)),
-        Trace(**_amount(dice), matrix=_cost(dice, p, is_vector)),
-        L1(**_amount(dice)),
+        Trace(**amount),
+        Trace(**amount, matrix=cost),
+        L1(**amount),
         Ridge(weight, dice.pick(0.0, 1.0, dice.size(-3, 3))),
         LogDet(weight),
     )
 
 
-def _cost(dice: Dice, p: int, is_vector: bool) -> Array:
-    """A positive definite C at any scale. For a matrix it may have rows of zeros."""
+def _cost(dice: Dice, p: int, has_zeros: bool) -> Array:
+    """A positive definite C at any scale, apart from any rows of zeros."""
     scales = dice.pick(np.ones(p), dice.size(-1, 1, p), dice.size(-6, 6, p))
-    if not is_vector and dice.chance(0.2):
+    if has_zeros:
         scales = scales * (dice.rng.random(p) < 0.7)
     A = dice.rng.normal(size=(p, p + 3)) * scales[:, None]
     return dice.pick(scales, A @ A.T, A @ A.T)
