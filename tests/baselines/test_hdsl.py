@@ -12,7 +12,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from workbench import FrankWolfe, RankOne, compare, random_triplets, solve
 from workbench.baselines import HDSL
 from workbench.baselines.hdsl import HDSLProblem
-from workbench.solvers.domains import domain_of
+from workbench.blocks.workspace import Workspace
 
 
 def sample(n_features, density=1.0, seed=0):

@@ -10,7 +10,7 @@ from problems import instances, literal
 import workbench as wb
 from workbench.domains.oracles import linear_program, pairs
 from workbench.solvers import oracles
-from workbench.solvers.domains import domain_of
+from workbench.blocks.workspace import Workspace
 
 
 def gradient_of(problem, u, block=0):

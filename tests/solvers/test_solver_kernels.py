@@ -15,7 +15,7 @@ from workbench.domains.oracles.coverage import extension_values
 from workbench.metrics.neighbours import csr_parts
 from workbench.metrics.walsh import walsh
 from workbench.problems.leml_matrices import elementary_corners, elementary_rows
-from workbench.solvers.domains import domain_of
+from workbench.blocks.workspace import Workspace
 from workbench.solvers.frank_wolfe import AdaptiveStep, ExactStep, Line, OpenLoopStep
 from workbench.solvers.frank_wolfe.hessian import Hessian
 from workbench.solvers.frank_wolfe.iterate import Iterate

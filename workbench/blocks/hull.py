@@ -161,6 +161,10 @@ class Hull(ABC):
         """An oracle's proposal as an atom of this hull, or an error if it is none."""
         return atom
 
+    def least_among(self, costs: Array, slopes: Array) -> Minimum:
+        """What `search` would find, if there were only atoms of these costs and slopes."""
+        return Minimum(float(np.min(costs + slopes)))
+
     def search(self, linear: Linear, count: int) -> Minimum:
         """The minimum over the hull and its best atoms, by one call of the exact oracle."""
         gradient = self.gradient(linear.u, linear.weights, linear.tilt)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from workbench._typing import Array, Matrix
+from workbench.blocks.bound import Minimum
 from workbench.blocks.hull import Combination, ComputedRows, Hull
 from workbench.blocks.matrix.eigenvector import EigenvectorOracle
 from workbench.blocks.matrix.gradient import RegionGradient
@@ -53,6 +54,9 @@ class MatrixHull(Hull):
 
     def costs(self, atoms: Sequence[RankOne]) -> Array:
         return np.full(len(atoms), self.block.regulariser.price * self.radius)
+
+    def least_among(self, costs: Array, slopes: Array) -> Minimum:
+        return self.block.regulariser.at_level(-slopes.min(initial=0.0) / self.radius)
 
     def tilt_costs(self, atoms: Sequence[RankOne], added: Matrix) -> Array:
         V = stack(atoms, self.block.width)

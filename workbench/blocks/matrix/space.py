@@ -22,7 +22,7 @@ from workbench.metrics.quadratic_forms import laplacian_product, paired_products
 
 MAX_STEPPED_FEATURES = 2000
 FLAT = 1e-12  # a direction with a smaller share of the largest moment is one that no pair uses
-TRACE_STIFFNESS, L1_STIFFNESS = 1.0, 1.0  # of the multipliers' penalties; the loss's is about 1
+TRACE_STIFFNESS, L1_STIFFNESS = 3.0, 10.0  # of the multipliers' penalties; the loss's is about 1
 
 
 class MatrixSpace(RegularisedSpace):

@@ -5,7 +5,7 @@ that are shifted by the last slopes, and the shift is renewed whenever that is n
 the multipliers of any regulariser that has no prox.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,8 @@ from workbench.solvers.proximal.joint import Joint
 
 STEP_GROWTH = 1.25  # at each iteration, so that the step recovers where the loss straightens
 MAX_HALVINGS = 200
-ENVELOPE_WIDTH = 1.0  # in margins
-SETTLED = 0.1
+ENVELOPE_WIDTH = 2.0  # in margins
+SETTLED = 0.02
 
 
 class Point(NamedTuple):
@@ -27,9 +27,18 @@ class Point(NamedTuple):
         return Point(*(new + share * (new - old) for new, old in zip(self, earlier, strict=True)))
 
 
-class Descent:
-    """`objective` is F at `feasible`. `estimate` is about what `u` and `witnesses` prove."""
+class Assessment(NamedTuple):
+    """A feasible point x with its objective, and about what the slopes and witnesses prove."""
 
+    space: Joint
+    x: Array
+    objective: float
+    u: Array
+    witnesses: list[Any]
+    estimate: float
+
+
+class Descent:
     def __init__(self, problem: Problem, space: Joint) -> None:
         self._problem, self._terms = problem, problem.terms
         self._loss, self._shift = problem.loss_function, np.zeros(len(problem.terms))
@@ -58,24 +67,25 @@ class Descent:
         return float(self._problem.alpha * rise + forces @ move)
 
     def _look_ahead(self, share: float) -> None:
-        """Take the gradient at the extrapolated point, and see what its slopes would prove."""
+        """Take the gradient at the extrapolated point."""
         problem, terms, space = self._problem, self._terms, self._space
         self._ahead = self.point.beyond(self._earlier, share)
         self.u, self._force = self._slopes(self._ahead), space.force(self._ahead.coordinates)
-        pair_weights = terms.pair_weights(self.u, problem.alpha)
-        slopes = space.slopes(pair_weights)
-        self._gradient = slopes + self._force
+        self._pair_weights = terms.pair_weights(self.u, problem.alpha)
+        self._loss_gradient = space.slopes(self._pair_weights)
         self.evaluations += 1
 
-        least = space.estimate(self._ahead.coordinates, pair_weights, slopes)
+    def assess(self) -> Assessment:
+        problem, terms, space = self._problem, self._terms, self._space
+        least = space.estimate(self._ahead.coordinates, self._pair_weights, self._loss_gradient)
         heights = self.u * terms.offsets - self._loss.conjugate(self.u)
         total = least.value + problem.alpha * (terms.weights @ heights)
-        self.estimate, self.witnesses = float(total / (1 + least.stretch)), least.witness
-        self.feasible, distances = space.shrunk(self.point.coordinates), self.point.distances
-        if self.feasible is not self.point.coordinates:
-            distances = space.distances(self.feasible)
-        linear = space.penalty(self.feasible) + terms.pull @ distances
-        self.objective = linear + problem.total_loss(terms.residuals(distances))
+        x, distances = space.shrunk(self.point.coordinates), self.point.distances
+        if x is not self.point.coordinates:
+            distances = space.distances(x)
+        linear = space.penalty(x) + terms.pull @ distances
+        objective = linear + problem.total_loss(terms.residuals(distances))
+        return Assessment(space, x, objective, self.u, least.witness, total / (1 + least.stretch))
 
     def _is_settled(self, move: Array) -> bool:
         """Whether a step gains little beside what new multipliers would (Rockafellar, 1976)."""
@@ -86,10 +96,10 @@ class Descent:
         return bool(move @ move / self._step < SETTLED * gain)
 
     def advance(self) -> None:
-        ahead = self._ahead
+        ahead, gradient = self._ahead, self._loss_gradient + self._force
         self._step *= STEP_GROWTH
         for _ in range(MAX_HALVINGS):
-            target = ahead.coordinates - self._step * self._gradient
+            target = ahead.coordinates - self._step * gradient
             found = self._at(self._space.prox(target, self._step))
             move = found.coordinates - ahead.coordinates
             if self._step * self._bend(found, move) <= move @ move:

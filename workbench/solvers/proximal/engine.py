@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import count
 from typing import Any
 
 import numpy as np
 
 from workbench import _checks
 from workbench._threads import serial_blas
-from workbench._typing import Array
 from workbench.blocks import sums
 from workbench.blocks.base import SUPPORTED, Oversize
 from workbench.metrics import Verdict
@@ -17,7 +17,7 @@ from workbench.solvers.base import ProposingSolver
 from workbench.solvers.gaps import Tolerance
 from workbench.solvers.monitor import Callback, Monitor, Stall
 from workbench.solvers.outcome import Outcome
-from workbench.solvers.proximal.descent import Descent
+from workbench.solvers.proximal.descent import Assessment, Descent
 from workbench.solvers.proximal.joint import HullSpace, Joint, stiffness_at
 from workbench.solvers.solution import Record
 
@@ -25,6 +25,9 @@ MAX_ITER = 20_000
 CHECK_FACTOR = 10  # by which the solver's own gap falls between two calls of the verifier
 RESCALED_AT = (15, 60)  # iterations by which the curvature has moved far from what it was
 PATIENCE = 1000
+# From this iteration on, only each so manyth is assessed, as that costs about as much as a step.
+SPARING_FROM, SPARING = 100, 5
+SEARCH_EVERY = 30  # iterations between calls of the oracles, or a twentieth of those so far
 LEAST_ATOMS = 32  # that one call of a hull's oracle is asked for
 
 
@@ -82,7 +85,7 @@ class Proximal(ProposingSolver):
                 return watch.outcome(problem.least_metric() if start is None else start)
             with watch:
                 run.offer()
-        return watch.outcome(run.metric(*run.best), claimed_gap=run.gap)
+        return watch.outcome(run.metric(run.best), claimed_gap=run.gap)
 
 
 class _Run:
@@ -95,70 +98,72 @@ class _Run:
         stiffness = stiffness_at(problem, sums.distances(problem.blocks, points))
         points = points if start is None else problem.points_of(start)
         self._space = Joint(verifier.workspace, points, stiffness, {})
-        self._descent = descent = Descent(problem, self._space)
-        self.best, self._evidence = (self._space, descent.feasible), (descent.u, descent.witnesses)
-        self._objective, self._estimate = np.inf, verifier.bound
-        self._offered: Any = None
+        self._descent = Descent(problem, self._space)
+        self.best = self._evidence = self._descent.assess()
+        self._estimate = verifier.bound
+        self._offered: Assessment | None = None
 
     @property
     def gap(self) -> float:
-        return self._objective - self._estimate
+        return self.best.objective - self._estimate
 
-    def metric(self, space: Joint, x: Array) -> Any:
-        return self._problem.metric_of(space.points(x))
+    @property
+    def _hulls(self) -> dict[int, HullSpace]:
+        return {k: one for k, one in self._space.spaces.items() if isinstance(one, HullSpace)}
 
-    def offer(self) -> dict[int, list[Any]]:
-        """Have the verifier judge the best slopes, unless it just has. Returns any new atoms."""
-        if self._offered is self._evidence:
+    def metric(self, assessed: Assessment) -> Any:
+        return self._problem.metric_of(assessed.space.points(assessed.x))
+
+    def offer(self, evidence: Assessment | None = None) -> dict[int, list[Any]]:
+        """Have the verifier judge these slopes or the best, unless it just has. Gives new atoms."""
+        if (evidence := evidence or self._evidence) is self._offered:
             return {}
-        (u, witnesses), self._offered = self._evidence, self._evidence
-        hulls = {k: one for k, one in self._space.spaces.items() if isinstance(one, HullSpace)}
-        counts = {k: max(LEAST_ATOMS, len(one.atoms) // 2) for k, one in hulls.items()}
-        shares = self._verifier.offer_for_atoms(u, self._problem.witness_of(witnesses), counts)
-        is_new = any(set(shares[k]) - set(one.atoms) for k, one in hulls.items())
-        return shares if is_new else {}
+        self._offered, witness = evidence, self._problem.witness_of(evidence.witnesses)
+        counts = {k: max(LEAST_ATOMS, len(one.atoms) // 2) for k, one in self._hulls.items()}
+        best = self._verifier.offer_for_atoms(evidence.u, witness, counts)
+        return best if any(set(best[k]) - set(one.atoms) for k, one in self._hulls.items()) else {}
 
     def loop(self, tolerance: Tolerance) -> None:
         descent, watch, verifier = self._descent, self._watch, self._verifier
-        checked, stall = np.inf, Stall(PATIENCE)
-        while True:
-            if descent.objective < self._objective:
-                self._objective, self.best = descent.objective, (self._space, descent.feasible)
-            if descent.estimate > self._estimate:
-                self._estimate, self._evidence = descent.estimate, (descent.u, descent.witnesses)
-            goal, atoms = tolerance.target(self._objective), {}
-            if self.gap <= checked / CHECK_FACTOR or self.gap <= goal < checked:
-                if atoms := self.offer():  # the estimate knew only the atoms so far
-                    self._estimate = verifier.bound
-                checked = self.gap
-            iteration = self._record()
-            is_proven = self._objective - verifier.bound <= goal
+        checked, stall, next_search, now = np.inf, Stall(PATIENCE), 0, self.best
+        for iteration in count():
+            if iteration and (iteration < SPARING_FROM or iteration % SPARING == 0):
+                now = descent.assess()
+            if not self.best.objective <= now.objective and not np.isnan(now.objective):
+                self.best = now
+            if now.estimate > self._estimate and (now is not self._offered or not self._hulls):
+                self._estimate, self._evidence = now.estimate, now
+            goal, atoms = tolerance.target(self.best.objective), {}
+            is_close = self.gap <= checked / CHECK_FACTOR or self.gap <= goal < checked
+            if is_close or (self._hulls and iteration >= next_search):
+                if atoms := self.offer(None if is_close else now):
+                    self._estimate = verifier.bound  # the estimate knew only the atoms so far
+                checked, next_search = self.gap, iteration + max(SEARCH_EVERY, iteration // 20)
+            self._record(iteration)
+            is_proven = self.best.objective - verifier.bound <= goal
             has_stalled = stall.is_reached(iteration, self.gap) or not 0 < self.gap < np.inf
             if is_proven or has_stalled or watch.should_stop():
                 return
             is_due = iteration in RESCALED_AT and self.gap > CHECK_FACTOR * goal
-            if atoms or (
-                is_due and self._problem.loss_function.is_smooth
-            ):  # a kink has no curvature
+            if atoms or (is_due and self._problem.loss_function.is_smooth):
                 self._rescale(atoms)
             descent.advance()
 
     def _rescale(self, atoms: dict[int, list[Any]]) -> None:
         """Go on in coordinates that fit the present point, and that hold these atoms too."""
         old, point, problem = self._space, self._descent.point, self._problem
-        is_smooth = problem.loss_function.is_smooth
+        is_smooth = problem.loss_function.is_smooth  # a kink has no curvature
         stiffness = stiffness_at(problem, point.distances) if is_smooth else old.stiffness
-        atoms = atoms or {k: getattr(one, "atoms", []) for k, one in old.spaces.items()}
+        atoms = atoms or {k: one.atoms for k, one in self._hulls.items()}
         points = old.points(point.coordinates)
         self._space = Joint(self._verifier.workspace, points, stiffness, atoms, old)
         self._descent.restart(self._space)
 
-    def _record(self) -> int:
+    def _record(self, iteration: int) -> None:
         watch, descent = self._watch, self._descent
-        iteration, numbers = len(watch.history), (self._objective, self._verifier.bound, self.gap)
-        counts = int(np.count_nonzero(self.best[1])), int(np.count_nonzero(descent.u))
+        numbers = self.best.objective, self._verifier.bound, self.gap
+        counts = int(np.count_nonzero(self.best.x)), int(np.count_nonzero(descent.u))
         record = Record(
             iteration, watch.elapsed, *numbers, *counts, gradient_evaluations=descent.evaluations
         )
-        watch.record(record, partial(self.metric, *self.best))
-        return iteration
+        watch.record(record, partial(self.metric, self.best))

@@ -66,7 +66,7 @@ class HullSpace(Space):
 
     def estimate(self, x: Array, pair_weights: Array, slopes: Array) -> Minimum:
         """Over these atoms alone."""
-        return Minimum(float(np.min(self._costs + slopes / self._units)))
+        return self.hull.least_among(self._costs, slopes / self._units)
 
 
 class Joint:
