@@ -41,10 +41,10 @@ def test_the_oracle_equals_brute_force(n_features, density, direction, count):
     values = 2.5 * (diagonal[:, None] + diagonal - abs(G + G.T))
     best = values[np.triu_indices(n_features, 1)].min()
 
-    domain = domain_of(HDSLProblem(sparse.csr_array(X) if density < 1 else X, triplets, 2.5))
-    (block,) = domain.blocks
-    gradient = block.gradient(u, domain.pair_weights(u))
-    answer = block.exact_oracle.minimise(gradient, count)
+    work = Workspace(HDSLProblem(sparse.csr_array(X) if density < 1 else X, triplets, 2.5))
+    (hull,) = work.hulls
+    gradient = hull.gradient(u, work.pair_weights(u))
+    answer = hull.exact_oracle.minimise(gradient, count)
     assert answer.minimum == pytest.approx(best)
     assert gradient.values(answer.atoms)[0] == pytest.approx(best)
     assert all(len(atom.features) == 2 for atom in answer.atoms)

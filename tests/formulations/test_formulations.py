@@ -31,7 +31,8 @@ def test_the_dual_minimum_is_a_bound_for_any_multipliers(problem):
     model = wb.formulate(problem)
     model.cvxpy_problem().solve("CLARABEL")
     for u in (model.multipliers(), np.random.default_rng(0).random(30)):
-        assert model.dual_minimum(u) <= literal.linear_minimum(problem, u) + 1e-6
+        shares = wb.problems.Verifier(problem).dual(u, model.witness(u)).shares
+        assert sum(share.value for share in shares) <= literal.linear_minimum(problem, u) + 1e-6
 
 
 def test_lazy_rows_reach_the_optimum_of_all_rows():

@@ -8,21 +8,23 @@ from scipy import sparse
 from sklearn.datasets import load_breast_cancer, load_wine
 
 import workbench as wb
-from workbench.domains import differences, domain_of, leml, rows, sclm
-from workbench.domains.oracles import pairs
+from workbench.blocks.matrix import hull as matrix_hull, pairs
+from workbench.blocks.quadratic import differences, rows, shared
+from workbench.blocks.submodular import hull as set_hull, rows as set_rows
+from workbench.blocks.workspace import Workspace
 from workbench.solvers.frank_wolfe import corrective
 from workbench.solvers.splitting import deflated, engine
 
 
 @pytest.fixture
 def as_if_large(monkeypatch):
-    for module in (leml, sclm):
+    for module in (set_hull, shared):
         monkeypatch.setattr(module, "COMPUTED_FROM_PAIRS", 0)
-    monkeypatch.setattr(sclm, "MAX_COMPUTED_FEATURES", 10)
-    monkeypatch.setattr(sclm, "SHORTLIST_FROM_FEATURES", 100)
+    monkeypatch.setattr(shared, "MAX_COMPUTED_FEATURES", 10)
+    monkeypatch.setattr(matrix_hull, "SHORTLIST_FROM_FEATURES", 100)
     monkeypatch.setattr(pairs, "SHORTLIST", 5)
     monkeypatch.setattr(pairs, "SCREENED_FROM_COLUMNS", 0)
-    for module in (differences, rows):
+    for module in (differences, rows, set_rows):
         monkeypatch.setattr(module, "PAIRS_PER_TASK", 100)
     monkeypatch.setattr(pairs, "COLUMNS_PER_BLOCK", 50)
     monkeypatch.setattr(corrective, "TERMS_PER_ATOM", 1)
@@ -51,11 +53,11 @@ KINDS = ["leml", "table", "hinge", "psd", "scaled", "text"]
 @pytest.mark.parametrize("kind", ["leml", "table", "psd", "text", "dated-text"])
 def test_computed_rows_are_the_stored_ones(kind, as_if_large):
     problem, rng = problem_of(kind), np.random.default_rng(0)
-    domain, u = domain_of(problem), rng.random(len(problem.terms))
-    found = domain.search(u, domain.pair_weights(u), [40] * len(domain.blocks))
-    for block, atoms in zip(domain.blocks, found.atoms, strict=True):
-        computed = block.computed_rows([None, *atoms])
-        stored = np.insert(slow_twins.dense(block.distances(atoms)), 0, 0.0, axis=0)
+    work, u = Workspace(problem), rng.random(len(problem.terms))
+    for hull in work.hulls:
+        atoms = hull.exact_oracle(hull.gradient(u, work.pair_weights(u)), 40)
+        computed = hull.computed_rows([None, *atoms])
+        stored = np.insert(slow_twins.dense(hull.distances(atoms)), 0, 0.0, axis=0)
         on_atoms, on_pairs = (rng.normal(size=size) for size in stored.shape)
         assert computed @ on_pairs == pytest.approx(stored @ on_pairs)
         assert on_atoms @ computed == pytest.approx(on_atoms @ stored, abs=1e-9)
@@ -64,10 +66,10 @@ def test_computed_rows_are_the_stored_ones(kind, as_if_large):
 
 
 def test_coverage_rows_are_means_of_the_top_entries():
-    block = domain_of(problem_of("leml")).blocks[0]
+    (hull,) = Workspace(problem_of("leml")).hulls
     atoms = [wb.Coverage((2,)), wb.Coverage((0, 1, 3, 5)), wb.Coverage((1, 2, 4), 2)]
-    tops = [np.sort(block.z[list(T)], axis=0)[-rank:].mean(axis=0) for T, rank in atoms]
-    assert block.distances(atoms) == pytest.approx(0.9 * np.array(tops))
+    tops = [np.sort(hull.z[list(T)], axis=0)[-rank:].mean(axis=0) for T, rank in atoms]
+    assert hull.distances(atoms) == pytest.approx(0.9 * np.array(tops))
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -8,14 +8,22 @@ import slow_twins
 from problems import instances, literal
 
 import workbench as wb
-from workbench.domains.oracles import linear_program, pairs
-from workbench.solvers import oracles
+from workbench.blocks.matrix import pairs
+from workbench.blocks.matrix.eigenvector import EigenvectorOracle
+from workbench.blocks.submodular import linear_program
+from workbench.blocks.submodular.coverage import CoverageOracle
 from workbench.blocks.workspace import Workspace
+from workbench.problems import Verifier
+from workbench.solvers import oracles
 
 
 def gradient_of(problem, u, block=0):
-    domain = domain_of(problem)
-    return domain.blocks[block].gradient(u, domain.pair_weights(u))
+    work = Workspace(problem)
+    return work.hulls[block].gradient(u, work.pair_weights(u))
+
+
+def minimum_of(problem, u):
+    return sum(share.value for share in Verifier(problem).dual(u).shares)
 
 
 def multipliers(problem, seed, share=0.7):
@@ -72,7 +80,7 @@ def test_pair_oracle(layout, p, norm, monkeypatch):
         G = whole_gradient(problem, u)
         best = pytest.approx(best_dominant_value(problem, G), abs=1e-7)
         for count in (1, 40):
-            answer = oracles.PairOracle().minimise(gradient_of(problem, u), count)
+            answer = pairs.PairOracle().minimise(gradient_of(problem, u), count)
             values = [value_of(problem, G, atom) for atom in answer.atoms]
             assert min(answer.minimum, 0) == best
             assert min(values[0], 0) == best
@@ -100,7 +108,7 @@ def test_pair_oracle_skips_rows_that_cannot_win():
     gradient = gradient_of(problem, multipliers(problem, 0))
     asked, columns_at = [], gradient.columns_at
     gradient.columns_at = lambda rows: asked.extend(rows) or columns_at(rows)
-    oracles.PairOracle().minimise(gradient, 1)
+    pairs.PairOracle().minimise(gradient, 1)
     assert 0 < len(asked) < 200
 
 
@@ -113,7 +121,7 @@ def test_gradients_and_the_diagonal_and_eigenvector_oracles(layout, p):
     assert gradient.toarray() == pytest.approx(G, abs=1e-7)
     assert gradient.diagonal() == pytest.approx(G.diagonal(), abs=1e-7)
 
-    answer = oracles.EigenvectorOracle().minimise(gradient, 3)
+    answer = EigenvectorOracle().minimise(gradient, 3)
     least = pytest.approx(min(2 * 0.7 * np.linalg.eigvalsh(G)[0], 0), abs=1e-7)
     values = [value_of(problem, G, atom) for atom in answer.atoms]
     assert min(values[0], 0) == least
@@ -122,7 +130,7 @@ def test_gradients_and_the_diagonal_and_eigenvector_oracles(layout, p):
     assert 0 <= least.expected - answer.minimum <= 1e-12 * p * (1 + uncancelled - least.expected)
     assert gradient.values(answer.atoms) == pytest.approx(values, abs=1e-7)
 
-    answer = oracles.DiagonalOracle().minimise(gradient_of(problem, u, block=-1), 3)
+    answer = Verifier(problem).dual(u, counts={0: 3}).shares[0]
     assert answer.minimum == pytest.approx(3 * G.diagonal().min())
     assert G.diagonal()[answer.atoms] == pytest.approx(np.sort(G.diagonal())[:3])
 
@@ -140,7 +148,7 @@ def test_coverage_oracle_equals_enumeration(order, options):
         for T in slow_twins.subsets_up_to(10, order)
     }
     gradient = gradient_of(problem, u)
-    answer = oracles.CoverageOracle().minimise(gradient, 20)
+    answer = CoverageOracle().minimise(gradient, 20)
     assert answer.minimum == pytest.approx(min(values.values()))
     assert values[answer.atoms[0]] == pytest.approx(answer.minimum)
     assert gradient.values(answer.atoms) == pytest.approx([values[a] for a in answer.atoms])
@@ -158,15 +166,16 @@ def test_leml_oracles_equal_a_linear_program(options):
     X = np.vstack([3 * corners, instances.data()[0]])
     others = np.random.default_rng(0).integers(7, 31, size=(60, 3))
     problem = wb.LEMLProblem(X, [[0, 1, 4], [0, 2, 5], [0, 3, 6], *others], **options)
-    domain, winners = domain_of(problem), []
+    work, winners = Workspace(problem), []
     for u in [np.r_[1, 1, 1, np.full(60, 0.01)], *(multipliers(problem, s) for s in range(4))]:
         expected = pytest.approx(literal.linear_minimum(problem, u), abs=1e-6)
-        assert domain.minimum(u) == expected
-        weights, block = domain.pair_weights(u), domain.blocks[0]
-        gradient = block.gradient(u, weights)
-        winners += block.exact_oracle(gradient, 1)
-        assert domain.offset_value(weights) + block.least(gradient.values(winners)[-1]) == expected
-        assert literal.violation(problem, domain.metric([{winners[-1]: 1.0}])) <= 1e-10
+        assert minimum_of(problem, u) == expected
+        weights, (hull,), (distances, cost) = work.pair_weights(u), work.hulls, work.offset
+        gradient = hull.gradient(u, weights)
+        winners += hull.exact_oracle(gradient, 1)
+        best = min(gradient.values(winners)[-1], 0 if hull.has_zero else np.inf)
+        assert cost + weights @ distances + best == expected
+        assert literal.violation(problem, work.metric([{winners[-1]: 1.0}])) <= 1e-10
     if problem.has_atoms and problem.order == 3 and problem.normalized:
         assert {atom.rank for atom in winners} == {1, 2}
 
@@ -175,7 +184,7 @@ def test_the_linear_program_oracle_with_lazy_rows(monkeypatch):
     monkeypatch.setattr(linear_program, "ALL_ROWS_UP_TO", 0)
     problem = instances.leml(reg=0.02, monotone=False)
     u = multipliers(problem, 0)
-    assert domain_of(problem).minimum(u) == pytest.approx(literal.linear_minimum(problem, u))
+    assert minimum_of(problem, u) == pytest.approx(literal.linear_minimum(problem, u))
 
 
 def test_the_row_column_heuristic_ends_on_a_rows_best_pair():
@@ -208,9 +217,7 @@ def test_sampled_gradients_are_unbiased():
 @pytest.mark.parametrize(
     ("oracle", "problem", "message"),
     [
-        (oracles.CoverageOracle(), instances.leml(), "Pass family='coverage'"),
-        (oracles.LinearProgramOracle(), instances.leml(order=2), "Use CoverageOracle"),
-        (oracles.RowColumnOracle(), instances.leml(order=2), "this problem has none"),
+        (oracles.RowColumnOracle(), instances.leml(order=2), "pairs of a Matrix block"),
         (lambda g, count: g.toarray(), instances.sclm(n_features=4001), "Ask for its rows"),
     ],
 )

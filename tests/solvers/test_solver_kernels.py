@@ -10,12 +10,12 @@ from problems import instances
 from scipy import sparse
 
 import workbench as wb
-from workbench.domains.differences import DenseDifferences, SparseDifferences
-from workbench.domains.oracles.coverage import extension_values
+from workbench.blocks.quadratic.differences import DenseDifferences, SparseDifferences
+from workbench.blocks.submodular.coverage import extension_values
+from workbench.blocks.submodular.matrices import elementary_corners, elementary_rows
+from workbench.blocks.workspace import Workspace
 from workbench.metrics.neighbours import csr_parts
 from workbench.metrics.walsh import walsh
-from workbench.problems.leml_matrices import elementary_corners, elementary_rows
-from workbench.blocks.workspace import Workspace
 from workbench.solvers.frank_wolfe import AdaptiveStep, ExactStep, Line, OpenLoopStep
 from workbench.solvers.frank_wolfe.hessian import Hessian
 from workbench.solvers.frank_wolfe.iterate import Iterate
@@ -59,7 +59,7 @@ def test_extension_values(size, top):
 @pytest.mark.parametrize("density", [None, 0.2])
 def test_hessian_follows_the_point(density):
     problem = instances.sclm(n_features=6, density=density, loss="hinge")
-    point = Iterate(domain_of(problem))
+    point = Iterate(Workspace(problem))
     point.smooth_by(0.5)
     for active in point.sets[:-1]:
         active.add([wb.RankOne.pair(i, j, i - j) for i in range(6) for j in range(6)])
@@ -68,7 +68,7 @@ def test_hessian_follows_the_point(density):
     for active in point.sets:
         for row in slow_twins.dense(active.rows):
             distances = np.zeros(len(problem.pairs))
-            distances[active.block.span] = row
+            distances[active.hull.span] = row
             columns.append(distances[problem.pairs.near] - distances[problem.pairs.far])
 
     hessian, rng = Hessian(point), np.random.default_rng(0)

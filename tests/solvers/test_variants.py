@@ -7,9 +7,9 @@ import pytest
 from problems import instances, literal
 
 import workbench as wb
+from workbench.blocks.space import onto_simplices
 from workbench.problems import Verifier
 from workbench.solvers.frank_wolfe import ExactStep
-from workbench.solvers.sgd import onto_simplices
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.CollapsedMetricWarning")
 
@@ -85,7 +85,7 @@ def test_a_users_variant_decides_when_to_ask(problem):
 def test_a_variant_cannot_reach_the_verifier():
     class Vandal(EveryThird):
         def update(self, run):
-            run.sets[0].block.z = np.zeros_like(run.sets[0].block.z)
+            run.sets[0].hull.z = np.zeros_like(run.sets[0].hull.z)
             run.point.residuals = run.point.residuals - 1e3
 
     solution = wb.solve(LEML, wb.FrankWolfe(Vandal()))

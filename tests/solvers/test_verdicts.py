@@ -8,8 +8,9 @@ from sklearn.datasets import load_iris, make_blobs
 from sklearn.preprocessing import scale
 
 import workbench as wb
+from workbench.blocks.base import SUPPORTED
 from workbench.solvers import Outcome, certify
-from workbench.solvers.base import SUPPORTED, ProposingSolver
+from workbench.solvers.base import ProposingSolver
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.CollapsedMetricWarning")
 

@@ -17,7 +17,7 @@ class Needs(NamedTuple):
 
 
 def needs_of(problem: Problem) -> Needs:
-    loss, cones = problem.loss_function, {}
+    loss, cones = problem.loss_function, dict[str, Any]()
     if not has_form(loss):
         return Needs({}, no_form(loss))
     for block in problem.blocks:

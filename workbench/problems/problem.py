@@ -390,7 +390,8 @@ class Problem(ReadOnly):
         at, pairs = slice(None, None, len(distances) // COMPARED_PAIRS + 1), self.pairs
         rows, ends = np.unique([pairs.first[at], pairs.second[at]], return_inverse=True)
         regions = None if metric.region_labels is None else self.region_labels[pairs.region[at]]
-        own = metric.powered_distances(self.X[rows], *ends.reshape(2, -1), regions)
+        first, second = ends.reshape(2, -1)
+        own = metric.powered_distances(self.X[rows], first, second, regions)
         if np.abs(own - distances[at]).max() > 1e-6 * max(np.abs(own).max(), self.terms.unit):
             raise ValueError(
                 "This metric's blocks measure differently from the problem's: they have another "

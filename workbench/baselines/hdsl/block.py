@@ -85,7 +85,7 @@ class Similarity(Block):
     def prove(self, work: Any, linear: Linear, witness: Any, count: int) -> Minimum:
         """A distance can be negative here, so weights that are too low have their price."""
         found, price = work.hull(self).search(linear, count), 1.01 * linear.errors @ self.depth
-        return found._replace(value=_rounding.sum_below(found.value, -price))
+        return found._replace(value=_rounding.sum_below(found.value, -float(price)))
 
     def offers(self, need: str) -> Verdict:
         return SUPPORTED if need == "atoms" else super().offers(need)

@@ -30,7 +30,7 @@ class Idle(NamedTuple):
 def idle_columns(data: Any) -> Idle:
     R, idle = np.zeros((0, data.n_columns)), Idle({}, [])
     for _, delta in data.differences():
-        R = np.linalg.qr(np.vstack([R, _checks.dense(delta)]), mode="r")
+        R = linalg.qr(np.vstack([R, _checks.dense(delta)]), mode="r")[0][: data.n_columns]
     lengths = np.linalg.norm(R, axis=0)
     if not len(used := np.flatnonzero(lengths)):
         return idle
@@ -52,7 +52,7 @@ def _exact(data: Any, j: int, others: list[int]) -> dict[int, int] | None:
     delta = X[data.first] - X[data.second]
     scaled = delta[:, :-1] / np.abs(delta[:, :-1]).max(axis=0)
     chosen = linalg.qr(scaled.T, mode="r", pivoting=True)[1][: len(others)]
-    exact = np.frompyfunc(Fraction, 1, 1)(X)
+    exact: Any = np.frompyfunc(Fraction, 1, 1)(X)
     if (solved := _null_vector(exact[data.first[chosen]] - exact[data.second[chosen]])) is None:
         return None
     sums = exact @ solved
@@ -71,4 +71,4 @@ def _null_vector(A: Array) -> Array | None:
         row = A[k] / A[k, k]
         A -= np.outer(A[:, k], row)
         A[k] = row
-    return np.append(-A[:, -1], Fraction(1))
+    return np.array([*-A[:, -1], Fraction(1)])

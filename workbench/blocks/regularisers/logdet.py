@@ -7,6 +7,7 @@ t·log det(I + G/t). A Cholesky factor both proves that it is, and bounds the de
 from typing import Any
 
 import numpy as np
+from scipy import linalg
 
 from workbench import _checks, _rounding
 from workbench._typing import Array
@@ -105,7 +106,7 @@ def _triangular(atoms: LocalAtoms) -> Array:
     L = factor_of(atoms)
     if is_triangular(atoms):
         return L
-    return np.linalg.qr(np.vstack([L, np.zeros((L.shape[1],) * 2)]), mode="r")
+    return linalg.qr(np.vstack([L, np.zeros((L.shape[1],) * 2)]), mode="r")[0][: L.shape[1]]
 
 
 def _divergence(squares: Array, pivots: Array) -> Size:

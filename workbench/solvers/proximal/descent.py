@@ -91,7 +91,7 @@ class Descent:
         """Whether a step gains little beside what new multipliers would (Rockafellar, 1976)."""
         gain = sum(space.drift(x) for space, x in self._space.each(self._ahead.coordinates))
         if self._width:
-            squares = self._terms.weights @ (self.u - self._shift / self._width) ** 2
+            squares = float(self._terms.weights @ (self.u - self._shift / self._width) ** 2)
             gain += self._problem.alpha * self._width / 2 * squares
         return bool(move @ move / self._step < SETTLED * gain)
 
