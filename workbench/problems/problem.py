@@ -24,10 +24,13 @@ from workbench.problems import notation
 from workbench.problems.comparisons import PairTerms
 from workbench.problems.losses import Loss, as_loss
 from workbench.problems.pairs import Pairs
+from workbench.problems.statement import statement_of
 from workbench.problems.terms import Terms
 
 UNUSED = {"weights": None, "pull": 0.0, "power": 2.0, "cost": None}
 PARTS = ("terms", "blocks", "alpha", "loss_function", "radii", "regions", "region_labels")
+# The methods that say what the objective is. Only `blocks` reach the solvers.
+DEFINITIONS = ("objective", "penalty", "pair_distances", "residuals", "total_loss")
 COMPARED_PAIRS = 16  # on which a metric from another problem must measure as this one would
 
 
@@ -260,8 +263,6 @@ class Problem(ReadOnly):
         It is the same in every process, and for dense and sparse rows. A problem that no proof
         file can hold has none, and raises the error that `write_proof` would.
         """
-        from workbench.exchange.proofs import statement_of
-
         return checker.digest(statement_of(self))
 
     @property
@@ -389,7 +390,8 @@ class Problem(ReadOnly):
         at, pairs = slice(None, None, len(distances) // COMPARED_PAIRS + 1), self.pairs
         rows, ends = np.unique([pairs.first[at], pairs.second[at]], return_inverse=True)
         regions = None if metric.region_labels is None else self.region_labels[pairs.region[at]]
-        own = metric.powered_distances(self.X[rows], *ends.reshape(2, -1), regions)
+        first, second = ends.reshape(2, -1)
+        own = metric.powered_distances(self.X[rows], first, second, regions)
         if np.abs(own - distances[at]).max() > 1e-6 * max(np.abs(own).max(), self.terms.unit):
             raise ValueError(
                 "This metric's blocks measure differently from the problem's: they have another "
@@ -449,6 +451,16 @@ class Problem(ReadOnly):
             "no allowed metric gains more on the terms than it pays. Lower the regularisers' "
             "weights and the pull, or check that triplets are (anchor, friend, impostor)."
         )
+
+    def require_as_defined(self) -> None:
+        """Refuse a subclass that says something else than its blocks do."""
+        kind = type(getattr(self, "base", self))
+        for name in DEFINITIONS:
+            if getattr(kind, name) is not getattr(Problem, name):
+                raise TypeError(
+                    f"{kind.__name__} overrides {name}, which the solvers would not optimise. Add "
+                    "a penalty with wb.extend, or pass a Loss or a Block of your own."
+                )
 
     # Showing it.
 

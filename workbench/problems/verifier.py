@@ -30,8 +30,6 @@ from workbench.problems.problem import Problem
 TERM_DOUBT = _rounding.gamma(4 * _rounding.LIBRARY_CALL + _rounding.TOTAL)
 THREADED_FROM_FEATURES = 400
 FAINT_SLOPE = 1e-6  # of the steepest; an interior point leaves such a trace on terms that are met
-# The methods that say what the objective is. Only `blocks` reach the solvers.
-DEFINITIONS = ("objective", "penalty", "pair_distances", "residuals", "total_loss")
 
 
 class Dual(NamedTuple):
@@ -61,7 +59,7 @@ class Verifier:
     """
 
     def __init__(self, problem: Problem) -> None:
-        require_as_defined(problem)
+        problem.require_as_defined()
         self.problem, self.workspace, self._added = problem, Workspace(problem), problem.added
         # Steeper slopes could overflow in an oracle, and lose the atom that decides the bound.
         safe = 1 / (_rounding.UNDERFLOW * max(problem.alpha * problem.terms.weights.max(), 1.0))
@@ -156,7 +154,12 @@ class Verifier:
         shares = self._shares(linear, problem.witnesses_in(inner), counts)
         inner = problem.witness_of([share.witness for share in shares])
         witness = inner if self._added is None else replace(witness, inner=inner)
+        return Dual(self.added_up(u, shares, constant), u, witness, shares)
 
+    @np.errstate(over="ignore", invalid="ignore")
+    def added_up(self, u: Array, shares: list[Minimum], constant: float = 0.0) -> float:
+        """The bound that the slopes u prove, given each block's share under them."""
+        problem, terms = self.problem, self.problem.terms
         heights, conjugates = u * terms.offsets, problem.loss_function.conjugate(u)
         size = terms.weights @ (np.abs(heights) + np.abs(conjugates))
         height = _rounding.total(terms.weights * (heights - conjugates)) - TERM_DOUBT * size
@@ -164,7 +167,7 @@ class Verifier:
         bound = _rounding.sum_below(problem.alpha * height, *parts, -_rounding.UNDERFLOW)
         if stretch := max(share.stretch for share in shares):
             bound = _rounding.sum_below(bound / (1 + stretch)) if self._is_nonneg else -np.inf
-        return Dual(float(bound) if bound < np.inf else -np.inf, u, witness, shares)
+        return float(bound) if bound < np.inf else -np.inf
 
     def _shares(
         self, linear: Linear, witnesses: list[Any], counts: dict[int, int]
@@ -200,14 +203,3 @@ class Verifier:
         if found.bound > self._bound:
             self._bound, self._certificate = found.bound, Certificate(found.u, found.witness)
         return found
-
-
-def require_as_defined(problem: Problem) -> None:
-    """Refuse a subclass that says something else than its blocks do."""
-    kind = type(getattr(problem, "base", problem))
-    for name in DEFINITIONS:
-        if getattr(kind, name) is not getattr(Problem, name):
-            raise TypeError(
-                f"{kind.__name__} overrides {name}, which the solvers would not optimise. Add a "
-                "penalty with wb.extend, or pass a Loss or a Block of your own."
-            )
