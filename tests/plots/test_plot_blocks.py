@@ -86,6 +86,14 @@ def test_each_region_has_its_panel(frame, points):
     plots.plot_unit_ball(model, region="west")
 
 
+def test_a_path_is_drawn_where_one_block_makes_a_triangle(points):
+    blocks = [wb.Fixed(0.1), wb.Weights(REG, on=[0, 2])]
+    problem = wb.Problem(points[0], wb.neighbor_triplets(*points, 1, 1), blocks)
+    path = [problem.metric(None, [9.0, 0.0]), problem.metric(None, [0.0, 9.0])]
+    drawn = plots.plot_frank_wolfe_path(problem, path).lines[0].get_xydata()
+    assert np.allclose(drawn, [[0, 0], [1, 0]])
+
+
 def test_refusals_name_the_block(metric_of, frame):
     mixed, own = metric_of(*SUMS["mixed"]), metric_of(*SUMS["own"])
     overlapping = metric_of([wb.Submodular(on=[0, 1]), wb.Matrix(REG, on=[0, 1])], [F, M])

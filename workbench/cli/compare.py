@@ -68,7 +68,7 @@ def run(args: argparse.Namespace) -> Report:
         progress(args, f"Wrote {plot}")
     failure = None if comparison.intervals_overlap else comparison.verdict
     summary = results.comparison_data(comparison)
-    return Report(f"{problem}\n{comparison}", summary, failure, is_interrupted)
+    return Report(f"{problem!r}\n{comparison}", summary, failure, is_interrupted)
 
 
 def _sample(data: "Dataset", args: argparse.Namespace) -> "Dataset":
@@ -86,12 +86,13 @@ def _sample(data: "Dataset", args: argparse.Namespace) -> "Dataset":
 
 
 def _usual(problem: Any) -> list[str]:
-    if isinstance(problem, wb.SCLMProblem) and not problem.has_atoms:
-        return ["clarabel", "scs"]
+    from workbench.solvers import Splitting
+
     conic = ["clarabel", "scs"] if problem.n_features <= MAX_CONIC_FEATURES else []
-    if isinstance(problem, wb.HybridProblem):
+    if not all(block.offers("atoms") for block in problem.blocks):
         return [*conic, "proximal"]
-    return [*conic, "pairwise-fw" if problem.has_atoms else "splitting", "corrective-fw"]
+    is_table = Splitting().supports(problem) and not problem.blocks[0].has_atoms
+    return [*conic, "splitting" if is_table else "pairwise-fw", "corrective-fw"]
 
 
 class _Announced:

@@ -7,13 +7,13 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from workbench._typing import Array
-from workbench.blocks import Coverage
+from workbench.blocks import Coverage, Submodular, Weights
 from workbench.blocks.submodular.atoms import coverage_terms
-from workbench.metrics import LocalAtoms, SetFunction
+from workbench.metrics import SetFunction
 from workbench.metrics.base import Metric
 from workbench.metrics.subsets import format_subset, subsets_up_to
 from workbench.plots import style
-from workbench.problems import LEMLProblem, Problem, SCLMProblem
+from workbench.problems import Problem
 
 CORNERS = np.array([[0.0, 0.0], [1.0, 0.0], [0.5, np.sqrt(3) / 2]])
 STEPS = 60
@@ -36,9 +36,10 @@ def plot_frank_wolfe_path(
 
     Parameters
     ----------
-    problem : LEMLProblem or SCLMProblem
+    problem : Problem
         A normalized LEML problem on two features (or on three, at order 1), or an SCLM problem on
-        two features with `lambda_local=0`.
+        two features with `lambda_local=0`. So will any whose only learnt block is such a
+        `Submodular`, or two `Weights` under a bound.
     paths : mapping, run or list of metrics
         Labels with lists of metrics, or with results of `workbench.explorers.record_run`. One such
         list or result will also do.
@@ -94,30 +95,33 @@ def plot_frank_wolfe_path(
 
 def _atoms(problem: Problem) -> dict[str, Any]:
     """The triangle's corners as metrics, by name."""
-    m = problem.n_features
-    found: dict[str, Any] = {}
-    if isinstance(problem, LEMLProblem) and problem.has_atoms and m <= 3 and problem.floor < 1:
-        corners: dict[str, dict[Coverage, float]] = {} if problem.normalized else {"0": {}}
-        for T in subsets_up_to(range(m), problem.effective_order):
-            corners[f"cover {format_subset(T)}"] = {Coverage(T): 1 - problem.floor}
-        for name, weights in corners.items():
-            terms = coverage_terms(weights, m, problem.floor)
-            found[name] = problem.metric(SetFunction.from_coverage(terms, m))
-    elif (
-        isinstance(problem, SCLMProblem)
-        and m == 2
-        and problem.lambda_local == 0 < problem.lambda_global
-    ):
-        local = [LocalAtoms.empty(2)] * problem.n_regions
-        diagonals = problem.lambda_global * np.array([[1.0, 0.0], [0.0, 1.0], [0.0, 0.0]])
-        for name, diagonal in zip(("feature 0", "feature 1", "0"), diagonals, strict=True):
-            found[name] = problem.metric(diagonal, local)
-    if len(found) != 3:
+    learnt = [block for block in problem.blocks if block.n_parameters]
+    corners = _corners(learnt[0]) if len(learnt) == 1 else {}
+    if len(corners) != 3:
         raise ValueError(
-            "This problem's feasible set is not a triangle. Use a LEMLProblem on two features "
-            "with normalized=True, or an SCLMProblem on two features with lambda_local=0."
+            "This problem's feasible set is not a triangle. It needs one block to learn, on two "
+            "features: a normalized Submodular, as in LEML, or Weights under a bound, as in SCLM "
+            "with lambda_local=0."
         )
-    return found
+    return {
+        name: problem.metric_of([x if one.n_parameters else one.origin() for one in problem.blocks])
+        for name, x in corners.items()
+    }
+
+
+def _corners(block: Any) -> dict[str, Any]:
+    """The vertices of a small block's set, by name."""
+    if isinstance(block, Submodular) and block.has_atoms and block.n_features <= 3:
+        m, floor = block.n_features, block.floor
+        corners: dict[str, dict[Coverage, float]] = {} if block.normalized else {"0": {}}
+        for T in subsets_up_to(range(m), block.effective_order) if floor < 1 else ():
+            corners[f"cover {format_subset(T)}"] = {Coverage(T): 1 - floor}
+        terms = {name: coverage_terms(weights, m, floor) for name, weights in corners.items()}
+        return {name: SetFunction.from_coverage(one, m) for name, one in terms.items()}
+    if isinstance(block, Weights) and block.width == 2 and (reg := block.regulariser).bound:
+        points = reg.bound * np.eye(3, 2) / reg.cost(2, True)
+        return dict(zip(("feature 0", "feature 1", "0"), points, strict=True))
+    return {}
 
 
 def _metrics(path: Any) -> Sequence[Metric]:

@@ -12,6 +12,7 @@ import pandas as pd
 from workbench import _checks, _clock
 from workbench._interrupts import carrying
 from workbench._warnings import muted, warn
+from workbench.blocks.options import paths
 from workbench.comparison.compare import is_solver, labelled_entries
 from workbench.experiments.benchmarks.report import describe_machine
 from workbench.experiments.grid import Cell, FailedCellsWarning, run_grid
@@ -209,9 +210,7 @@ def _rehearse(problem: Problem, solver: Any, options: dict[str, Any], tol: float
     Ours do so once in a process for each kind of problem. Nobody knows what a user's solver keeps,
     so that very object rehearses each run, on a copy of the problem.
     """
-    words = (value for value in problem.options.values() if isinstance(value, str | bool))
-    shape = type(problem.X), problem.n_features > 64, getattr(problem, "order", None)
-    key = (solver.name, type(problem), *shape, *words) if is_ours(solver) else None
+    key = (solver.name, *_kind_of(problem)) if is_ours(solver) else None
     with suppress(Exception), ExitStack() as undo:  # the run itself will report an error
         if key is None:
             if "max_iter" in field_names(solver):
@@ -223,6 +222,16 @@ def _rehearse(problem: Problem, solver: Any, options: dict[str, Any], tol: float
             if "max_iter" not in getattr(solver, "missing_options", ()):
                 tol, options = 0.0, options | {"max_iter": REHEARSED_STEPS}
             solve_quietly(problem, solver, tol, None, options)
+
+
+def _kind_of(problem: Problem) -> list[Any]:
+    """What may decide which code a solve runs, and so compiles."""
+    found: list[Any] = [type(problem), type(problem.X), problem.n_features > 64]
+    found += (value for value in problem.options.values() if isinstance(value, str | bool))
+    for path, value in paths({"blocks": problem.blocks}):
+        is_choice = isinstance(value, str | bool) or path.endswith(("__order", "__power"))
+        found.append(repr(value) if is_choice else type(value))
+    return found
 
 
 def _curve(solution: Solution) -> list[tuple[float, float]]:
