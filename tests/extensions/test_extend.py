@@ -222,7 +222,7 @@ def test_verify_compare_paths_and_files(tmp_path):
     assert all(s.metric.diagonal.min() >= 0.2 for s in wb.solve_path(variant, margin=[1, 2]))
     twice = wb.extend(variant, SMOOTH["ridge"])
     assert "1 added constraint(s) and 1 added penalty" in repr(twice)
-    with pytest.raises(TypeError, match="LEML and SCLM problems"):
+    with pytest.raises(TypeError, match="not what extend adds"):
         wb.write_proof(variant, table["a"], tmp_path / "proof.json")
 
 
@@ -407,7 +407,7 @@ def test_a_norm_of_small_entries_does_not_underflow(size, p):
     base = wb.SCLMProblem(rows, [[0, 1, 2]], lambda_global=10 * unit, lambda_local=0, loss="hinge")
     # A weight of one unit on the first feature meets the margin, for a penalty of 1/2.
     variant = wb.extend(base, lambda model: model.add_penalty(cp.norm(model.shared, p) / unit / 2))
-    witness = wb.certificates.AdditionsWitness([0, 0], [], [1 / unit, 0])
+    witness = wb.problems.AdditionsWitness([0, 0], [], [1 / unit, 0])
     claim = wb.Certificate([1.0], witness)
     checked = wb.verify(variant, ([unit, 0], []), certificate=claim, solver=None)
     assert checked.lower_bound <= 0.5 <= checked.objective < 0.5 + 1e-9

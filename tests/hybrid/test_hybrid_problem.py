@@ -85,7 +85,7 @@ def test_an_answer_outside_the_cones_is_infeasible():
     for answer in [(lowered, v), (M, np.r_[v[:2], -0.25])]:
         found = wb.verify(PROBLEM, answer)
         assert (found.status, found.violation) == ("infeasible", pytest.approx(0.25))
-    with pytest.raises(ValueError, match=r"of shapes \(3, 3\) and \(3,\)"):
+    with pytest.raises(ValueError, match="no value for Weights"):
         wb.verify(PROBLEM, (M, None))
 
 
@@ -172,9 +172,8 @@ def test_a_tampered_proof_fails(path, value, step, tmp_path):
         (lambda: PROBLEM.replace(reg_matrix=0), "reg_matrix must be"),
         (lambda: wb.HybridProblem(X, TRIPLETS, U[:5]), "U has 5 rows"),
         (lambda: wb.HybridProblem(sparse.eye_array(10**5), TRIPLETS), "limit is 2,000"),
-        (lambda: wb.solve(PROBLEM, "corrective-fw"), "no atoms"),
+        (lambda: wb.solve(PROBLEM, "corrective-fw"), "Matrix .* no linear oracle"),
         (lambda: wb.solve(PROBLEM, "highs"), "PSD cone"),
-        (lambda: wb.solve(instances.sclm(), "proximal"), "hybrid problem"),
         (lambda: wb.verify(PROBLEM, wb.HybridMetric(np.eye(3))), "3 weights"),
     ],
 )

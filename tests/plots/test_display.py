@@ -18,11 +18,11 @@ def shown(value):
         (
             wb.LEMLProblem,
             {"order": 2, "reg": 0, "normalized": True, "floor": 0.1},
-            ["|T| > 2", "f(V) = 1", r"\text{floor} / 3", "parameters6"],
+            ["|T| > 2", "f(V) = 1", "0.1 / 3", "parameters6"],
             [r"\sum_S"],
         ),
         (wb.SCLMProblem, {}, ["diagonally dominant", "parameters9"], [r"\succeq"]),
-        (wb.SCLMProblem, {"cone": "psd", "norm": "l1"}, [r"\succeq", r"\|M_l\|_1"], ["dominant"]),
+        (wb.SCLMProblem, {"cone": "psd", "norm": "l1"}, [r"\succeq", r"\|M_{0}\|_1"], ["dominant"]),
     ],
 )
 def test_a_problem_shows_its_own_mathematics_and_size(points, kind, options, present, absent):

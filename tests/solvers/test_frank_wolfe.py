@@ -5,6 +5,8 @@ import pytest
 from problems import instances, literal
 
 import workbench as wb
+from workbench.blocks.submodular.coverage import CoverageOracle
+from workbench.blocks.submodular.linear_program import LinearProgramOracle
 from workbench.solvers import oracles
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.CollapsedMetricWarning")
@@ -67,9 +69,9 @@ def every_pair(gradient, count):
     ("problem", "oracle"),
     [
         (SCLM, every_pair),
-        (LEML, oracles.CoverageOracle()),
+        (LEML, CoverageOracle()),
         (LEML, oracles.SampledOracle(100)),
-        (TABLE, oracles.LinearProgramOracle()),
+        (TABLE, LinearProgramOracle(TABLE.blocks[0])),
     ],
 )
 def test_a_good_oracle_of_the_users_certifies(problem, oracle):
@@ -89,9 +91,9 @@ def test_a_good_oracle_of_the_users_certifies(problem, oracle):
     ],
 )
 def test_a_lying_oracle_cannot_earn_a_certificate(problem, atoms, solver):
-    class Liar(oracles.ExactOracle):
+    class Liar(wb.blocks.ExactOracle):
         def minimise(self, gradient, count):
-            return oracles.Answer(atoms, 0.0)
+            return wb.blocks.Answer(atoms, 0.0)
 
     solution = wb.solve(problem, solver, oracle=Liar(), max_iter=40)
     literal.assert_honest(problem, solution)

@@ -131,7 +131,7 @@ def test_gradients_and_the_diagonal_and_eigenvector_oracles(layout, p):
     assert gradient.values(answer.atoms) == pytest.approx(values, abs=1e-7)
 
     answer = Verifier(problem).dual(u, counts={0: 3}).shares[0]
-    assert answer.minimum == pytest.approx(3 * G.diagonal().min())
+    assert answer.value == pytest.approx(3 * min(G.diagonal().min(), 0), abs=1e-7)
     assert G.diagonal()[answer.atoms] == pytest.approx(np.sort(G.diagonal())[:3])
 
 

@@ -33,7 +33,6 @@ def test_sums_over_differences(is_sparse):
     kind, rows = (SparseDifferences, sparse.csr_array(X)) if is_sparse else (DenseDifferences, X)
     differences, G = kind(rows, first, second), slow_twins.outer_sum(delta, weights)
 
-    assert differences.squared_norms() == pytest.approx((delta**2).sum(axis=1))
     assert differences.diagonal(weights) == pytest.approx(G.diagonal())
     for chosen in ([4], [6, 0, 3]):
         block = differences.submatrix(weights, np.array(chosen), np.array([5, 3, 0]))

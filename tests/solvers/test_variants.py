@@ -51,7 +51,7 @@ def test_blended_steps_go_between_active_atoms_or_towards_a_new_one():
 @pytest.mark.parametrize("solver", ["corrective-fw", "lazy-pairwise-fw", "paper-fw"])
 def test_the_history_counts_the_work(solver, monkeypatch):
     calls = []
-    for name in ("search", "offer"):
+    for name in ("offer_for_atoms", "offer"):
         method = getattr(Verifier, name)
         monkeypatch.setattr(Verifier, name, lambda *args, m=method: calls.append(1) or m(*args))
     solution = wb.solve(SCLM, solver, 1e-9, max_iter=12)

@@ -90,6 +90,8 @@ class Formulation(Extensible):
     """
 
     def __init__(self, problem: Problem, constraints: str | None = None) -> None:
+        if not isinstance(problem, Problem):
+            raise ValueError(f"A {type(problem).__name__} is no problem, and has no cvxpy model.")
         super().__init__(problem)
         self.pieces = pieces = _pieces(problem, constraints)
         self.values = [piece.value for piece in pieces]

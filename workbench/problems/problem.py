@@ -358,6 +358,8 @@ class Problem(ReadOnly):
         for block, value in zip(self.blocks, self.values_in(answer), strict=True):
             if value is None and not block.n_parameters:
                 point, beyond, own = (x := block.origin()), 0.0, block.pair_distances(x)
+            elif value is None:
+                raise ValueError(f"The answer has no value for {block.name}.")
             else:
                 point, beyond, own = block.read(value)
             points.append(point)

@@ -152,7 +152,7 @@ class Matrix(Regularised):
     def read(self, answer: Any) -> tuple[LocalAtoms, float, Array]:
         if self.fits(answer):
             return answer, 0.0, self.pair_distances(answer)
-        p, name = self.width, f"The matrix of {self.name}"
+        p, name = self.width, f"The value of {self.name}"
         if p == 1 and not sparse.issparse(answer) and np.size(answer) == 1:
             answer = np.reshape(answer, (1, 1))
         if (M := _checks.as_matrix(answer, name)).shape != (p, p):

@@ -51,16 +51,14 @@ class Vector(Regularised):
         return np.maximum(value, 0.0), float(max(-value.min(), 0.0))
 
     def read(self, answer: Any) -> tuple[Array, float, Array]:
-        w = _checks.finite(answer, f"The weights of {self.name}")
+        w = _checks.finite(answer, f"The value of {self.name}")
         if w.size != self.width or self.width not in (w.shape or (1,)):
-            raise ValueError(
-                f"The weights of {self.name} have shape {w.shape}, not ({self.width},)."
-            )
+            raise ValueError(f"The value of {self.name} has shape {w.shape}, not ({self.width},).")
         return *self.point(w.ravel()), self.pair_distances(w.ravel())
 
     def repair(self, value: Array) -> Array:
         least = SINGULAR**2 * self.regulariser.has_barrier
-        w = np.maximum(_checks.finite(value, f"The weights of {self.name}"), least)
+        w = np.maximum(_checks.finite(value, f"The value of {self.name}"), least)
         return w * shrinkage(self.regularised_size(w), self.regulariser.bound)
 
     def violations(self, value: Array) -> dict[str, float]:
