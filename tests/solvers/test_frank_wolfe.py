@@ -6,7 +6,6 @@ from problems import instances, literal
 
 import workbench as wb
 from workbench.blocks.submodular.coverage import CoverageOracle
-from workbench.blocks.submodular.linear_program import LinearProgramOracle
 from workbench.solvers import oracles
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.CollapsedMetricWarning")
@@ -71,7 +70,7 @@ def every_pair(gradient, count):
         (SCLM, every_pair),
         (LEML, CoverageOracle()),
         (LEML, oracles.SampledOracle(100)),
-        (TABLE, LinearProgramOracle(TABLE.blocks[0])),
+        (TABLE, lambda gradient, count: gradient.hull.exact_oracle(gradient, count)),
     ],
 )
 def test_a_good_oracle_of_the_users_certifies(problem, oracle):

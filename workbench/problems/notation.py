@@ -45,11 +45,10 @@ def lines(problem: Any) -> list[Line]:
             legend.append(Line("", seen[columns], _seen(block.on, problem)))
         symbol = re.sub(r"(?<=.)(\d+|l)$", r"_{\1}", label)
         own = block.notation(symbol, seen.get(columns, "x - y"))
-        where = (
-            "" if block.region is None else f"[x \\in R_{{{'l' if each else block.data.region}}}] "
-        )
-        if block.region is not None and not each:
-            legend.append(Line("", f"R_{{{block.data.region}}}", f"is the region {block.region}"))
+        where, region = "", "l" if each else block.data.region
+        if block.region is not None and problem.n_regions > 1:
+            where = rf"[x \in R_{{{region}}}] "
+            legend += [Line("", f"R_{{{region}}}", f"is the region {block.region}")] * (not each)
         distances += [r"\sum_l " * each + where + own.distance] * bool(own.distance)
         penalties += [r"\sum_l " * each + own.penalty] * bool(own.penalty)
         for start in range(0, len(own.constraints), 3):
@@ -141,11 +140,10 @@ def text(problem: Any) -> str:
 def _plain(formula: str) -> str:
     formula = re.sub(r"\\(?:text|operatorname)\{([^}]*)\}", r"\1", formula)
     formula = re.sub(r"\\t?frac\{?(\w)\}?\{?(\w)\}?", r"\1/\2", formula)
+    formula = re.sub(r"_\{([^{}]* [^{}]*)\}", r" over \1 of", formula)
     formula = re.sub(r"\\([a-z]+|.)", lambda found: SIGNS.get(found[1], found[1] + " "), formula)
-    formula = (
-        re.sub(r"\^(\{2\}|2)", "²", formula).replace("^ᵀ", "ᵀ").replace("{", "").replace("}", "")
-    )
-    return re.sub(r"(?<=⟨) | (?=⟩)|(?<= ) ", "", formula)
+    formula = re.sub(r"[{}]", "", re.sub(r"\^(\{2\}|2)", "²", formula)).replace("^ᵀ", "ᵀ")
+    return re.sub(r"(?<=⟨) | (?=⟩)|(?<= ) |(?<=max|log) (?=\()", "", formula)
 
 
 def _facts(problem: Any) -> list[tuple[str, str]]:

@@ -17,6 +17,7 @@ from workbench.solvers.splitting import Splitting
 
 SPLITTING_FROM_FEATURES = 6  # below this, the linear programs of Frank-Wolfe's oracle are quicker
 SPLITTING_PATIENCE = 20_000  # iterations; it needs about 1,000 unless features are badly scaled
+UNSUITED_PATIENCE = 20  # iterations of Frank-Wolfe, where a block would prefer proximal steps
 # The sizes that an interior point solves in seconds to a minute.
 SECOND_OPINION_ENTRIES = 1_000_000
 SECOND_OPINION_FEATURES, SECOND_OPINION_PAIRS = 11, 10_000
@@ -37,13 +38,18 @@ def route_for(problem: Problem) -> Route:
         return _by_table(problem)
     width = problem.n_parameters
     is_narrow = width * max(len(problem.pairs), width) <= SECOND_OPINION_ENTRIES
-    solvers: list[Any] = [Proximal(), FrankWolfe()]
-    if all(block.prefers_atoms(is_smooth) for block in blocks):
-        solvers.reverse()
-    for first in solvers:
-        if first.supports(problem) and (problem.added is None or _has_quick_oracles(problem)):
-            return Route(first, Conic() if is_narrow else None)
-    return Route(Conic() if Conic().supports(problem) or problem.added else solvers[0])
+    # First-order steps find a witness slowly where features are badly scaled.
+    second = Conic() if is_narrow or any(block.needs(None) for block in blocks) else None
+    by_atoms = FrankWolfe().supports(problem)
+    if problem.added is not None and not (by_atoms and _has_quick_oracles(problem)):
+        return Route(Conic())
+    if by_atoms and all(block.prefers_atoms(is_smooth) for block in blocks):
+        return Route(FrankWolfe(), second)
+    if Proximal().supports(problem):
+        return Route(Proximal(), second)
+    if by_atoms:
+        return Route(FrankWolfe(), second, UNSUITED_PATIENCE)
+    return Route(Conic() if Conic().supports(problem) else Proximal())  # which says what is missing
 
 
 def _has_quick_oracles(problem: Problem) -> bool:

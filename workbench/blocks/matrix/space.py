@@ -35,7 +35,7 @@ class MatrixSpace(RegularisedSpace):
         block.require_entries(len(used) * self._p)
         self._ends, X = ends.reshape(2, -1), _checks.dense(data.rows[used])
         self._rows = X - np.median(X, axis=0) if len(X) else X
-        self._axes, self._inverse = self._turned(stiffness)
+        self._axes, self._inverse = self._turned(stiffness, point)
         self._rows = self._rows @ self._axes
 
         along = np.zeros(self._p)
@@ -51,13 +51,16 @@ class MatrixSpace(RegularisedSpace):
         self.costs, self.identity = C.ravel(), np.eye(self._p).ravel()
         self._whitening = self._whitened()
 
-    def _turned(self, stiffness: Array) -> tuple[Array, Array]:
+    def _turned(self, stiffness: Array, point: LocalAtoms) -> tuple[Array, Array]:
         """The axes as columns, and the transpose of their inverse."""
-        moments = self._moments(stiffness)
-        # A ridge allows only a rotation.
-        spreads = np.sqrt(np.maximum(moments.diagonal(), 0.0)) * (not self.reg.has_squares)
+        # The curvature along a unit vector v is about (vᵀAv)², if differences are about normal.
+        A, spreads = self._moments(stiffness) * np.sqrt(3 / (stiffness.sum() or 1.0)), np.ones(1)
+        if not self.reg.has_squares:  # a ridge allows only a rotation
+            costs, zero_loss = self.reg.cost(self._p, True), self.block.data.zero_loss
+            A += np.diag(np.sqrt(self.reg.curvature(costs, point.diagonal(), zero_loss)))
+            spreads = np.sqrt(np.maximum(A.diagonal(), 0.0))
         spreads = np.where(spreads > 0, spreads, spreads.max() or 1.0)[:, None]
-        vectors = np.linalg.eigh(moments / (spreads * spreads.T))[1]
+        vectors = np.linalg.eigh(A / (spreads * spreads.T))[1]
         return vectors / spreads, vectors * spreads
 
     def _whitened(self) -> Array:
@@ -156,7 +159,7 @@ class L1Space(_Augmented):
 
     _stiffness = L1_STIFFNESS
 
-    def _turned(self, stiffness: Array) -> tuple[Array, Array]:
+    def _turned(self, stiffness: Array, point: LocalAtoms) -> tuple[Array, Array]:
         return np.eye(self._p), np.eye(self._p)
 
     def _size(self, x: Array) -> float:
@@ -171,8 +174,9 @@ class L1Space(_Augmented):
         return self._stiffness * (shifted - np.sign(shifted) * inside)
 
     def estimate(self, x: Array, pair_weights: Array, slopes: Array) -> Minimum:
-        # At the optimum the whole gradient is PSD, and is the Z of the witness.
-        F = (_positive_factor(self._square(slopes + self.force(x))) / self._on_axes).T
+        # At the optimum the whole gradient is PSD, and is the Z of the witness. Its negative part
+        # costs the bound in the columns' own units, so that is where it is kept small.
+        F = _positive_factor(self._square((slopes + self.force(x)) / self.units)).T
         level = harm(self._square(slopes / self.units) - F @ F.T).max(initial=0.0)
         return self.reg.at_level(float(level))._replace(witness=F)
 
