@@ -73,7 +73,8 @@ def test_a_wide_psd_problem_is_proven_on_all_its_features():
     assert dual - 1e-8 <= solution.lower_bound <= dual
 
 
-@pytest.mark.parametrize("seed", range(120))
+# 205: a free matrix beside distances of 1e9 margins. 761: a function that its floor fixes.
+@pytest.mark.parametrize("seed", [*range(120), 205, 761])
 def test_a_slice_of_the_campaign(seed):
     assert judge(seed).fault == ""
 

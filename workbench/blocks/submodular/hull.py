@@ -41,7 +41,8 @@ class CoverageHull(_LovaszHull):
 
     def __init__(self, block: Any, work: Any) -> None:
         super().__init__(block, work)
-        self.has_zero, self.scale = not block.normalized, 1 - block.floor
+        self.scale = 1 - block.floor
+        self.has_zero = not (block.normalized and self.scale)  # with no room, every atom is 0
         self.exact_oracle = CoverageOracle()
         self.offset = block.floor * self.z.mean(axis=0), block.set_cost.of_euclidean(block.floor)
 

@@ -14,6 +14,8 @@ from workbench.blocks.space import STIFFEST, Space, onto_simplices
 from workbench.blocks.workspace import Workspace
 
 PEAK_CURVATURE = 0.04  # of a term per margin, allowing for the cancelling of its two pairs
+# Of that peak. With less, axes grow long enough to blow up their own rounding at each rescaling.
+LEAST_NEARNESS = 1e-40
 
 
 class HullSpace(Space):
@@ -149,6 +151,6 @@ class Joint:
 def stiffness_at(problem: Any, distances: Array) -> Array:
     """About the loss's curvature in each pair's distance. A term far from its bend has little."""
     terms = problem.terms
-    nearness = np.hypot(1, terms.residuals(distances) / (2 * terms.unit)) ** -4
+    nearness = np.hypot(1, terms.residuals(distances) / (2 * terms.unit)) ** -4 + LEAST_NEARNESS
     curvatures = PEAK_CURVATURE * problem.alpha / terms.unit * terms.weights * nearness
     return np.add(*terms.pairs.sides(curvatures))
