@@ -12,16 +12,16 @@ from workbench.solvers.monitor import Monitor
 
 def test_the_demo(cli):
     result = cli("demo --json").json
-    for comparison in result["comparisons"].values():
+    usual = 4 + ("ecos" in bundled())
+    for name, optimal in {"leml": usual, "sclm": usual, "mixed": 3}.items():
+        comparison = result["comparisons"][name]
         assert comparison["intervals_overlap"]
-        assert [row["status"] for row in comparison["solvers"]].count("optimal") == 4 + (
-            "ecos" in bundled()
-        )
+        assert [row["status"] for row in comparison["solvers"]].count("optimal") == optimal
     collapse = result["collapse"]
     assert collapse["printed_size"] < 1e-6
     assert collapse["printed_accuracy"] < 0.5 < 0.9 < collapse["default_accuracy"]
     assert sorted(map(Path, result["files"])) == sorted(Path("demo-output").glob("*.png"))
-    assert len(result["files"]) == 4
+    assert (len(result["files"]), len(result["proofs"])) == (6, 3)
     for proof in result["proofs"]:
         proven = wb.check_proof(proof["file"])
         assert proof["is_proven"] and repr(proven.lower) in proof["verdict"]

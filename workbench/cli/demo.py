@@ -1,4 +1,4 @@
-"""Solve both problems with several solvers, prove the optima, and draw the results.
+"""Solve LEML, SCLM and a mixed model, prove the optima, and draw the results.
 
 A separate program checks each proof in exact arithmetic. The demo needs no
 network and no files: the data are scikit-learn's wine set and the balance-scale

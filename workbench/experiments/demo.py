@@ -1,4 +1,4 @@
-"""The demonstration: both problems, several solvers each, on data that needs no download."""
+"""The demonstration: three models, several solvers each, on data that needs no download."""
 
 import subprocess
 import sys
@@ -14,13 +14,13 @@ from sklearn.preprocessing import scale
 
 from workbench import checker, plots
 from workbench._warnings import muted
+from workbench.blocks import LogDet, Matrix, Submodular
 from workbench.comparison import Comparison, compare
 from workbench.data import balance_scale
 from workbench.estimators import LEML
 from workbench.exchange import write_proof
-from workbench.problems import LEMLProblem, SCLMProblem, neighbor_triplets
-from workbench.solvers import CollapsedMetricWarning, FrankWolfe
-from workbench.solvers.backends import bundled
+from workbench.problems import LEMLProblem, Problem, SCLMProblem, neighbor_triplets
+from workbench.solvers import CollapsedMetricWarning, Conic, FrankWolfe
 
 WINE_FEATURES = ["alcohol", "flavanoids", "color_intensity", "hue", "proline", "magnesium"]
 
@@ -68,7 +68,7 @@ class Collapse(NamedTuple):
 
 
 def solve_cases(announce: Callable[[str], None] = print) -> list[Case]:
-    """Solve LEML and SCLM. `announce` hears of each before it starts."""
+    """Solve LEML, SCLM and a mixed model. `announce` hears of each before it starts."""
     wine, balance = load_wine(), balance_scale()
     X = scale(wine.data[:, [wine.feature_names.index(name) for name in WINE_FEATURES]])
     triplets = neighbor_triplets(X, wine.target, n_friends=2, n_impostors=3)
@@ -82,13 +82,26 @@ def solve_cases(announce: Callable[[str], None] = print) -> list[Case]:
     sclm = SCLMProblem(X, triplets, lambda_global=0.5, lambda_local=2.0, floor=0.1)
     announce("Solving SCLM")
     title = f"SCLM on {len(X)} rows of balance scale, {len(triplets)} triplets"
-    return [*cases, Case("sclm", title, _compare(sclm), balance.feature_names)]
+    cases.append(Case("sclm", title, _compare(sclm), balance.feature_names))
+
+    blocks = [
+        Submodular(order=2, reg=0, normalized=True, on=[0, 1, 2]),
+        Matrix(LogDet(weight=2), on=[3, 4, 5]),
+    ]
+    mixed = Problem(leml.X, leml.triplets, blocks, loss="smooth_hinge")
+    announce("Solving a mixed model")
+    title = "A set function beside a LogDet matrix, on those features of wine"
+    return [*cases, Case("mixed", title, _compare(mixed), WINE_FEATURES)]
 
 
-def _compare(problem: LEMLProblem | SCLMProblem) -> Comparison:
+def _compare(problem: Problem) -> Comparison:
     vanilla = FrankWolfe("vanilla", max_iter=1000)  # it would not reach 1e-6 in ten times that
-    conic = [name for name in ("ecos", "scs", "clarabel") if name in bundled()]
-    solvers: list[Any] = [*conic, vanilla, "pairwise-fw", "corrective-fw"]
+    solvers: list[Any] = [
+        name for name in ("ecos", "scs", "clarabel") if Conic(name).supports(problem)
+    ]
+    solvers += (
+        [vanilla, "pairwise-fw", "corrective-fw"] if vanilla.supports(problem) else ["proximal"]
+    )
     # Rehearse, so that the times leave out compilation and the import of cvxpy.
     with muted():
         compare(problem, solvers[-4:], max_iter=3)
@@ -132,5 +145,8 @@ def draw(case: Case, folder: Path) -> list[Path]:
 
 def _strongest_pair(metric: Any) -> list[int]:
     """The two features in whose plane the ball is least like a weighted Euclidean one."""
-    pairs = metric.f.interactions() if hasattr(metric, "f") else metric.matrix().toarray()
+    if hasattr(metric, "values"):  # the first block sees the first columns
+        pairs = metric.values[0].interactions()
+    else:
+        pairs = metric.f.interactions() if hasattr(metric, "f") else metric.matrix().toarray()
     return list(divmod(int(np.triu(abs(pairs), 1).argmax()), len(pairs)))
