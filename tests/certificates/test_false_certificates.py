@@ -292,6 +292,12 @@ def test_a_subclass_may_change_an_option_in_its_constructor_and_keep_a_cache():
         problem.lambda_local = 1.0
 
 
+def test_a_slope_that_underflows_still_counts_on_a_free_weight():
+    faint = wb.Mixture([lambda A, B: 1e-320 * np.abs(A - B)[:, 0]])
+    problem = wb.Problem([[0], [0], [1]], [[0, 1, 2]], [faint])
+    assert wb.lower_bound(problem, np.array([1e-5])) <= 0  # a large enough weight meets the margin
+
+
 def test_a_bound_of_zero_cannot_hide_the_columns_that_its_matrix_leaves_free():
     with pytest.raises(ValueError, match="would leave free"):
         wb.Trace(bound=0, matrix=[0, 1])

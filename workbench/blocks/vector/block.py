@@ -90,11 +90,13 @@ class Vector(Regularised):
         if reg.bound == 0:
             return Minimum(0.0)
 
-        def sums_below(weights: Array) -> Array:
+        def sums_below(weights: Array, can_fall: Any = True) -> Array:
             sums = self.sums(_rounding.lowered(weights, data.n_pairs + self.operations + 2))
-            return sums if reg.is_absent else sums - FAINTEST
+            return sums - FAINTEST * can_fall
 
-        slopes = sums_below(linear.weights[data.span])
+        # With no penalty any slope below 0 is fatal, so underflow is paid only where it could be.
+        weights = linear.weights[data.span]
+        slopes = sums_below(weights, not reg.is_absent or self.sums(1.0 * (weights < 0)) > 0)
         if (added := linear.added_to(self)) is not None:
             slopes = _rounding.lowered(slopes + added, 1)
         pulled = np.maximum(sums_below(data.pull), 0.0) if data.pull.any() else 0.0
