@@ -35,13 +35,12 @@ def foreseen_steps(problem: Problem, proof: dict[str, Any]) -> float:
     g = terms.pair_weights(u, problem.alpha)
     pushed = Digits.of(problem.alpha).shift + Digits.of(u).shift
     counts = [Work(len(terms) * (3000 if proof["problem"]["loss"] == "logistic" else 300))]
-    counts.append(Work(len(terms)))
     for k, piece in enumerate(pieces_of(problem)):
         own, witness = g[piece.data.span], proof["witnesses"] and proof["witnesses"][k]
         stretch = Digits.of((witness or {}).get("stretch", 0) * bool(problem.pull))
         shift = max(pushed, Digits.of(problem.pull).shift + stretch.shift)
         bits = Digits.of(own).top + Digits.of(terms.weights).shift + shift
-        counts.append(Work(10_000 + 31 * len(own) + 30 * piece.table.shape[1]))
+        counts.append(Work(10_000 + 30 * (len(own) + piece.table.shape[1])))
         counts += piece.work(proof["points"][k], witness, own, bits)
     spent = highest = 0.0
     for work in counts:
