@@ -83,7 +83,10 @@ def loose_conic(self):
         ({"violations": lambda self, v: {}}, "has no violations"),
         ({"origin": lambda self: np.full(4, 2.0)}, "origin gives a value that breaks"),
         ({"penalty": lambda self, v: -v.sum()}, "penalty is below 0"),
-        ({"penalty": lambda self, v: np.sqrt(v.sum())}, "penalty is not convex"),
+        (
+            {"penalty": lambda self, v: np.sqrt(v.sum()) + 2 * v.sum(), "atoms": wb.Block.atoms},
+            "penalty is not convex",
+        ),
         ({"measure": lambda self, v, A, B: (A - B) @ v}, "distance below 0"),
         ({"measure": lambda self, v, A, B: (A - B) ** 2 @ v**2}, "not linear"),
         ({"measure": lambda self, v, A, B: (A - B).clip(0) @ v}, "not symmetric"),

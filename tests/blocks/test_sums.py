@@ -346,3 +346,15 @@ def test_a_mistake_is_named(mistake, message, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(ValueError, match=message):
         mistake()
+
+
+@pytest.mark.parametrize("kind", [wb.Matrix, wb.Weights])
+@pytest.mark.parametrize("reg", [*REGS[:2], REGS[3], None], ids=repr)
+def test_a_negative_penalty_over_a_cone(kind, reg):
+    problem = wb.Problem(X, TRIPLETS, [kind(reg)], pull=0.1)
+    variant = wb.extend(problem, lambda model: model.add_penalty(-cp.sum(model.values[0]) / 4))
+    solution, verifier = wb.solve(variant, tol=1e-5), Verifier(variant)
+    assert_brackets(solution, wb.formulate(variant).cvxpy_problem().solve("CLARABEL"))
+    for factor in (1.001, 1.1, 3):
+        assert -np.inf < verifier.offer(factor * solution.multipliers, solution.witness)
+    assert verifier.bound <= solution.objective

@@ -54,11 +54,13 @@ class Added:
             and len(witness.slopes) in (0, sum(node.width for node in additions.nodes))
         )
 
-    def below(self, witness: Any, linear: Linear) -> tuple[AdditionsWitness, float, Linear]:
-        """The witness that was used, and an affine function below `linear` plus the penalty."""
+    def below(
+        self, witness: Any, linear: Linear, factor: float = 1.0
+    ) -> tuple[AdditionsWitness, float, Linear]:
+        """The witness that was used, and an affine function below `linear` plus factor·penalty."""
         if not self.fits(witness):
             witness = AdditionsWitness(np.zeros(self.additions.n_coordinates), *np.empty((2, 0)))
-        constant, tilt = self.additions.below(witness, self.allowances)
+        constant, tilt = self.additions.below(witness, self.allowances, factor)
         weights = _rounding.lowered(linear.weights + tilt.pairs, 1)
         return witness, constant, linear._replace(weights=weights, tilt=tilt)
 

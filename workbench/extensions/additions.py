@@ -187,8 +187,10 @@ class Additions:
     def _backwards(self) -> list[tuple[Node, Affine, slice]]:
         return list(zip(self.nodes, self.arguments, self.outputs, strict=True))[::-1]
 
-    def below(self, witness: AdditionsWitness, allowances: Array) -> tuple[float, Tilt]:
-        """c and L with penalty ≥ c + L(θ), wherever no row's excess is above its allowance."""
+    def below(
+        self, witness: AdditionsWitness, allowances: Array, factor: float
+    ) -> tuple[float, Tilt]:
+        """c and L with factor·penalty ≥ c + L(θ), wherever no row's excess is above its allowance."""
         y = witness.rows if len(witness.rows) else np.zeros(len(allowances))
         y = np.where(self.is_equality, y, np.maximum(y, 0.0))
         signal, weights, sizes = self.forward(witness.point), *np.zeros((2, self.width))
@@ -200,7 +202,9 @@ class Additions:
             constants.append(float(slopes @ affine.constant))
             return float(slope_sizes @ np.abs(affine.constant))
 
-        size += pull_back(self.penalty, np.ones(1), np.ones(1)) + pull_back(self.rows, y, np.abs(y))
+        size += pull_back(self.penalty, *np.full((2, 1), factor)) + pull_back(
+            self.rows, y, np.abs(y)
+        )
         ends = np.cumsum([node.width for node in self.nodes])[:-1]
         hints = np.split(witness.slopes, ends) if len(witness.slopes) else [None] * len(self.nodes)
         for (node, argument, own), hint in zip(self._backwards(), hints[::-1], strict=False):

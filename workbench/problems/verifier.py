@@ -23,7 +23,7 @@ from workbench._typing import Array
 from workbench.blocks import sums
 from workbench.blocks.bound import UNBOUNDED, Linear, Minimum
 from workbench.blocks.workspace import Workspace
-from workbench.problems.certificate import Certificate
+from workbench.problems.certificate import AdditionsWitness, Certificate
 from workbench.problems.problem import Problem
 
 # Of one term: its loss or conjugate, its weight, and its share of the sum.
@@ -137,10 +137,6 @@ class Verifier:
         is_faint = (u > 0) & (u < FAINT_SLOPE * u.max())
         if is_faint.any() and any(share.value == -np.inf for share in found.shares):
             found = self._dual(u * ~is_faint, witness, {})
-        # An added penalty that can be negative allows no stretch. Smaller slopes need none.
-        for factor in () if self._is_nonneg else (2, 4, 16):
-            if stretch := max(share.stretch for share in found.shares):
-                found = self._dual(found.u / (1 + factor * stretch + 1e-12), witness, {})
         both = zip(found.shares, first.shares, strict=True)
         return found._replace(shares=[own._replace(atoms=other.atoms) for own, other in both])
 
@@ -166,8 +162,27 @@ class Verifier:
         parts = filter(None, [constant, *(share.value for share in shares)])
         bound = _rounding.sum_below(problem.alpha * height, *parts, -_rounding.UNDERFLOW)
         if stretch := max(share.stretch for share in shares):
-            bound = _rounding.sum_below(bound / (1 + stretch)) if self._is_nonneg else -np.inf
+            bound = self._unstretched(bound, stretch, witness)
         return float(bound) if bound < np.inf else -np.inf
+
+    def _unstretched(self, bound: float, stretch: float, witness: Any) -> float:
+        """A bound on F = F₀ + P from one on (1 + stretch)·F₀ + P, where P is the added penalty.
+
+        If P can be negative, a rough bound on F₀ + k·P for some k > 1 is mixed in. The share that
+        makes the factors of F₀ and P equal is stretch/(k − 1).
+        """
+        if self._is_nonneg:
+            return _rounding.sum_below(bound / (1 + stretch))
+        u, terms = np.zeros(len(self.problem.terms)), self.problem.terms
+        linear = Linear(u, *terms.pair_weights_below(u, self.problem.alpha))
+        tangent = AdditionsWitness(witness.point, np.empty(0), np.empty(0))
+        _, constant, linear = self._added.below(tangent, linear, OVERWEIGHT)
+        shares = self._shares(linear, [None] * len(self.problem.blocks), {})
+        if any(one.stretch for one in shares):
+            return -np.inf
+        rough = _rounding.sum_below(constant, *(one.value for one in shares))
+        share = stretch / (OVERWEIGHT - 1)
+        return _rounding.sum_below(bound, share * rough) / (1 + share * OVERWEIGHT)
 
     def _shares(
         self, linear: Linear, witnesses: list[Any], counts: dict[int, int]

@@ -14,6 +14,7 @@ from workbench.blocks.placement import PAIRS_PER_PART
 MAX_DENSE_FEATURES = 4000
 SPARE = 16  # operations that each `errors` allows beyond its own, for the sums and multiples below
 FAINTEST = 1e-290  # more than underflow can take from an entry
+TOO_STEEP = 1e150  # a matrix past this would overflow when it is squared
 TRIES = 40  # at a multiple, each four times as far beyond the estimate
 
 
@@ -72,6 +73,13 @@ class Moments:
     def without(self, columns: list[int]) -> "Moments":
         kept = ~np.isin(np.arange(len(self.errors)), columns)
         return Moments(self.matrix * np.outer(kept, kept), self.errors * kept)
+
+    def part_above(self, level: float) -> Array:
+        """An F for which FFᵀ is about the part of the matrix above level·I."""
+        if not np.abs(self.matrix).max() < TOO_STEEP:
+            return np.empty((len(self.errors), 0))
+        values, vectors = np.linalg.eigh(self.matrix)
+        return vectors[:, values > level] * np.sqrt(values[values > level] - level)
 
     def entry_errors(self, F: Array) -> Array:
         """Those of each entry of matrix − FFᵀ."""

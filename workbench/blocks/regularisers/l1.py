@@ -37,7 +37,7 @@ class L1(Proportional):
 
     def over_matrices(self, G: Moments, pulled: Moments, witness: Any) -> Minimum:
         """The witness is any F. Since FFᵀ is PSD as it stands, ⟨G, M⟩ ≥ ⟨G − FFᵀ, M⟩."""
-        F = np.empty((len(G.errors), 0)) if witness is None else witness
+        F = G.part_above(0.0) if witness is None else witness
         level = np.max(harm(G.matrix - F @ F.T) + G.entry_errors(F), initial=0.0)
         return self.at_level(float(level))._replace(witness=F, evidence={"factor": F})
 

@@ -19,7 +19,6 @@ from workbench.blocks.quadratic.moments import Moments
 from workbench.blocks.regularisers.base import Regulariser, Size
 from workbench.metrics import LocalAtoms
 
-TOO_STEEP = 1e150  # a gradient past this would overflow when it is squared
 DOUBT = _rounding.gamma(_rounding.TOTAL + 8)
 
 
@@ -70,11 +69,7 @@ class Ridge(Regulariser):
         return Minimum(_rounding.total(linear - squares - DOUBT * (np.abs(linear) + squares)))
 
     def over_matrices(self, G: Moments, pulled: Moments, witness: Any) -> Minimum:
-        F = np.empty((len(G.errors), 0))
-        if np.abs(G.matrix).max() < TOO_STEEP:
-            values, vectors = np.linalg.eigh(G.matrix)
-            excess = values - self.weight * self.center
-            F = vectors[:, excess > 0] * np.sqrt(excess[excess > 0])
+        F = G.part_above(self.weight * self.center)
         H, errors = G.matrix - F @ F.T, G.entry_errors(F) + _rounding.UNDERFLOW
         trace = _rounding.total(H.diagonal() - DOUBT * np.abs(H.diagonal()) - errors.diagonal())
         squares = _rounding.total((np.abs(H) + errors).ravel() ** 2) * (1 + DOUBT)

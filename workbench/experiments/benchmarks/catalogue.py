@@ -61,6 +61,18 @@ def _against_cvxpy(name: str) -> Benchmark:
     )
 
 
+def _pairing(name: str) -> Benchmark:
+    solving = partial(ours.solving, partial(inputs.pairing, name), 1e-4)
+    is_psd = getattr(block := inputs.PAIRINGS[name], "cone", "") == "psd"
+    # HiGHS has neither a PSD nor an exponential cone, and takes minutes on a quadratic.
+    names = (
+        ["scs", "clarabel"] if is_psd else BACKENDS[: None if block.regulariser.is_linear else -1]
+    )
+    conic = tuple(partial(solving, one) for one in names)
+    work = f"`{type(block).__name__}`{', dd' * ('dd' in name)}, `{block.reg}`"
+    return Benchmark("blocks", work, (solving,), "the fastest conic solver", conic, 1 / 10)
+
+
 def _full_order(n_features: int) -> Setup:
     return partial(ours.solving, partial(inputs.random_leml, "sonar", n_features), 1e-4)
 
@@ -240,6 +252,7 @@ BENCHMARKS = {
         ]
         for n, p in [shape, (10 * shape[0], shape[1]), (shape[0], 10 * shape[1])]
     },
+    **{name: _pairing(name) for name in inputs.PAIRINGS},
     "limit-pairs": _limit(
         "LEML, 500 million pairs × features", 5.5, limits.leml, (10_000, 2000), 125_000, 1
     ),
@@ -278,7 +291,7 @@ BENCHMARKS = {
 
 
 def select(wanted: Sequence[str]) -> list[str]:
-    """The benchmarks with these names or in these groups. By default all but the limits.
+    """The benchmarks with these names or in these groups. By default all but blocks and limits.
 
     Parameters
     ----------
@@ -293,5 +306,6 @@ def select(wanted: Sequence[str]) -> list[str]:
     groups = dict.fromkeys(benchmark.group for benchmark in BENCHMARKS.values())
     for name in wanted:
         _checks.choice(name, "A benchmark", [*groups, *BENCHMARKS])
-    wanted = wanted or [group for group in groups if group != "limits"]  # they take many gigabytes
+    # The limits take many gigabytes, and the blocks' baselines half an hour.
+    wanted = wanted or [group for group in groups if group not in ("blocks", "limits")]
     return [n for n, b in BENCHMARKS.items() if n in wanted or b.group in wanted]

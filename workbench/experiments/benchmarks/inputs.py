@@ -1,19 +1,21 @@
 """The data and problems that the benchmarks solve."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.cluster import KMeans
-from sklearn.datasets import load_wine, make_classification
+from sklearn.datasets import load_breast_cancer, load_wine, make_classification
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import scale
 
+from workbench import blocks
 from workbench._typing import Array, Matrix
 from workbench.data import load_dataset
-from workbench.problems import LEMLProblem, SCLMProblem, neighbor_triplets, random_triplets
+from workbench.problems import LEMLProblem, Problem, SCLMProblem, neighbor_triplets, random_triplets
 
 Data = Callable[[], tuple[Matrix, Array]]
 
@@ -93,3 +95,30 @@ def generated_text(n_rows: int, n_terms: int, seed: int = 0) -> tuple[Matrix, Ar
     rows = np.repeat(np.arange(n_rows), 100)
     counts = sparse.csr_matrix((np.ones(ranks.size), (rows, ranks.ravel())), (n_rows, n_terms))
     return TfidfTransformer(sublinear_tf=True).fit_transform(counts), y
+
+
+def _largest_squares(count: int, A: Array, B: Array) -> Array:
+    return np.sort((A - B) ** 2, axis=1)[:, -count:].sum(axis=1)
+
+
+_LINEAR = {
+    "trace-bound": blocks.Trace(bound=10),
+    "trace": blocks.Trace(10),
+    "l1-bound": blocks.L1(bound=30),
+    "l1": blocks.L1(3),
+}
+_REGS = _LINEAR | {"ridge": blocks.Ridge(10, center=1), "logdet": blocks.LogDet(10), "pull": None}
+_TOPS = [partial(_largest_squares, count) for count in range(1, 31, 3)]
+PAIRINGS: dict[str, Any] = {
+    **{f"weights-{name}": blocks.Weights(reg) for name, reg in _REGS.items()},
+    **{f"mixture-{name}": blocks.Mixture(_TOPS, reg) for name, reg in _REGS.items()},
+    **{f"dd-{name}": blocks.Matrix(reg, "dd") for name, reg in _LINEAR.items()},
+    **{f"psd-{name}": blocks.Matrix(reg) for name, reg in _REGS.items()},
+}
+
+
+def pairing(name: str) -> Problem:
+    """One block under the hinge, on 5,000 triplets of breast cancer's 30 standardised features."""
+    X, y = load_breast_cancer(return_X_y=True)
+    triplets, block = neighbor_triplets(X := scale(X), y, 3, 3)[:5000], PAIRINGS[name]
+    return Problem(X, triplets, [block], pull=0.1 * (block.reg is None))
