@@ -190,7 +190,7 @@ class Additions:
     def below(
         self, witness: AdditionsWitness, allowances: Array, factor: float
     ) -> tuple[float, Tilt]:
-        """c and L with factor·penalty ≥ c + L(θ), wherever no row's excess is above its allowance."""
+        """c and L with factor·penalty ≥ c + L(θ), wherever no row's excess passes its allowance."""
         y = witness.rows if len(witness.rows) else np.zeros(len(allowances))
         y = np.where(self.is_equality, y, np.maximum(y, 0.0))
         signal, weights, sizes = self.forward(witness.point), *np.zeros((2, self.width))

@@ -29,6 +29,7 @@ from workbench.problems.problem import Problem
 # Of one term: its loss or conjugate, its weight, and its share of the sum.
 TERM_DOUBT = _rounding.gamma(4 * _rounding.LIBRARY_CALL + _rounding.TOTAL)
 THREADED_FROM_FEATURES = 400
+OVERWEIGHT = 1 + 1 / 16  # of an added penalty, which the regularisers should still outweigh
 FAINT_SLOPE = 1e-6  # of the steepest; an interior point leaves such a trace on terms that are met
 
 
@@ -150,11 +151,13 @@ class Verifier:
         shares = self._shares(linear, problem.witnesses_in(inner), counts)
         inner = problem.witness_of([share.witness for share in shares])
         witness = inner if self._added is None else replace(witness, inner=inner)
-        return Dual(self.added_up(u, shares, constant), u, witness, shares)
+        return Dual(self.added_up(u, shares, constant, witness), u, witness, shares)
 
     @np.errstate(over="ignore", invalid="ignore")
-    def added_up(self, u: Array, shares: list[Minimum], constant: float = 0.0) -> float:
-        """The bound that the slopes u prove, given each block's share under them."""
+    def added_up(
+        self, u: Array, shares: list[Minimum], constant: float = 0.0, witness: Any = None
+    ) -> float:
+        """The bound that the slopes u prove, given each block's share, and any additions' part."""
         problem, terms = self.problem, self.problem.terms
         heights, conjugates = u * terms.offsets, problem.loss_function.conjugate(u)
         size = terms.weights @ (np.abs(heights) + np.abs(conjugates))
