@@ -1,6 +1,7 @@
 """The manual's block of a user's own, and what `check_block` says of faulty ones."""
 
 import re
+from dataclasses import make_dataclass
 from pathlib import Path
 
 import cvxpy as cp
@@ -115,3 +116,64 @@ def test_a_missing_method_or_option_is_named():
         wb.check_block(altered(repair=wb.Block.repair), X)
     with pytest.raises(TypeError, match=r"keep its argument as self\.width"):
         wb.check_block(type("Narrow", (wb.Block,), {"__init__": lambda self, width: None})(2), X)
+
+
+@pytest.mark.parametrize(
+    "kind", [wb.Weights, wb.Mixture, wb.Matrix, wb.Submodular, wb.Fixed, wb.Ridge]
+)
+def test_a_built_in_class_cannot_be_given_methods_that_nothing_would_call(kind):
+    with pytest.raises(TypeError, match="cannot subclass a built-in"):
+        type("Changed", (kind,), {"penalty": lambda self, value: 0.0})
+
+
+def test_a_problem_refuses_a_distance_in_place_of_its_square():
+    block = altered(measure=lambda self, v, A, B: np.sqrt((A - B) ** 2 @ v))
+    with pytest.raises(ValueError, match="not linear"):
+        wb.Problem(X, TRIPLETS, [block])
+
+
+def test_no_attribute_is_lost_in_a_copy():
+    block = Ordered()
+    block.region = 0
+    problem = wb.Problem(X, TRIPLETS, [block], regions=np.arange(30) % 2)
+    assert problem.replace(blocks__0__price=2).blocks[0].region == 0
+    block.scale = 100
+    with pytest.raises(TypeError, match="would lose scale"):
+        wb.Problem(X, TRIPLETS, [block])
+    with pytest.raises(TypeError, match="cannot call an option size"):
+        wb.Problem(X, TRIPLETS, [make_dataclass("Sized", ["size"], bases=(wb.Block,))(3)])
+
+
+class Scale(wb.Block):
+    """One number of at least 0, which costs its size."""
+
+    def measure(self, value, A, B):
+        return value * np.abs(A - B).sum(axis=1)
+
+    def penalty(self, value):
+        return float(value)
+
+    def origin(self):
+        return np.zeros(())
+
+    def violations(self, value):
+        return {"sign": -value}
+
+    def repair(self, value):
+        return np.maximum(value, 0)
+
+    def minimum(self, weights):
+        return 0 if 1 + (weights @ self.design).item() >= 0 else -np.inf
+
+    def conic(self):
+        value = cp.Variable()
+        return wb.Piece(value, self.design[:, 0] * value, [value >= 0], value)
+
+
+def test_a_scalar_on_an_unbounded_set_is_certified():
+    wb.check_block(Scale(), X)
+    triplets = wb.random_triplets(np.arange(30) % 3, 100, 0)
+    twin = wb.Problem(X, triplets, [wb.Mixture([lambda A, B: np.abs(A - B).sum(axis=1)], wb.L1(1))])
+    assert_brackets(
+        wb.solve(wb.Problem(X, triplets, [Scale()])), wb.solve(twin, tol=1e-8).objective
+    )

@@ -281,7 +281,7 @@ def test_a_mixture_exports_its_matrices_and_not_its_code(tmp_path):
 def test_a_problem_prints_its_mathematics():
     text, latex = str(MIXED), MIXED.to_latex()
     for part in (
-        "0.1 Σ_S f_0(S) + ‖M_1‖_1 + 2 · 1/2 ‖w_2 - 1‖²",
+        "0.1 Σ_S f_0(S) + ‖M_1‖_1 + ‖w_2 - 1‖²",
         "M_1 ⪰ 0",
         "0.1 ‖x - y‖²",
         "tanh",
@@ -326,6 +326,9 @@ def posed(*blocks, **options):
         ),
         (lambda: posed(wb.Weights(on=["a"])), "X has no column names"),
         (lambda: posed(wb.Weights(on=np.eye(3))), "needs 4 rows"),
+        (lambda: posed(wb.Weights(on=scale)), "when it comes with other rows"),
+        (lambda: posed(wb.Weights(on=lambda rows: rows["a"])), r"\(block 0\): on failed"),
+        (lambda: posed(wb.Mixture([wb.CompositionalMetric([1])])), "Distance 0 of Mixture"),
         (lambda: posed(wb.Weights(region=1)), "Pass regions="),
         (lambda: posed(wb.Weights(region=5), regions=REGIONS), r"The regions are \[0, 1\]"),
         (lambda: posed(wb.Mixture([lambda A, B: (A - B).sum(axis=1)])), "at least 0"),
@@ -358,3 +361,27 @@ def test_a_negative_penalty_over_a_cone(kind, reg):
     for factor in (1.001, 1.1, 3):
         assert -np.inf < verifier.offer(factor * solution.multipliers, solution.witness)
     assert verifier.bound <= solution.objective
+
+
+@pytest.mark.parametrize("kind", [wb.Matrix, wb.Weights])
+@pytest.mark.parametrize("loss", ["hinge", "logistic"])
+def test_a_path_goes_on_from_a_singular_point_and_past_a_change_of_shape(kind, loss):
+    changes = {"blocks__0__reg": [wb.Trace(40), wb.LogDet(), wb.LogDet()]}
+    changes["blocks__0__on"] = [None, None, [0, 2]]
+    path = wb.solve_path(posed(kind(), loss=loss), "proximal", 1e-4, **changes)
+    assert [solution.status for solution in path] == ["optimal"] * 3
+
+
+def test_a_bound_that_proves_nothing_says_so():
+    problem = posed(wb.Fixed(), wb.Weights(wb.L1(1)))
+    variant = wb.extend(problem, lambda model: model.add_penalty(-1e4 * model.values[1][0]))
+    solution = wb.solve(variant, max_iter=5)  # it has no optimum
+    assert solution.lower_bound == -np.inf
+    assert "The lower bound proves nothing" in " ".join(solution.notes)
+
+
+def test_a_labelled_basis_is_matched_by_name():
+    rows = pd.DataFrame(X, columns=list("abcd"))
+    basis = pd.DataFrame(C[:, :2], index=list("abcd"))
+    both = (wb.Problem(rows, TRIPLETS, [wb.Weights(wb.L1(1), on=B)]) for B in (basis, basis[::-1]))
+    assert len({problem.digest for problem in both}) == 1

@@ -107,27 +107,6 @@ def test_a_named_model_has_the_digest_of_its_blocks():
     assert wb.Problem(X, TRIPLETS, blocks, loss="smooth_hinge").digest == SCLM.digest
 
 
-class Doubled(wb.Weights):
-    def penalty(self, value):
-        return 2 * super().penalty(value)
-
-
-class Halved(wb.Trace):
-    pass
-
-
-@pytest.mark.parametrize(
-    ("block", "message"),
-    [
-        (Doubled(wb.L1(1)), r"cannot hold Doubled \(block 1\)"),
-        (wb.Matrix(Halved(1)), r"Matrix \(block 1\): its Halved is not built in"),
-    ],
-)
-def test_what_no_file_can_hold_is_refused_by_its_name(block, message):
-    with pytest.raises(TypeError, match=message):
-        _ = wb.Problem(X / 4, TRIPLETS, [wb.Fixed(), block]).digest
-
-
 def test_a_model_in_place_of_its_problem_is_told_the_way(proof):
     with pytest.raises(TypeError, match="a fitted model's problem_"):
         wb.check_proof(proof(SCLM), problem=wb.SCLM())

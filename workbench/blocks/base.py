@@ -134,9 +134,13 @@ class Block(Options):
 
     def placed(self, data: Placement) -> Self:
         """A private, read-only copy that stands in a problem."""
-        options = copy.deepcopy({n: v for n, v in self.options.items() if n != "on"})
-        other = type(self)(**options)
-        vars(other).update(on=data.columns.on, region=self.region, data=data)
+        other = self.replace(**copy.deepcopy({n: v for n, v in self.options.items() if n != "on"}))
+        if taken := (self.options.keys() - {"on", "region"}) & {*dir(Block), "data"}:
+            name = type(self).__name__
+            raise TypeError(
+                f"{name} cannot call an option {min(taken)}, since Block uses that name."
+            )
+        vars(other).update(on=data.columns.on, data=data)
         other.check()
         return other
 
@@ -146,10 +150,16 @@ class Block(Options):
 
         vet(self)
 
-    def unplaced(self) -> Self:
-        """A copy without the problem's rows."""
-        other = self.replace()
-        vars(other).update(on=self.on, region=self.region)
+    def replace(self, **changes: Any) -> Self:
+        """A copy with other options, and without any problem's rows."""
+        other, name = super().replace(**changes), type(self).__name__
+        for where in {"on", "region"} - changes.keys():  # these need not be arguments
+            vars(other)[where] = getattr(self, where)
+        for key in vars(self).keys() - vars(other).keys() - {"data"}:
+            if key[0] != "_" and not isinstance(getattr(type(self), key, None), cached_property):
+                raise TypeError(
+                    f"A copy of {name} would lose {key}. Make it a constructor argument."
+                )
         return other
 
     @property
@@ -181,7 +191,7 @@ class Block(Options):
 
     def fits(self, point: Any) -> bool:
         """Whether this is a point of such a block, feasible or not."""
-        return isinstance(point, np.ndarray) and point.shape == np.shape(self.origin())
+        return isinstance(point, np.ndarray | float) and np.shape(point) == np.shape(self.origin())
 
     def is_zero(self, point: Any) -> bool:
         """Whether the point adds nothing, for all purposes."""
@@ -273,9 +283,9 @@ class Block(Options):
         """Whether Frank-Wolfe suits the block better than proximal steps, under such a loss."""
         return bool(self.offers("atoms"))
 
-    def start(self) -> Any:
-        """A feasible point of a typical size, from which proximal steps begin."""
-        return self.origin()
+    def start(self, warm: Any = None) -> Any:
+        """Where proximal steps begin: near a warm start, or else at a point of a typical size."""
+        return self.origin() if warm is None else warm
 
     def space(self, stiffness: Array, point: Any) -> Space:
         """The coordinates for proximal steps, given the loss's curvature on each pair there."""

@@ -10,6 +10,7 @@ from workbench import _checks
 from workbench._typing import Array
 
 SLACK = 1e-9  # relative; what a method may be off by, when it should be exact
+PAIRS = 200  # on which the distances are tried
 SOLVED = 1e-5  # the same, for what a conic solver finds
 
 
@@ -17,6 +18,7 @@ def vet(block: Any) -> None:
     """The part that a certificate rests on, briefly. Every problem does this for such a block."""
     trial = _Trial(block, 2)
     trial.check_set()
+    trial.check_distances()
     trial.check_minimum()
 
 
@@ -54,10 +56,12 @@ class _Trial:
         self.need(value.shape == self.origin.shape, f"{method} gives the shape {shapes}")
         return value
 
-    def need_feasible(self, value: Array, method: str, slack: float = SLACK) -> None:
+    def need_feasible(
+        self, value: Array, method: str, slack: float = SLACK, least_size: float = 0
+    ) -> None:
         for name, amount in self.block.violations(value.copy()).items():
             fault = f"{method} gives a value that breaks {name!r} by {amount:.3g}"
-            self.need(amount <= slack * self.block.size(value), fault)
+            self.need(amount <= slack * max(self.block.size(value), least_size), fault)
 
     def pair_weights(self) -> Iterator[Array]:
         """Some lean to either sign, since an optimum's do."""
@@ -87,13 +91,13 @@ class _Trial:
 
     def check_distances(self) -> None:
         block, data = self.block, self.block.data
-        A, B = (_checks.dense(data.rows[end]) for end in (data.first, data.second))
-        for x, y in combinations(self.values[:6], 2):
+        A, B = (_checks.dense(data.rows[end[:PAIRS]]) for end in (data.first, data.second))
+        for x, y in combinations(self.values[:6] if len(A) else (), 2):
             mean, (dx, dy) = (x + y) / 2, (block.measure(one, A, B) for one in (x, y))
             slack = SLACK * max(dx.max(), dy.max())
             for found, expected, fault in (
                 (block.measure(mean, A, B), (dx + dy) / 2, "is not linear in the value"),
-                (block.design @ x.ravel(), dx, "is not linear in the value"),
+                (block.measure(y / 2, A, B), dy / 2, "is not linear in the value"),
                 (block.measure(y, B, A), dy, "is not symmetric"),
                 (block.measure(y, A, A), 0, "is not 0 between equal rows"),
             ):
@@ -146,7 +150,7 @@ class _Trial:
                 self.need(least == minimum, fault)
                 continue
             found = self.shaped(piece.value.value, "conic")
-            self.need_feasible(found, "conic", SOLVED)
+            self.need_feasible(found, "conic", SOLVED, 1.0)  # a solver's 0 is noise
             score, size = self.score(self.block.repair(found), weights)
             slack = SOLVED * max(size, 1.0)
             self.need(abs(score - least) <= slack, "conic differs from measure and penalty")

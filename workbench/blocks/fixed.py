@@ -30,7 +30,7 @@ class Fixed(Block):
         Confines the block to the pairs whose first row is in this region.
     """
 
-    n_parameters = 0
+    is_final, n_parameters = True, 0
 
     def __init__(self, scale: float = 1.0, *, on: Any = None, region: Any = None) -> None:
         super().__init__(on=on, region=region)

@@ -6,11 +6,23 @@ A path joins names and list positions by two underscores, as in scikit-learn: `0
 import inspect
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 
 class Options:
     """Keeps each argument of its constructor under the same name, as a dataclass does."""
+
+    is_final: ClassVar[bool] = False
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        """A built-in class has its own bounds and solvers, which no override would reach."""
+        super().__init_subclass__(**options)
+        if cls.is_final and not cls.__module__.startswith("workbench."):
+            raise TypeError(
+                f"{cls.__name__} cannot subclass a built-in block or regulariser, since solvers "
+                "and certificates would ignore its methods. Subclass wb.Block, add a penalty with "
+                "wb.extend, or write a function that returns the block."
+            )
 
     @property
     def options(self) -> dict[str, Any]:

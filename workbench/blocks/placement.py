@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from workbench import _checks, _clock, _rounding
+from workbench import _checks, _clock, _labels, _rounding
 from workbench._readonly import ReadOnly, frozen, frozen_matrix
 from workbench._threads import blocks
 from workbench._typing import Array, Matrix
@@ -19,6 +19,7 @@ PAIRS_PER_PART = 2048
 ENTRIES_PER_PART = 10_000_000
 SAMPLED_PAIRS = 5000
 MAX_POWER = 64
+TRIED_ROWS, ALIKE = 3, 1e-3  # of the largest entry, which allows for an iterative transformer
 
 
 class Columns(ReadOnly):
@@ -170,6 +171,7 @@ def resolved(on: Any, names: Sequence[str] | None, n_features: int) -> Any:
             f"got {on!r}."
         )
     if np.ndim(on) == 2:
+        on = _labels.in_order(on.T, names).T if hasattr(on, "iloc") else on
         if (B := _checks.as_matrix(on, "on")).shape[0] != n_features:
             raise ValueError(
                 f"As an array, on is the B of X @ B, so it needs {n_features} rows; its shape is "
@@ -207,7 +209,33 @@ def seen_through(on: Any, X: Matrix, names: Sequence[str] | None) -> Matrix:
         import pandas as pd
 
         given = pd.DataFrame(given, columns=list(names))
-    result = _checks.as_matrix(getattr(on, "transform", on)(given), "The result of on")
+    try:
+        result = getattr(on, "transform", on)(given)
+    except Exception as error:
+        raise ValueError(f"on failed on the rows as a {type(given).__name__}: {error!r}") from error
+    result = _checks.as_matrix(result, "The result of on")
     if result.shape[0] != X.shape[0]:
         raise ValueError(f"on turned {X.shape[0]} rows into {result.shape[0]}.")
     return result
+
+
+def columns_of(on: Any, X: Matrix, names: Sequence[str] | None, known: list[Any]) -> Columns:
+    """Blocks with the same `on` get the same object. `known` has each, after what gave it."""
+    for given, columns in known:
+        if on is given:
+            return columns
+    own = resolved(on, names, X.shape[1])
+    for _, columns in known:
+        if type(columns.on) is type(own) is tuple and columns.on == own:
+            return columns
+    table = seen_through(own, X, names)
+    if callable(own) or hasattr(own, "transform"):
+        few = seen_through(own, X[:TRIED_ROWS], names)
+        is_alike = few.shape[1] == table.shape[1]
+        if not is_alike or abs(few - table[:TRIED_ROWS]).max() > ALIKE * abs(table).max():
+            raise ValueError(
+                "on gives a row other columns when it comes with other rows, so new rows would be "
+                "measured wrongly. Pass a fitted transformer, such as StandardScaler().fit(X)."
+            )
+    known.append((on, Columns(own, table)))
+    return known[-1][1]

@@ -12,12 +12,14 @@ from workbench.blocks.regularisers import Regulariser, Trace
 from workbench.blocks.regularisers.base import Size
 from workbench.blocks.space import Space
 
+OFF_THE_BARRIER = 0.01  # of the way to a typical point
 NEGLIGIBLE = 1e-4  # of a typical weight
 
 
 class Regularised(Block):
     """Its value is a vector, or a matrix, on `width` columns or distances."""
 
+    is_final = True
     is_vector: ClassVar[bool]
 
     def __init__(self, reg: Regulariser | None, on: Any, region: Any) -> None:
@@ -59,11 +61,20 @@ class Regularised(Block):
             return ()
         return (
             f"{self.name} has no regulariser and the problem has no pull, so there may be no "
-            "optimum, and the lower bound stays at about 0. Give it a reg, or set pull > 0.",
+            "optimum, and the lower bound may stay at 0. Give it a reg, or set pull > 0.",
         )
 
     def diagonal(self, point: Any) -> Array:
         raise NotImplementedError
+
+    def of_diagonal(self, weights: Array) -> Any:
+        raise NotImplementedError
+
+    def start(self, warm: Any = None) -> Any:
+        typical = self.repair(self.of_diagonal(self.typical))
+        if warm is not None and self.regulariser.has_barrier:  # a singular point cannot move
+            return self.between(warm, typical, OFF_THE_BARRIER)
+        return typical if warm is None else warm
 
     def regularised_size(self, point: Any) -> Size:
         reg = self.regulariser
@@ -90,9 +101,12 @@ class Regularised(Block):
     def regularised_notation(self, distance: str, symbol: str, cone: str) -> Notation:
         reg = self.regulariser
         size = reg.latex(symbol, self.is_vector)
+        if reg.matrix is not None:
+            cone += rf", \quad C_{{{symbol}}} \text{{ as given}}"
         if reg.bound is not None:
             return Notation(distance, "", (cone, rf"{size} \le {reg.bound:g}"))
-        penalty = rf"{reg.weight:g} \cdot " * (reg.weight != 1) + size
+        factor = reg.weight / (1 + reg.has_squares)
+        penalty = rf"{factor:g} \, " * (factor != 1) + size
         return Notation(distance, penalty * bool(reg.weight), (cone,))
 
     def regularised_conic(self, scaled: Any, units: Array) -> tuple[Any, list[Any]]:

@@ -44,7 +44,7 @@ class Workspace:
 
     @cached_property
     def hulls(self) -> list[Hull]:
-        """Those that are quick to search come last, as variants that alternate ask them twice."""
+        """Vectors come last, since the alternating variants search them again after the others."""
         found = filter(None, map(self.hull, self.problem.blocks))
         return sorted(found, key=lambda hull: hull.is_listed)
 

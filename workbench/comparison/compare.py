@@ -191,7 +191,7 @@ class Comparison:
 
 def compare(
     problem: Problem,
-    solvers: Iterable[Any] | Mapping[str, Any] = ("clarabel", "scs", "corrective-fw"),
+    solvers: Iterable[Any] | Mapping[str, Any] | None = None,
     tol: float = 1e-6,
     *,
     curves: bool = False,
@@ -203,9 +203,10 @@ def compare(
     ----------
     problem : Problem
         The problem that all are given.
-    solvers : iterable or mapping, default ("clarabel", "scs", "corrective-fw")
+    solvers : iterable or mapping, optional
         Names, solver objects, or outside answers in any form that `verify` takes. A mapping gives
-        each its label.
+        each its label. By default "clarabel", "scs" and "corrective-fw", or "proximal" for the
+        last where a block has no atoms.
     tol : float, default 1e-6
         The certified relative gap that counts as optimal.
     curves : bool, default False
@@ -229,6 +230,9 @@ def compare(
     if not isinstance(problem, Problem):
         raise TypeError(f"compare takes a problem; got {type(problem).__name__}.")
     tol = _checks.number(tol, "tol")
+    if solvers is None:
+        has_atoms = all(block.offers("atoms") for block in problem.blocks)
+        solvers = "clarabel", "scs", "corrective-fw" if has_atoms else "proximal"
     labelled = labelled_entries([solvers] if isinstance(solvers, str) else solvers)
     shares = share_options(problem, labelled, options)
     solutions: dict[str, Solution] = {}

@@ -200,7 +200,7 @@ class Learner(MetricLearner):
 
     def _resolved_blocks(self, data: Training) -> list[Block]:
         """Private copies, with names turned into positions. Those that shared an `on` still do."""
-        own, known = copy.deepcopy([block.unplaced() for block in self.blocks]), {}
+        own, known = copy.deepcopy([block.replace() for block in self.blocks]), {}
         for name, block, given in zip(_names_of(own), own, self.blocks, strict=True):
             try:
                 if id(given.on) not in known:

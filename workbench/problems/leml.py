@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 from workbench._typing import Rows
 from workbench.blocks import Block, Submodular
 from workbench.metrics import LovaszMetric, SetFunction
+from workbench.problems.answers import Reading
 from workbench.problems.comparisons import PairTerms
 from workbench.problems.losses import Loss
-from workbench.problems.problem import Problem, Reading
+from workbench.problems.problem import Problem
 
 OF_THE_BLOCK = ("order", "reg", "monotone", "normalized", "floor", "family", "power", "cost")
 

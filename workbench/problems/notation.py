@@ -139,7 +139,6 @@ def text(problem: Any) -> str:
 
 def _plain(formula: str) -> str:
     formula = re.sub(r"\\(?:text|operatorname)\{([^}]*)\}", r"\1", formula)
-    formula = re.sub(r"\\t?frac\{?(\w)\}?\{?(\w)\}?", r"\1/\2", formula)
     formula = re.sub(r"_\{([^{}]* [^{}]*)\}", r" over \1 of", formula)
     formula = re.sub(r"\\([a-z]+|.)", lambda found: SIGNS.get(found[1], found[1] + " "), formula)
     formula = re.sub(r"[{}]", "", re.sub(r"\^(\{2\}|2)", "²", formula)).replace("^ᵀ", "ᵀ")

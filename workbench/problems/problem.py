@@ -8,7 +8,7 @@ and C_b, a `Loss` holds ℓ, and `Terms` hold the rest.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,9 +18,9 @@ from workbench._readonly import ReadOnly, frozen_matrix
 from workbench._typing import Array, Matrix, Rows
 from workbench.blocks import Block, BlockMetric, sums
 from workbench.blocks.options import changed
-from workbench.blocks.placement import Columns, Placement, resolved, seen_through
-from workbench.metrics import Metric
-from workbench.problems import notation
+from workbench.blocks.placement import Columns, Placement, columns_of
+from workbench.problems import answers, notation
+from workbench.problems.answers import Reading
 from workbench.problems.comparisons import PairTerms
 from workbench.problems.losses import Loss, as_loss
 from workbench.problems.pairs import Pairs
@@ -31,15 +31,6 @@ UNUSED = {"weights": None, "pull": 0.0, "power": 2.0, "cost": None}
 PARTS = ("terms", "blocks", "alpha", "loss_function", "radii", "regions", "region_labels")
 # The methods that say what the objective is. Only `blocks` reach the solvers.
 DEFINITIONS = ("objective", "penalty", "pair_distances", "residuals", "total_loss")
-COMPARED_PAIRS = 16  # on which a metric from another problem must measure as this one would
-
-
-class Reading(NamedTuple):
-    """An answer's metric, how far it broke what a metric cannot, and its own distances."""
-
-    metric: Any
-    lost: float
-    distances: Array
 
 
 class Problem(ReadOnly):
@@ -184,22 +175,14 @@ class Problem(ReadOnly):
         for position, block in enumerate(blocks):
             name = f"{type(block).__name__} (block {position})"
             try:
-                columns, region = self._columns_of(block.on, known), self._position(block.region)
+                columns = columns_of(block.on, self.X, self.feature_names, known)
+                region = self._position(block.region)
             except ValueError as error:
                 raise type(error)(f"{name}: {error}") from error
             data = Placement(columns, self.terms, region, position, self.zero_loss)
             placed.append(block.placed(data))
         self.blocks = tuple(placed)
         self._columns = [one for _, one in known if any(one.on is block.on for block in placed)]
-
-    def _columns_of(self, on: Any, known: list[tuple[Any, Columns]]) -> Columns:
-        """Blocks with the same `on` get the same object. `known` has each, with what gave it."""
-        if not (same := [columns for given, columns in known if on is given]):
-            own = resolved(on, self.feature_names, self.n_features)
-            same = [one for _, one in known if type(one.on) is type(own) is tuple and one.on == own]
-        if not same:
-            known.append((on, Columns(own, seen_through(own, self.X, self.feature_names))))
-        return same[0] if same else known[-1][1]
 
     def _position(self, region: Any) -> int | None:
         if region is None:
@@ -305,20 +288,22 @@ class Problem(ReadOnly):
     def metric_of(self, points: Sequence[Any]) -> Any:
         """The metric with this point for each block."""
         is_local = any(block.region is not None for block in self.blocks)
-        blocks = [block.unplaced() for block in self.blocks]
+        blocks = [block.replace() for block in self.blocks]
         labels = self.region_labels if is_local else None
         return BlockMetric(blocks, points, self.n_features, labels, self.feature_names)
 
     def points_of(self, metric: Any) -> list[Any]:
         """The inverse of `metric_of`. It refuses a metric of another shape."""
         points = metric.points if isinstance(metric, BlockMetric) else ()
-        fits = len(points) == len(self.blocks) and metric.n_features == self.n_features
-        if not fits or not all(block.fits(x) for block, x in zip(self.blocks, points, strict=True)):
+        if len(points) != len(self.blocks) or metric.n_features != self.n_features:
             kinds = " + ".join(type(block).__name__ for block in self.blocks)
             raise ValueError(
-                f"This problem needs a BlockMetric of {kinds} on {self.n_features} features, with "
-                f"values of its blocks' shapes; got {metric!r}."
+                f"This problem needs a BlockMetric of {kinds} on {self.n_features} features; got "
+                f"{metric!r}."
             )
+        for block, point in zip(self.blocks, points, strict=True):
+            if not block.fits(point):
+                raise ValueError(f"This metric's value for {block.name} has another shape or kind.")
         return list(points)
 
     def witness_of(self, parts: Sequence[Any]) -> Any:
@@ -349,56 +334,15 @@ class Problem(ReadOnly):
 
     def read(self, answer: Any) -> Reading:
         """A metric, or one value for each block. The only block with parameters needs no list."""
-        if isinstance(answer, Metric):
-            distances = self.pair_distances(answer)
-            if isinstance(answer, BlockMetric):
-                self._require_alike(answer, distances)
-            return Reading(answer, 0.0, distances)
-        points, lost, distances = [], 0.0, np.zeros(len(self.pairs))
-        for block, value in zip(self.blocks, self.values_in(answer), strict=True):
-            if value is None and not block.n_parameters:
-                point, beyond, own = (x := block.origin()), 0.0, block.pair_distances(x)
-            elif value is None:
-                raise ValueError(f"The answer has no value for {block.name}.")
-            else:
-                point, beyond, own = block.read(value)
-            points.append(point)
-            lost, distances[block.data.span] = max(lost, beyond), distances[block.data.span] + own
-        return Reading(self.metric_of(points), lost, distances)
+        return answers.read(self, answer)
 
     def values_in(self, answer: Any) -> list[Any]:
         """An answer that is no metric, as one value for each block."""
-        learnt = [k for k, block in enumerate(self.blocks) if block.n_parameters]
-        count = len(answer) if isinstance(answer, tuple | list) else None
-        if count == len(self.blocks) and (len(learnt) != 1 or any(x is None for x in answer)):
-            return list(answer)
-        if len(learnt) == 1 and count != 1:
-            answer, count = [answer], 1
-        if count != len(learnt):
-            kinds = ", ".join(type(block).__name__ for block in self.blocks)
-            raise ValueError(
-                f"An answer is a metric, or a list with one value for each block ({kinds}); got "
-                + ("no list." if count is None else f"{count} values.")
-            )
-        given = dict(zip(learnt, answer, strict=True))
-        return [given.get(k) for k in range(len(self.blocks))]
+        return answers.values_in(self, answer)
 
     def answer_of(self, values: list[Any]) -> Any:
         """The inverse of `values_in`."""
         return values
-
-    def _require_alike(self, metric: BlockMetric, distances: Array) -> None:
-        """The same values can stand for other distances, under another `on`, power or region."""
-        at, pairs = slice(None, None, len(distances) // COMPARED_PAIRS + 1), self.pairs
-        rows, ends = np.unique([pairs.first[at], pairs.second[at]], return_inverse=True)
-        regions = None if metric.region_labels is None else self.region_labels[pairs.region[at]]
-        first, second = ends.reshape(2, -1)
-        own = metric.powered_distances(self.X[rows], first, second, regions)
-        if np.abs(own - distances[at]).max() > 1e-6 * max(np.abs(own).max(), self.terms.unit):
-            raise ValueError(
-                "This metric's blocks measure differently from the problem's: they have another "
-                "on, power, region or distance. To judge its numbers here, pass metric.values."
-            )
 
     # The objective and the constraints.
 

@@ -29,7 +29,8 @@ from workbench.problems.problem import Problem
 # Of one term: its loss or conjugate, its weight, and its share of the sum.
 TERM_DOUBT = _rounding.gamma(4 * _rounding.LIBRARY_CALL + _rounding.TOTAL)
 THREADED_FROM_FEATURES = 400
-OVERWEIGHT = 1 + 1 / 16  # of an added penalty, which the regularisers should still outweigh
+OVERWEIGHT = 1 + 1 / 16  # the k of `_unstretched`; a larger one more often gives −∞
+SHRINKAGES = 1 - 10.0 ** np.arange(-9, 0)  # of the slopes, for a user's block that has no stretch
 FAINT_SLOPE = 1e-6  # of the steepest; an interior point leaves such a trace on terms that are met
 
 
@@ -66,12 +67,18 @@ class Verifier:
         safe = 1 / (_rounding.UNDERFLOW * max(problem.alpha * problem.terms.weights.max(), 1.0))
         self._steepest = min(problem.loss_function.max_slope, safe)
         self._is_nonneg = self._added is None or self._added.is_nonneg
+        self._unproven = ""
         self._bound = 0.0 if self._is_nonneg else -np.inf
         self._certificate = Certificate(np.zeros(len(problem.terms)))
 
     @property
     def bound(self) -> float:
         return self._bound
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Why no evidence has counted so far, if that is known."""
+        return (self._unproven,) * bool(self._unproven and not self._certificate.multipliers.any())
 
     @property
     def certificate(self) -> Certificate:
@@ -136,8 +143,12 @@ class Verifier:
         u = self.as_slopes(multipliers)
         found = first = self._dual(u, witness, counts or {})
         is_faint = (u > 0) & (u < FAINT_SLOPE * u.max())
-        if is_faint.any() and any(share.value == -np.inf for share in found.shares):
+        if is_faint.any() and self._unbounded(found):
             found = self._dual(u * ~is_faint, witness, {})
+        for factor in SHRINKAGES:
+            if all(block.is_built_in for block in self._unbounded(found)):
+                break
+            found = self._dual(factor * u, witness, {})
         both = zip(found.shares, first.shares, strict=True)
         return found._replace(shares=[own._replace(atoms=other.atoms) for own, other in both])
 
@@ -217,7 +228,17 @@ class Verifier:
             )
         return np.minimum(np.fmax(u, 0.0), self._steepest)  # fmax also turns NaN into 0
 
+    def _unbounded(self, found: Dual) -> list[Any]:
+        both = zip(self.problem.blocks, found.shares, strict=True)
+        return [block for block, share in both if share.value == -np.inf]
+
     def _keep(self, found: Dual) -> Dual:
+        if found.bound == -np.inf:
+            names = [block.name for block in self._unbounded(found)] or ["the additions"]
+            self._unproven = (
+                f"The lower bound proves nothing, as the minimum for {names[0]} was −∞ at the "
+                "slopes that were tried. A bound on each unbounded block would make it finite."
+            )
         if found.bound > self._bound:
             self._bound, self._certificate = found.bound, Certificate(found.u, found.witness)
         return found

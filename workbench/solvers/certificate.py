@@ -10,7 +10,7 @@ from workbench import _clock
 from workbench._interrupts import Interrupted, carrying, held_back
 from workbench._typing import Array
 from workbench.problems import Certificate, Problem, Verifier
-from workbench.problems.problem import Reading
+from workbench.problems.answers import Reading
 from workbench.solvers.auto import first_choice, solve_automatically
 from workbench.solvers.gaps import Tolerance
 from workbench.solvers.outcome import Outcome, delivered, slopes_at, solution_of

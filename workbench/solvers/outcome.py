@@ -112,7 +112,7 @@ def solution_of(
     residuals = cache(partial(problem.residuals, metric))  # they take seconds on large problems
     if status != Status.OPTIMAL:
         is_cut_short = status in (Status.TIME_LIMIT, Status.INTERRUPTED)
-        notes += (outcome.stall,) * bool(outcome.stall)
+        notes += verifier.notes + (outcome.stall,) * bool(outcome.stall)
         notes += () if is_cut_short else _distance_notes(problem, residuals())
         notes += _feature_notes(problem)
     elapsed = _clock.since(started)

@@ -65,6 +65,17 @@ def solve_path(
     solutions: list[Solution] = []
     with carrying(lambda cut: solutions + [cut] * (cut is not None) or None):
         for current in problems:
+            if solutions and not _fits(current, solutions[-1]):
+                warm_start = None
             warm_start = solve(current, solver, tol, warm_start=warm_start)
             solutions.append(warm_start)
     return solutions
+
+
+def _fits(problem: Problem, solution: Solution) -> bool:
+    """Whether it can be a start, which it cannot once a block has changed its shape."""
+    try:
+        problem.points_of(solution.metric)
+    except ValueError:
+        return False
+    return True

@@ -13,7 +13,7 @@ from workbench.baselines.hdsl.block import Similarity, embedded
 from workbench.blocks import Block
 from workbench.metrics import LocalAtoms
 from workbench.problems import Problem
-from workbench.problems.problem import Reading
+from workbench.problems.answers import Reading
 
 
 @dataclass(frozen=True, eq=False, repr=False)

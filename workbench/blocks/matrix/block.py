@@ -120,8 +120,8 @@ class Matrix(Regularised):
             return of_factor(np.eye(self.width))
         return LocalAtoms.empty(self.width)
 
-    def start(self) -> LocalAtoms:
-        return self.repair(LocalAtoms(sparse.eye_array(self.width, format="csr"), self.typical))
+    def of_diagonal(self, weights: Array) -> LocalAtoms:
+        return LocalAtoms(sparse.eye_array(self.width, format="csr"), weights)
 
     def fits(self, point: Any) -> bool:
         return isinstance(point, LocalAtoms) and point.vectors.shape[1] == self.width
@@ -273,7 +273,8 @@ class Matrix(Regularised):
         return SUPPORTED
 
     def prefers_atoms(self, is_smooth: bool) -> bool:
-        # Under a kink, ever more alike eigenvectors gain little.
+        # Under the hinge Frank-Wolfe stalls on a PSD matrix: each new eigenvector is almost one
+        # that it has. On many columns it is still cheaper than an eigensolve at each step.
         is_suited = self.cone == "dd" or self.width > ALWAYS_DIRECT or is_smooth
         return not self.n_parameters or (self.has_atoms and is_suited)
 

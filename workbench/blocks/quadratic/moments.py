@@ -12,7 +12,8 @@ from workbench._typing import Array, Matrix
 from workbench.blocks.placement import PAIRS_PER_PART
 
 MAX_DENSE_FEATURES = 4000
-SPARE = 16  # operations that each `errors` allows beyond its own, for the sums and multiples below
+# Every `errors` pays ahead for so many more operations, so that `plus` need not add its own.
+SPARE = 16
 FAINTEST = 1e-290  # more than underflow can take from an entry
 TOO_STEEP = 1e150  # a matrix past this would overflow when it is squared
 TRIES = 40  # at a multiple, each four times as far beyond the estimate

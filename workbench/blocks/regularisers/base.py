@@ -30,6 +30,7 @@ class Size(NamedTuple):
 class Regulariser(Options, ReadOnly, ABC):
     """R = weight·size, or the constraint size ≤ bound. No size is below 0."""
 
+    is_final = True
     # Which of the parts above the size has, beside the first.
     has_squares: ClassVar[bool] = False
     has_absolute: ClassVar[bool] = False
@@ -88,7 +89,7 @@ class Regulariser(Options, ReadOnly, ABC):
 
     @abstractmethod
     def latex(self, symbol: str, is_vector: bool) -> str:
-        """The size."""
+        """The size, without the half in front of any squares."""
 
 
 class Proportional(Regulariser):

@@ -84,4 +84,4 @@ class Ridge(Regulariser):
 
     def latex(self, symbol: str, is_vector: bool) -> str:
         center = f"{self.center:g}" if is_vector else f"{self.center:g} " * (self.center != 1) + "I"
-        return rf"\tfrac12 \|{symbol}{f' - {center}' * bool(self.center)}\|^2"
+        return rf"\|{symbol}{f' - {center}' * bool(self.center)}\|^2"

@@ -95,7 +95,7 @@ class Trace(Proportional):
 
     def latex(self, symbol: str, is_vector: bool) -> str:
         if self.matrix is not None:
-            return rf"\langle C, {symbol} \rangle"
+            return rf"\langle C_{{{symbol}}}, {symbol} \rangle"
         return rf"\|{symbol}\|_1" if is_vector else rf"\operatorname{{tr}} {symbol}"
 
 

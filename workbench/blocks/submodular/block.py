@@ -65,6 +65,7 @@ class Submodular(Block):
         Confines the block to the pairs whose first row is in this region.
     """
 
+    is_final = True
     symbol, forms = "f", ("full", "elementary", "mobius")
 
     def __init__(

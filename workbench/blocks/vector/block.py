@@ -41,8 +41,8 @@ class Vector(Regularised):
     def origin(self) -> Array:
         return np.full(self.width, float(self.regulariser.has_barrier))
 
-    def start(self) -> Array:
-        return self.repair(self.typical)
+    def of_diagonal(self, weights: Array) -> Array:
+        return weights
 
     def diagonal(self, point: Array) -> Array:
         return point

@@ -80,7 +80,12 @@ class Mixture(Vector):
         table = np.empty((len(A), self.width))
         for k, d in enumerate(self.distances):
             name = f"Distance {k} of {self.name}"
-            found = d.paired(A, B) ** 2 if isinstance(d, Metric) else d(A.copy(), B.copy())
+            if isinstance(d, Metric) and getattr(d, "n_regions", 1) > 1:
+                raise ValueError(f"{name} has several regions. Give each its own block.")
+            try:
+                found = d.paired(A, B) ** 2 if isinstance(d, Metric) else d(A.copy(), B.copy())
+            except Exception as error:
+                raise ValueError(f"{name} failed on two {A.shape} arrays: {error!r}") from error
             if (found := _checks.finite(found, name)).shape != (len(A),):
                 raise ValueError(
                     f"{name} must give one number per pair of rows. For {len(A)} pairs it gave the "

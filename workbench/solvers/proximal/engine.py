@@ -96,7 +96,8 @@ class _Run:
         self._verifier, self._watch = verifier, watch
         points = [block.start() for block in problem.blocks]
         stiffness = stiffness_at(problem, sums.distances(problem.blocks, points))
-        points = points if start is None else problem.points_of(start)
+        if start is not None:
+            points = [block.start(point) for block, point in problem.each(start)]
         self._space = Joint(verifier.workspace, points, stiffness, {})
         self._descent = Descent(problem, self._space)
         self.best = self._evidence = self._descent.assess()
@@ -144,8 +145,7 @@ class _Run:
             has_stalled = stall.is_reached(iteration, self.gap) or not 0 < self.gap < np.inf
             if is_proven or has_stalled or watch.should_stop():
                 return
-            is_due = iteration in RESCALED_AT and self.gap > CHECK_FACTOR * goal
-            if atoms or (is_due and self._problem.loss_function.is_smooth):
+            if atoms or (iteration in RESCALED_AT and self.gap > CHECK_FACTOR * goal):
                 self._rescale(atoms)
             descent.advance()
 
