@@ -45,5 +45,4 @@ def test_imports_point_down():
     }
     assert upward == {
         ("formulations/base.py", "extensions"),
-        ("problems/base.py", "exchange"),
     }
