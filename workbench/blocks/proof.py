@@ -99,12 +99,7 @@ class ProofPiece(ABC):
 
 class RegularisedProof(ProofPiece):
     def options(self) -> dict[str, Any]:
-        block, reg = self.block, self.block.regulariser
-        if not type(reg).__module__.startswith("workbench."):
-            raise TypeError(
-                f"The proof format cannot hold {block.name}: its {type(reg).__name__} is not "
-                "built in, and the checker runs no code of yours."
-            )
+        reg = self.block.regulariser
         stated = {name: x for name, x in reg.options.items() if x is not None or name == "matrix"}
         if "matrix" in stated:
             stated["matrix"] = None if self.cost is None else self.cost.tolist()
