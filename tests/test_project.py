@@ -44,5 +44,5 @@ def test_imports_point_down():
         if rank.get(target, -1) > rank[layer]
     }
     assert upward == {
-        ("formulations/base.py", "extensions"),
+        ("formulations/formulation.py", "extensions"),
     }

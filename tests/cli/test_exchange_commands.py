@@ -57,7 +57,7 @@ def test_the_hybrid_goes_through_every_command(cli, flowers):
     assert "quadratic + warp" in cli("explain m.wb").out
     assert cli("export m.wb p.npz").status == 0
     assert cli("verify p.npz m.wb --tol 1e-4 --proof p.json").status == 0
-    assert "HYBRID" in cli("check p.json").out
+    assert "ridge(center = 1" in cli("check p.json").out
     assert "proximal" in cli("compare flowers.csv --method hybrid --max-rows 20 --tol 1e-4").out
     assert "neither paper" in cli("fit flowers.csv --out m.wb --method hybrid --paper").error
 

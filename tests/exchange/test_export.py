@@ -13,8 +13,8 @@ from problems import instances
 from scipy import io, sparse
 
 import workbench as wb
+from workbench.blocks import program
 from workbench.data import DataError, DataWarning
-from workbench.exchange import program
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.CollapsedMetricWarning")
 
