@@ -1,6 +1,7 @@
 """d = Σ_k w_k·z_k for weights w ≥ 0, where each pair has its own numbers z ≥ 0."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -71,6 +72,11 @@ class Vector(Regularised):
         """The adjoint of `pair_distances`."""
         return pair_weights @ self.design
 
+    @cached_property
+    def pulled(self) -> Array:
+        """About what each weight costs in the pull term."""
+        return self.sums(self.data.pull) if self.data.pull.any() else np.zeros(self.width)
+
     def squared_sums(self, pair_weights: Array) -> Array:
         """Σ_q pair_weights[q]·z_qk² for each k."""
         return pair_weights @ self.design**2
@@ -103,9 +109,11 @@ class Vector(Regularised):
         return reg.over_vectors(slopes, pulled)._replace(atoms=work.best(self, linear, count))
 
     def offers(self, need: str) -> Verdict:
-        if need != "atoms" or (self.regulariser.is_linear and not self.regulariser.is_absent):
+        reg = self.regulariser
+        if need != "atoms" or (self.pulled.all() if reg.is_absent else reg.is_linear):
             return SUPPORTED
-        return Verdict(False, f"{self.name} has atoms only under Trace or L1.")
+        reason = "has atoms only under Trace or L1, or if the pull reaches every weight."
+        return Verdict(False, f"{self.name} {reason}")
 
     def hull(self, work: "Workspace") -> VectorHull | None:
         return VectorHull(self, work) if self.n_parameters else None

@@ -20,8 +20,11 @@ class VectorHull(Hull):
 
     def __init__(self, block: Any, work: Any) -> None:
         super().__init__(block, work.problem)
-        self.radius = work.radius(block.regulariser)
-        self.scales = self.radius / block.regulariser.cost(block.width, True)
+        if (reg := block.regulariser).is_absent:  # the pull term is then the size
+            self.radius, sizes = work.ceiling, block.pulled
+        else:
+            self.radius, sizes = work.radius(reg), reg.cost(block.width, True)
+        self.scales = self.radius / np.maximum(sizes, self.radius * _rounding.UNDERFLOW)
 
     def slopes(self, gradient: Gradient) -> Array:
         sums = self.block.sums(gradient.weights)

@@ -17,7 +17,6 @@ class VectorSpace(RegularisedSpace):
         curvature = self.reg.curvature(self.costs, point, block.data.zero_loss)
         curvature = curvature + block.squared_sums(stiffness)
         self.units = np.where(curvature > 0, np.minimum(curvature, STIFFEST), 1.0) ** -0.5
-        self._pulled = block.sums(block.data.pull) if block.data.pull.any() else 0.0
 
     def coordinates(self, point: Array) -> Array:
         return point / self.units
@@ -41,4 +40,4 @@ class VectorSpace(RegularisedSpace):
         return float(np.sum(np.log(self.units * x) + 1))
 
     def estimate(self, x: Array, pair_weights: Array, slopes: Array) -> Minimum:
-        return self.reg.over_vectors(slopes / self.units, self._pulled)
+        return self.reg.over_vectors(slopes / self.units, self.block.pulled)
