@@ -60,6 +60,7 @@ def test_what_it_cannot_have_is_refused_by_name(tmp_path):
     bare = problem.replace(blocks=[altered(conic=wb.Block.conic)])
     for call, name in [
         (lambda: wb.export(problem, tmp_path / "problem.mps"), r"Ordered \(block 1\)"),
+        (lambda: wb.export(problem, tmp_path / "problem.npz"), r"Ordered \(block 1\)"),
         (lambda: wb.write_proof(problem, wb.solve(problem), tmp_path / "p.json"), "Ordered"),
         (lambda: wb.extend(problem, lambda model: model.values[1]), r"Ordered \(block 1\)"),
         (lambda: wb.solve(bare, "clarabel"), r"Altered \(block 0\) has no conic"),
@@ -139,6 +140,10 @@ def test_no_attribute_is_lost_in_a_copy():
     assert problem.replace(blocks__0__price=2).blocks[0].region == 0
     block.scale = 100
     with pytest.raises(TypeError, match="would lose scale"):
+        wb.Problem(X, TRIPLETS, [block])
+    block = altered(__init__=lambda self, price: vars(self).update(price=price, _steps=1))
+    block._steps = 2
+    with pytest.raises(TypeError, match="would lose _steps"):
         wb.Problem(X, TRIPLETS, [block])
     with pytest.raises(TypeError, match="cannot call an option size"):
         wb.Problem(X, TRIPLETS, [make_dataclass("Sized", ["size"], bases=(wb.Block,))(3)])

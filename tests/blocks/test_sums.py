@@ -326,6 +326,7 @@ def posed(*blocks, **options):
         ),
         (lambda: posed(wb.Weights(on=["a"])), "X has no column names"),
         (lambda: posed(wb.Weights(on=np.eye(3))), "needs 4 rows"),
+        (lambda: posed(wb.Weights(on=lambda A: np.c_[1e6 * A, scale(A)])), "with other rows"),
         (lambda: posed(wb.Weights(on=scale)), "when it comes with other rows"),
         (lambda: posed(wb.Weights(on=lambda rows: rows["a"])), r"\(block 0\): on failed"),
         (lambda: posed(wb.Mixture([wb.CompositionalMetric([1])])), "Distance 0 of Mixture"),

@@ -239,3 +239,23 @@ def test_code_is_not_saved(block, message, path):
         with pytest.raises(wb.StorageError, match=message):
             wb.save(item, path)
     assert not path.exists()
+
+
+def test_a_trace_s_matrix_is_in_the_units_of_x():
+    rows, labels = load_iris(return_X_y=True)
+    C = np.diag((rows := rows[::5] * [1, 10, 100, 1000]).var(axis=0))
+    model = wb.Learner([wb.Matrix(wb.Trace(bound=1, matrix=C))], n_rounds=1).fit(rows, labels[::5])
+    assert np.trace(C @ model.get_mahalanobis_matrix()) == pytest.approx(1, rel=1e-3)
+
+
+def test_a_region_with_no_block_is_refused():
+    model = wb.Learner([wb.Matrix(wb.Trace(bound=1), region="long")])
+    with pytest.raises(ValueError, match="No block measures the region 'short'"):
+        model.fit(X, np.arange(len(X)) % 2, regions=REGIONS)
+
+
+def test_interactions_leave_out_a_block_that_has_none():
+    blocks = [wb.Matrix(wb.LogDet()), wb.Mixture([cityblock], wb.L1(1))]
+    model = wb.Learner(blocks, n_rounds=1, scaling="none").fit(X, REGIONS)
+    with pytest.warns(UserWarning, match=r"leave out a block. Mixture \(block 1\)"):
+        assert len(model.interactions())

@@ -107,7 +107,7 @@ def test_refusals_name_the_block():
 
 
 def test_an_on_that_changes_its_width_is_refused():
-    blocks = [wb.Weights(REG, on=lambda rows: rows[:, : 2 + (len(rows) < 60)])]
+    blocks = [wb.Weights(REG, on=lambda rows: rows[:, : 2 + (3 < len(rows) < 60)])]
     metric = wb.Problem(X, TRIPLETS, blocks).metric([1.0, 1.0])
     with pytest.raises(ValueError, match=r"Weights \(block 0\) has 2 columns, and on gave 3"):
         metric.pairwise(NEW)

@@ -13,6 +13,7 @@ calls, and follow from them. The built-in blocks replace those with faster ones.
 import copy
 from dataclasses import field
 from functools import cached_property
+from numbers import Number
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -152,15 +153,24 @@ class Block(Options):
 
     def replace(self, **changes: Any) -> Self:
         """A copy with other options, and without any problem's rows."""
-        other, name = super().replace(**changes), type(self).__name__
+        if not (self.is_built_in or "data" in vars(self)):
+            self._require_copyable()
+        other = super().replace(**changes)
         for where in {"on", "region"} - changes.keys():  # these need not be arguments
             vars(other)[where] = getattr(self, where)
-        for key in vars(self).keys() - vars(other).keys() - {"data"}:
-            if key[0] != "_" and not isinstance(getattr(type(self), key, None), cached_property):
-                raise TypeError(
-                    f"A copy of {name} would lose {key}. Make it a constructor argument."
-                )
         return other
+
+    def _require_copyable(self) -> None:
+        """Refuse a number, text or array that the constructor would not set again."""
+        twin = vars(super().replace())
+        for key in vars(self).keys() - {"on", "region", *self.options}:
+            if isinstance(getattr(type(self), key, None), cached_property):
+                continue
+            is_plain = isinstance(value := vars(self)[key], Number | str | np.ndarray)
+            if key not in twin or (is_plain and not np.array_equal(value, twin[key])):
+                raise TypeError(
+                    f"A copy of {self.name} would lose {key}. Make it a constructor argument."
+                )
 
     @property
     def name(self) -> str:

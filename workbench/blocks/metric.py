@@ -13,6 +13,7 @@ from scipy import sparse
 from workbench import _checks
 from workbench._threads import blocks as parts_of
 from workbench._typing import Array, Matrix, Rows
+from workbench._warnings import warn
 from workbench.blocks.placement import seen_through
 from workbench.metrics import CompositionalMetric, LovaszMetric, Metric
 from workbench.metrics.neighbours import Bounds, Measure
@@ -230,18 +231,27 @@ class BlockMetric(Metric):
     def interactions(self, region: Any = None) -> dict[str, Matrix]:
         """Sparse features × features tables: of M's entries, and of f's interaction indices.
 
-        Blocks that join no two features are left out.
+        Blocks that join no two features are left out. So, with a warning, are those that have no
+        such table.
         """
-        found: dict[str, Matrix] = {}
-        for k in self.blocks_in(region):
-            part, B = self.parts[k], self._basis(k)
-            if isinstance(part, LovaszMetric) and takes_columns(self.blocks[k].on):
-                meaning, table = "interaction index", sparse.csr_array(part.f.interactions())
-            else:
-                meaning, table = "entry of M", self._form(k).matrix()
+        found, refusals, own = dict[str, Matrix](), [], self.blocks_in(region)
+        for k in own:
+            try:
+                part, B = self.parts[k], self._basis(k)
+                if isinstance(part, LovaszMetric) and takes_columns(self.blocks[k].on):
+                    meaning, table = "interaction index", sparse.csr_array(part.f.interactions())
+                else:
+                    meaning, table = "entry of M", self._form(k).matrix()
+            except TypeError as refusal:
+                refusals.append(refusal)
+                continue
             table = sparse.csr_array(B @ table @ B.T)
             if sparse.triu(table, 1).count_nonzero():
                 found[meaning] = found[meaning] + table if meaning in found else table
+        if refusals and not found:
+            raise refusals[0]
+        for reason in refusals:
+            warn(f"The interactions leave out a block. {reason}")
         return found
 
     def moved(self, steps: Matrix, region: Any = None) -> Array:

@@ -19,7 +19,7 @@ PAIRS_PER_PART = 2048
 ENTRIES_PER_PART = 10_000_000
 SAMPLED_PAIRS = 5000
 MAX_POWER = 64
-TRIED_ROWS, ALIKE = 3, 1e-3  # of the largest entry, which allows for an iterative transformer
+TRIED_ROWS, ALIKE = 3, 1e-3  # of a column's range, which allows for an iterative transformer
 
 
 class Columns(ReadOnly):
@@ -231,8 +231,10 @@ def columns_of(on: Any, X: Matrix, names: Sequence[str] | None, known: list[Any]
     table = seen_through(own, X, names)
     if callable(own) or hasattr(own, "transform"):
         few = seen_through(own, X[:TRIED_ROWS], names)
-        is_alike = few.shape[1] == table.shape[1]
-        if not is_alike or abs(few - table[:TRIED_ROWS]).max() > ALIKE * abs(table).max():
+        high, low = (_checks.dense(end(axis=0)).ravel() for end in (table.max, table.min))
+        slack = ALIKE * (high - low) + 1e-6 * np.abs(high)
+        first = _checks.dense(table[:TRIED_ROWS])
+        if few.shape != first.shape or (np.abs(_checks.dense(few) - first) > slack).any():
             raise ValueError(
                 "on gives a row other columns when it comes with other rows, so new rows would be "
                 "measured wrongly. Pass a fitted transformer, such as StandardScaler().fit(X)."

@@ -217,6 +217,13 @@ class Learner(MetricLearner):
         if data.regions is not None:
             if not local:
                 raise ValueError("No block has a region, so fit takes no regions.")
+            covered = [block.region for block in own]
+            bare = [one for one in np.asarray(data.regions).tolist() if one not in covered]
+            if bare and None not in covered:
+                raise ValueError(
+                    f"No block measures the region {bare[0]!r}, so all its distances would be 0. "
+                    "Add a block for it, or one with no region."
+                )
             X = scaling.divide(data.X, data.feature_scale)
             partition = from_labels(X, data.regions).rescaled(data.feature_scale)
         options = {"blocks": own} | {name: getattr(self, name) for name in PROBLEM_OPTIONS}
@@ -285,7 +292,12 @@ def _is_quadratic(block: Any) -> bool:
 
 
 def _is_scalable(block: Block) -> bool:
-    return block.is_built_in and takes_columns(block.on) and not isinstance(block, blocks.Mixture)
+    is_plain = block.is_built_in and not isinstance(block, blocks.Mixture)
+    return is_plain and takes_columns(block.on) and not _has_matrix(block)
+
+
+def _has_matrix(block: Block) -> bool:
+    return getattr(getattr(block, "reg", None), "matrix", None) is not None
 
 
 def _why_unscaled(own: Sequence[Block]) -> str:
@@ -293,5 +305,6 @@ def _why_unscaled(own: Sequence[Block]) -> str:
     for name, block in zip(_names_of(own), own, strict=True):
         if not _is_scalable(block):
             what = "distances" if takes_columns(block.on) else "`on`"
+            what = "matrix" if _has_matrix(block) else what
             return f"the {what} of {name} must see X as it was given"
     return ""

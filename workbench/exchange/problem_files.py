@@ -65,7 +65,8 @@ def export(problem: Problem, path: str | os.PathLike[str]) -> None:
     if name_of(problem.loss_function) is None:
         raise ValueError(f"No format can hold {problem.loss_function!r}, which is not built in.")
     if suffix in (".npz", ".mat"):
-        arrays = _definition(problem, kind, suffix == ".mat") | _matrices(problem, suffix == ".mat")
+        matrices = _matrices(problem, suffix == ".mat")  # which refuses a user's block by name
+        arrays = _definition(problem, kind, suffix == ".mat") | matrices
         with replacing(target) as file:
             (_write_mat if suffix == ".mat" else _write_npz)(file, arrays)
         return

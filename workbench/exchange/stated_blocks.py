@@ -18,7 +18,7 @@ KINDS: dict[str, Any] = {
 
 
 def stated(problem: Problem) -> dict[str, Any]:
-    """`X`, `regions`, `blocks` and their arrays. What a function makes of X joins X as columns."""
+    """`X`, `regions`, `blocks` and their arrays."""
     arrays: dict[str, Any] = {}
 
     def plain(item: Any) -> Any:
@@ -30,18 +30,16 @@ def stated(problem: Problem) -> dict[str, Any]:
             return {"array": key, "ndim": item.ndim}
         return item
 
-    tables, places = [problem.X], {}
+    # What `on` computes is stored, since another machine may round it differently.
+    tables, places, blocks = [problem.X], {}, []
     for block in problem.blocks:
-        if not (block.on is None or isinstance(block.on, tuple) or hasattr(block.on, "shape")):
+        if not isinstance(block.on, tuple | None) and id(block.on) not in places:
             start = sum(table.shape[1] for table in tables)
-            if id(block.on) not in places:
-                places[id(block.on)] = tuple(range(start, start + block.data.n_columns))
-                tables.append(block.data.rows)
-    blocks, added = [], sum(table.shape[1] for table in tables[1:])
+            places[id(block.on)] = tuple(range(start, start + block.data.n_columns))
+            tables.append(block.data.rows)
     for block in problem.blocks:
         on = places.get(id(block.on), block.on)
-        if added and not isinstance(on, tuple):
-            on = tuple(range(problem.n_features)) if on is None else _padded(on, added)
+        on = tuple(range(problem.n_features)) if on is None and places else on
         blocks.append(plain(block.replace(on=on, region=block.data.region)))
     if any(map(sparse.issparse, tables)):
         X = sparse.hstack(list(map(sparse.csr_array, tables)), format="csr")
@@ -49,12 +47,6 @@ def stated(problem: Problem) -> dict[str, Any]:
         X = np.hstack(tables)
     codes = np.unique(problem.regions, return_inverse=True)[1]
     return arrays | {"X": X, "regions": codes, "blocks": json.dumps(blocks)}
-
-
-def _padded(B: Any, rows: int) -> Any:
-    if sparse.issparse(B):
-        return sparse.vstack([B, sparse.csr_array((rows, B.shape[1]))], format="csr")
-    return np.vstack([B, np.zeros((rows, B.shape[1]))])
 
 
 def blocks_in(text: str, arrays: Mapping[str, Any]) -> list[Any]:

@@ -395,7 +395,8 @@ class Problem(ReadOnly):
     def _why_zero(self) -> str:
         return (
             "no allowed metric gains more on the terms than it pays. Lower the regularisers' "
-            "weights and the pull, or check that triplets are (anchor, friend, impostor)."
+            "weights and the pull, raise their bounds, scale X up, or check that triplets are "
+            "(anchor, friend, impostor)."
         )
 
     def require_as_defined(self) -> None:
