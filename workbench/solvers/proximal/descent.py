@@ -14,6 +14,7 @@ from workbench.problems import Problem
 from workbench.solvers.proximal.joint import Joint
 
 STEP_GROWTH = 1.25  # at each iteration, so that the step recovers where the loss straightens
+LONGEST_STEP = 1e12  # where nothing bends, a longer one would magnify rounding until it overflows
 MAX_HALVINGS = 200
 ENVELOPE_WIDTH = 2.0  # in margins
 SETTLED = 0.02
@@ -97,7 +98,7 @@ class Descent:
 
     def advance(self) -> None:
         ahead, gradient = self._ahead, self._loss_gradient + self._force
-        self._step *= STEP_GROWTH
+        self._step = min(self._step * STEP_GROWTH, LONGEST_STEP)
         for _ in range(MAX_HALVINGS):
             target = ahead.coordinates - self._step * gradient
             found = self._at(self._space.prox(target, self._step))

@@ -23,7 +23,8 @@ from workbench.solvers.solution import Record
 
 MAX_ITER = 20_000
 CHECK_FACTOR = 10  # by which the solver's own gap falls between two calls of the verifier
-RESCALED_AT = (15, 60)  # iterations by which the curvature has moved far from what it was
+# The iterations by which the curvature has moved far from what it was
+RESCALED_AT = (15, 60, 250, 1000, 4000)
 PATIENCE = 3000
 # From this iteration on, only each so manyth is assessed, as that costs about as much as a step.
 SPARING_FROM, SPARING = 100, 5
