@@ -70,7 +70,7 @@ def check_installation(workbench, folder):
     assert "jupyter extra" in line
 
     report = json.loads(run(workbench, "demo", "--json", cwd=folder).stdout)
-    assert set(report["comparisons"]) == {"leml", "sclm"}
+    assert set(report["comparisons"]) == {"leml", "sclm", "mixed"}
     assert report["files"] and all((folder / name).stat().st_size for name in report["files"])
 
 
