@@ -74,8 +74,8 @@ def test_a_wide_psd_problem_is_proven_on_all_its_features():
 
 
 # 205: a free matrix beside distances of 1e9 margins. 761: a function that its floor fixes.
-# 7825: proximal steps where the objective is flat.
-@pytest.mark.parametrize("seed", [*range(120), 205, 761, 7825])
+# 5499 and 7825: proximal steps that rounding drives to overflow.
+@pytest.mark.parametrize("seed", [*range(120), 205, 761, 5499, 7825])
 def test_a_slice_of_the_campaign(seed):
     assert judge(seed).fault == ""
 

@@ -25,6 +25,8 @@ MAX_ITER = 20_000
 CHECK_FACTOR = 10  # by which the solver's own gap falls between two calls of the verifier
 # The iterations by which the curvature has moved far from what it was
 RESCALED_AT = (15, 60, 250, 1000, 4000)
+# Where a matrix's entries differ by 1e16, the rounding of each projection can feed the next.
+RUNAWAY = 1e100
 PATIENCE = 3000
 # From this iteration on, only each so manyth is assessed, as that costs about as much as a step.
 SPARING_FROM, SPARING = 100, 5
@@ -144,7 +146,8 @@ class _Run:
             self._record(iteration)
             is_proven = self.best.objective - verifier.bound <= goal
             has_stalled = stall.is_reached(iteration, self.gap) or not 0 < self.gap < np.inf
-            if is_proven or has_stalled or watch.should_stop():
+            has_run_away = not np.abs(descent.point.coordinates).max(initial=0) < RUNAWAY
+            if is_proven or has_stalled or has_run_away or watch.should_stop():
                 return
             if atoms or (iteration in RESCALED_AT and self.gap > CHECK_FACTOR * goal):
                 self._rescale(atoms)
