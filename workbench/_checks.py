@@ -78,6 +78,13 @@ def dense(X: Matrix) -> Array:
     return X.toarray() if sparse.issparse(X) else X
 
 
+def side_by_side(parts: list[Matrix]) -> Matrix:
+    """Their columns in one matrix, which is sparse if any of them is."""
+    if any(map(sparse.issparse, parts)):
+        return sparse.hstack(list(map(sparse.csr_array, parts)), format="csr")
+    return np.hstack(parts)
+
+
 def dense_square(M: Matrix, way_out: str) -> Array:
     if M.shape[0] > MAX_DENSE_SQUARE:
         raise TooLargeError(f"A dense matrix on {M.shape[0]:,} features is too large. {way_out}")

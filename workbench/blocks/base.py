@@ -11,6 +11,7 @@ calls, and follow from them. The built-in blocks replace those with faster ones.
 """
 
 import copy
+from collections.abc import Sequence
 from dataclasses import field
 from functools import cached_property
 from numbers import Number
@@ -26,7 +27,7 @@ from workbench.blocks.bound import Linear, Minimum
 from workbench.blocks.hull import Hull, ValueHull
 from workbench.blocks.metric import Measured
 from workbench.blocks.options import Options
-from workbench.blocks.placement import PAIRS_PER_PART, Placement
+from workbench.blocks.placement import PAIRS_PER_PART, Placement, name_at
 from workbench.blocks.space import Space, ValueSpace
 from workbench.metrics import Metric, Verdict
 
@@ -175,8 +176,7 @@ class Block(Options):
     @property
     def name(self) -> str:
         """What messages call the block."""
-        place = f" (block {self.data.position})" if "data" in vars(self) else ""
-        return type(self).__name__ + place
+        return name_at(self, self.data.position) if "data" in vars(self) else type(self).__name__
 
     @property
     def is_built_in(self) -> bool:
@@ -333,3 +333,17 @@ class Block(Options):
         if "data" in vars(self) and not name.startswith("_"):
             raise AttributeError(f"A problem's block is read-only, so {name} cannot change.")
         super().__setattr__(name, value)
+
+
+def are_blocks(given: Any) -> bool:
+    is_listed = isinstance(given, list | tuple) and len(given) > 0
+    return is_listed and all(isinstance(one, Block) for one in given)
+
+
+def checked_blocks(given: Any) -> Sequence[Block]:
+    if not are_blocks(given):
+        raise ValueError(
+            "blocks must be a list of one or more blocks, such as [wb.Matrix(wb.Trace(1))]; "
+            f"got {given!r}."
+        )
+    return given

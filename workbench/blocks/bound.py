@@ -28,6 +28,10 @@ class Linear(NamedTuple):
     errors: Array
     tilt: Tilt | None = None
 
+    @classmethod
+    def of(cls, problem: Any, u: Array) -> "Linear":
+        return cls(u, *problem.terms.pair_weights_below(u, problem.alpha))
+
     def added_to(self, block: Any) -> Any:
         """The block's own part of the tilt, or None."""
         return self.tilt and self.tilt.own.get(block.data.position)

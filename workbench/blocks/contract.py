@@ -16,18 +16,13 @@ SOLVED = 1e-5  # the same, for what a conic solver finds
 
 def vet(block: Any) -> None:
     """The part that a certificate rests on, briefly. Every problem does this for such a block."""
-    trial = _Trial(block, 2)
-    trial.check_set()
-    trial.check_distances()
-    trial.check_minimum()
+    _Trial(block, 2).check_bounds()
 
 
 def check_contract(block: Any, tries: int) -> None:
     """All of it, for a block that stands in a problem."""
     trial = _Trial(block, tries)
-    trial.check_set()
-    trial.check_distances()
-    trial.check_minimum()
+    trial.check_bounds()
     if block.offers("prox"):
         trial.check_prox()
     if block.offers("conic"):
@@ -72,6 +67,12 @@ class _Trial:
         """The penalty plus the weighted distances, and the size of that sum's terms."""
         penalty, distances = self.block.penalty(value), self.block.pair_distances(value)
         return penalty + weights @ distances, abs(penalty) + np.abs(weights) @ np.abs(distances)
+
+    def check_bounds(self) -> None:
+        """All that a certificate's two bounds rest on."""
+        self.check_set()
+        self.check_distances()
+        self.check_minimum()
 
     def check_set(self) -> None:
         block = self.block

@@ -14,7 +14,7 @@ from workbench import _checks
 from workbench._threads import blocks as parts_of
 from workbench._typing import Array, Matrix, Rows
 from workbench._warnings import warn
-from workbench.blocks.placement import seen_through
+from workbench.blocks.placement import name_at, seen_through
 from workbench.metrics import CompositionalMetric, LovaszMetric, Metric
 from workbench.metrics.neighbours import Bounds, Measure
 from workbench.metrics.origins import divide
@@ -152,7 +152,7 @@ class BlockMetric(Metric):
 
     def name(self, k: int) -> str:
         """What messages call block k."""
-        return f"{type(self.blocks[k]).__name__} (block {k})"
+        return name_at(self.blocks[k], k)
 
     # Quadratic forms.
 

@@ -132,12 +132,11 @@ class Placement(ReadOnly):
             known[self.region] = tuple(map(frozen, found))
         return known[self.region]
 
-    @cached_property
-    def mean_squares(self) -> Array:
-        """Each column's mean squared difference, over a sample of the pairs."""
+    def mean_powers(self, power: float) -> Array:
+        """Each column's mean |x − y|^power, over a sample of the pairs."""
         X, sample = self.rows, slice(None, None, self.n_pairs // SAMPLED_PAIRS + 1)
-        squares = (X[self.first[sample]] - X[self.second[sample]]) ** 2
-        return squares.sum(axis=0) / max(squares.shape[0], 1)
+        powers = abs(X[self.first[sample]] - X[self.second[sample]]) ** power
+        return powers.sum(axis=0) / max(powers.shape[0], 1)
 
     def typical_weights(self, means: Array, most: float) -> Array:
         """Weights, none above `most`, that put a typical pair about a margin apart.
@@ -241,3 +240,15 @@ def columns_of(on: Any, X: Matrix, names: Sequence[str] | None, known: list[Any]
             )
     known.append((on, Columns(own, table)))
     return known[-1][1]
+
+
+def name_at(block: Any, position: int) -> str:
+    """What messages call the block at this place in a list."""
+    return f"{type(block).__name__} (block {position})"
+
+
+def regions_among(placements: Sequence[Placement]) -> Sequence[int | None]:
+    """The regions that one pass for these blocks takes in turn, or None alone for all pairs."""
+    if all(one.region is None for one in placements):
+        return [None]
+    return sorted({region for one in placements for region in one.regions})

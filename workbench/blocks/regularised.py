@@ -42,7 +42,7 @@ class Regularised(Block):
     @property
     def means(self) -> Array:
         """The mean distance that each entry of the diagonal gives at a weight of 1."""
-        return self.data.mean_squares
+        return self.data.mean_powers(2)
 
     @cached_property
     def typical(self) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 
 from workbench import _rounding
 from workbench._typing import Array
+from workbench.blocks.placement import regions_among
 from workbench.blocks.quadratic.atoms import joined
 from workbench.metrics import CompositionalMetric
 
@@ -39,10 +40,8 @@ def _parts(blocks: Sequence[Any], points: Sequence[Any], alone: Any) -> Iterator
             groups[id(block.data.columns)].append((block.data, *form))
     for group in groups.values():
         data = group[0][0]
-        pairs, regions = data.terms.pairs, [None]
-        if any(one.region is not None for one, _, _ in group):
-            regions = sorted({region for one, _, _ in group for region in one.regions})
-        for region in regions:
+        pairs = data.terms.pairs
+        for region in regions_among([one for one, _, _ in group]):
             own = [form for one, *form in group if one.region in (None, region)]
             diagonal = sum((weights for weights, _ in own), np.zeros(data.n_columns))
             atoms = [one for _, one in own if one is not None]

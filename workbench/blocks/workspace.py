@@ -79,12 +79,12 @@ class Workspace:
     def metric(self, combinations: Sequence[Combination]) -> Any:
         """The metric with these weights on each hull's atoms."""
         chosen = zip(self.hulls, combinations, strict=True)
-        return self.metric_with({h.block.data.position: h.point(own) for h, own in chosen})
+        points = {hull.block.data.position: hull.point(own) for hull, own in chosen}
+        return self.problem.metric_of(self.all_points(points))
 
-    def metric_with(self, points: dict[int, Any]) -> Any:
-        """The metric with these points by position, and every other block at its origin."""
-        listed = enumerate(self.problem.blocks)
-        return self.problem.metric_of([points[k] if k in points else b.origin() for k, b in listed])
+    def all_points(self, points: dict[int, Any]) -> list[Any]:
+        """These points by position, and every other block's origin."""
+        return [points[k] if k in points else b.origin() for k, b in enumerate(self.problem.blocks)]
 
     def decompose(self, metric: Any) -> list[Combination]:
         """The inverse of `metric`, for a feasible one."""

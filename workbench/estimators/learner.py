@@ -14,9 +14,10 @@ from workbench._docstrings import complete
 from workbench._typing import Array, Matrix, Rows
 from workbench._warnings import warn
 from workbench.blocks import Block, BlockMetric
+from workbench.blocks.base import are_blocks, checked_blocks
 from workbench.blocks.metric import takes_columns
 from workbench.blocks.options import changed, paths
-from workbench.blocks.placement import resolved
+from workbench.blocks.placement import name_at, resolved
 from workbench.estimators import explanations, scaling
 from workbench.estimators.base import MetricLearner
 from workbench.estimators.blueprint import Blueprint
@@ -192,11 +193,7 @@ class Learner(MetricLearner):
         super()._check_parameters()
         if self.calibrate != "auto":
             _checks.flag(self.calibrate, "calibrate")
-        if not _are_blocks(self.blocks):
-            raise ValueError(
-                "blocks must be a list of one or more blocks, such as [wb.Matrix(wb.Trace(1))]; "
-                f"got {self.blocks!r}."
-            )
+        checked_blocks(self.blocks)
 
     def _resolved_blocks(self, data: Training) -> list[Block]:
         """Private copies, with names turned into positions. Those that shared an `on` still do."""
@@ -254,7 +251,7 @@ class Learner(MetricLearner):
 
     def _why_not_embedded(self) -> str:
         own = getattr(self, "problem_options_", vars(self))["blocks"]
-        if not _are_blocks(own):
+        if not are_blocks(own):
             return ""  # fit says what is wrong
         for name, block in zip(_names_of(own), own, strict=True):
             if not _is_quadratic(block):
@@ -268,13 +265,8 @@ def _listed(data: Training) -> list[str] | None:
     return None if data.feature_names is None else data.feature_names.tolist()
 
 
-def _are_blocks(given: Any) -> bool:
-    is_listed = isinstance(given, list | tuple) and len(given) > 0
-    return is_listed and all(isinstance(one, Block) for one in given)
-
-
 def _names_of(own: Sequence[Block]) -> list[str]:
-    return [f"{type(block).__name__} (block {k})" for k, block in enumerate(own)]
+    return [name_at(block, k) for k, block in enumerate(own)]
 
 
 def _first_local(own: Sequence[Block]) -> str:

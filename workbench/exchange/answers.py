@@ -130,23 +130,24 @@ def _from_numbers(problem: Problem, values: Array) -> Any:
     """Unnamed numbers are LEML's values if there are 2^m of them, and else the columns."""
     if "f" not in problem.symbols or len(values) != 2**problem.n_features:
         return _from_columns(problem, values)
-    if len(values) in _lengths(problem):
+    if len(values) in _lengths(StandardForm(problem)):
         raise DataError(f"its {len(values)} numbers could be x or f. Save them under that name.")
     return values
 
 
 def _from_columns(problem: Problem, x: Array) -> Any:
-    if len(x) not in (lengths := _lengths(problem)):
+    form = StandardForm(problem)
+    if len(x) not in (lengths := _lengths(form)):
         raise DataError(
             f"it holds {len(x):,} numbers, and the exported problem has {lengths[1]:,} columns, "
             f"of which the first {lengths[0]:,} would do."
         )
-    return StandardForm(problem).as_answer(x[: lengths[0]])
+    return form.as_answer(x[: lengths[0]])
 
 
-def _lengths(problem: Problem) -> tuple[int, int, int]:
+def _lengths(form: StandardForm) -> tuple[int, int, int]:
     """Of the parameters, of all columns, and of those of the SDPA file."""
-    program = StandardForm(problem).program()
+    program = form.program()
     size = len(program.column_names)
     squares = int(np.count_nonzero(program.columns["quadratic"]))
-    return len(StandardForm(problem).names), size, size + squares
+    return len(form.names), size, size + squares

@@ -124,7 +124,7 @@ def _lower_bound(verifier: Verifier, pieces: list[ProofPiece]) -> tuple[float, A
         return 0.0, None, None
     problem, certificate = verifier.problem, verifier.certificate
     found = verifier.dual(certificate.multipliers, certificate.witness)
-    linear = Linear(found.u, *problem.terms.pair_weights_below(found.u, problem.alpha))
+    linear = Linear.of(problem, found.u)
     witnesses, shares = [], []
     for piece, share in zip(pieces, found.shares, strict=True):
         witness, share = piece.witness(verifier.workspace, linear, share)

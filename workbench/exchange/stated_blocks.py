@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from workbench import _checks
 from workbench.blocks import L1, Fixed, LogDet, Matrix, Ridge, Submodular, Trace, Weights
+from workbench.blocks.metric import takes_columns
 from workbench.blocks.options import Options
 from workbench.data.errors import DataError
 from workbench.problems import Problem
@@ -33,7 +34,7 @@ def stated(problem: Problem) -> dict[str, Any]:
     # What `on` computes is stored, since another machine may round it differently.
     tables, places, blocks = [problem.X], {}, []
     for block in problem.blocks:
-        if not isinstance(block.on, tuple | None) and id(block.on) not in places:
+        if not takes_columns(block.on) and id(block.on) not in places:
             start = sum(table.shape[1] for table in tables)
             places[id(block.on)] = tuple(range(start, start + block.data.n_columns))
             tables.append(block.data.rows)
@@ -41,10 +42,7 @@ def stated(problem: Problem) -> dict[str, Any]:
         on = places.get(id(block.on), block.on)
         on = tuple(range(problem.n_features)) if on is None and places else on
         blocks.append(plain(block.replace(on=on, region=block.data.region)))
-    if any(map(sparse.issparse, tables)):
-        X = sparse.hstack(list(map(sparse.csr_array, tables)), format="csr")
-    else:
-        X = np.hstack(tables)
+    X = _checks.side_by_side(tables)
     codes = np.unique(problem.regions, return_inverse=True)[1]
     return arrays | {"X": X, "regions": codes, "blocks": json.dumps(blocks)}
 

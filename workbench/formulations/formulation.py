@@ -227,7 +227,7 @@ class Formulation(Extensible):
     def witness(self, u: Array) -> Any:
         """The other duals as a `Certificate` takes them, where a block needs them."""
         problem = self.problem
-        linear = Linear(u, *problem.terms.pair_weights_below(u, problem.alpha))
+        linear = Linear.of(problem, u)
         if problem.added is not None:
             outer, _, linear = problem.added.below(self._lifted.witness(), linear)
         both = zip(problem.blocks, self.pieces, strict=True)

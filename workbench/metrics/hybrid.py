@@ -56,10 +56,7 @@ class SumMetric(Metric):
     def embed(self, X: Rows) -> Matrix:
         """Rows whose Euclidean distances are those of the quadratic part."""
         X = self._rows(X)
-        blocks = self._squared(X) or [np.zeros((X.shape[0], 1))]
-        if any(map(sparse.issparse, blocks)):
-            return sparse.hstack(list(map(sparse.csr_array, blocks)), format="csr")
-        return np.hstack(blocks)
+        return _checks.side_by_side(self._squared(X) or [np.zeros((X.shape[0], 1))])
 
     @abstractmethod
     def moved(self, feature: int, steps: Array) -> Array:

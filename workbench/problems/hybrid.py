@@ -130,10 +130,7 @@ class HybridProblem(Problem):
     @property
     def rows(self) -> Matrix:
         """X, U and `fixed` side by side, as this problem's metrics take them."""
-        parts = [self.X, self.U, self.fixed]
-        if sparse.issparse(self._fixed):
-            return sparse.hstack(list(map(sparse.csr_array, parts)), format="csr")
-        return np.hstack(parts)
+        return _checks.side_by_side([self.X, self.U, self.fixed])
 
     def metric(self, factor: ArrayLike, weights: ArrayLike) -> HybridMetric:
         """The metric with M = factorᵀ·factor and v = weights."""

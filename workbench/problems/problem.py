@@ -17,8 +17,9 @@ from workbench import _checks, _display, _labels, checker
 from workbench._readonly import ReadOnly, frozen_matrix
 from workbench._typing import Array, Matrix, Rows
 from workbench.blocks import Block, BlockMetric, sums
+from workbench.blocks.base import checked_blocks
 from workbench.blocks.options import changed
-from workbench.blocks.placement import Columns, Placement, columns_of
+from workbench.blocks.placement import Columns, Placement, columns_of, name_at
 from workbench.problems import answers, notation
 from workbench.problems.answers import Reading
 from workbench.problems.comparisons import PairTerms
@@ -145,14 +146,7 @@ class Problem(ReadOnly):
 
     def _blocks_of(self, options: dict[str, Any]) -> Sequence[Block]:
         """The blocks that the options stand for. A named model keeps its own options here."""
-        blocks = options["blocks"]
-        is_listed = isinstance(blocks, list | tuple) and len(blocks)
-        if not is_listed or not all(isinstance(one, Block) for one in blocks):
-            raise ValueError(
-                "blocks must be a list of one or more blocks, such as [wb.Matrix(wb.Trace(1))]; "
-                f"got {blocks!r}."
-            )
-        return blocks
+        return checked_blocks(options["blocks"])
 
     def _set_loss(self, margin: Any, loss: Any, weights: Any, pull: float) -> None:
         self.loss_function = function = as_loss(loss)
@@ -173,12 +167,11 @@ class Problem(ReadOnly):
     def _place(self, blocks: Sequence[Block]) -> None:
         known, placed = [(one.on, one) for one in self._columns], []
         for position, block in enumerate(blocks):
-            name = f"{type(block).__name__} (block {position})"
             try:
                 columns = columns_of(block.on, self.X, self.feature_names, known)
                 region = self._position(block.region)
             except ValueError as error:
-                raise type(error)(f"{name}: {error}") from error
+                raise type(error)(f"{name_at(block, position)}: {error}") from error
             data = Placement(columns, self.terms, region, position, self.zero_loss)
             placed.append(block.placed(data))
         self.blocks = tuple(placed)

@@ -154,8 +154,8 @@ class Verifier:
 
     @np.errstate(over="ignore", invalid="ignore")
     def _dual(self, u: Array, witness: Any, counts: dict[int, int]) -> Dual:
-        problem, terms, constant = self.problem, self.problem.terms, 0.0
-        linear, inner = Linear(u, *terms.pair_weights_below(u, problem.alpha)), witness
+        problem, constant = self.problem, 0.0
+        linear, inner = Linear.of(problem, u), witness
         if self._added is not None:
             witness, constant, linear = self._added.below(witness, linear)
             inner = witness.inner
@@ -187,8 +187,7 @@ class Verifier:
         """
         if self._is_nonneg:
             return _rounding.sum_below(bound / (1 + stretch))
-        u, terms = np.zeros(len(self.problem.terms)), self.problem.terms
-        linear = Linear(u, *terms.pair_weights_below(u, self.problem.alpha))
+        linear = Linear.of(self.problem, np.zeros(len(self.problem.terms)))
         tangent = AdditionsWitness(witness.point, np.empty(0), np.empty(0))
         _, constant, linear = self._added.below(tangent, linear, OVERWEIGHT)
         shares = self._shares(linear, [None] * len(self.problem.blocks), {})

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from workbench import _checks, _rounding
+from workbench._docstrings import complete
 from workbench._readonly import locked
 from workbench._typing import Array, Matrix
 from workbench.blocks.hull import Gradient
@@ -14,21 +15,11 @@ from workbench.blocks.quadratic.differences import Differences
 from workbench.blocks.quadratic.moments import MAX_DENSE_FEATURES
 
 
+@complete
 class RegionGradient(Gradient):
     """The gradient in a `Matrix` block: the p × p matrix G = Σ_q weights[q]·δ_q δ_qᵀ.
 
     δ_q is the difference of pair q, so G = XᵀLX with L the Laplacian of the weighted pairs.
-
-    Parameters
-    ----------
-    hull : Hull
-        Whose atoms it prices.
-    multipliers : ndarray of shape (T,)
-        The loss's slopes.
-    weights : ndarray
-        What they make each of the problem's pairs cost. The attribute has the block's own pairs.
-    tilt : Tilt, optional
-        What an extended problem's penalty adds.
     """
 
     @cached_property

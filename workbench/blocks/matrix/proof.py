@@ -40,7 +40,7 @@ class MatrixProof(RegularisedProof):
         if self.cost is None or self.block.regulariser.bound is not None:
             return None
         factor: Any = Moments.definite(self.cost).factor()
-        return _stated({"factor": factor.lower, "scales": factor.scales})
+        return _stated(factor.evidence)
 
     def witness(self, work: "Workspace", linear: Linear, share: Minimum) -> tuple[Any, Minimum]:
         block, reg, evidence = self.block, self.block.regulariser, share.evidence

@@ -25,6 +25,11 @@ class Factor(NamedTuple):
     lower: Array
     scales: Array
 
+    @property
+    def evidence(self) -> dict[str, Any]:
+        """What a proof file needs of it."""
+        return {"factor": self.lower, "scales": self.scales}
+
 
 @dataclass(frozen=True)
 class Moments:

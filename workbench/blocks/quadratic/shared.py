@@ -10,6 +10,7 @@ from workbench import _checks, _rounding
 from workbench._threads import map_items
 from workbench._typing import Matrix
 from workbench.blocks.hull import COMPUTED_FROM_PAIRS, ComputedRows
+from workbench.blocks.placement import regions_among
 from workbench.blocks.quadratic.differences import Differences, centred, differences_of
 from workbench.blocks.quadratic.rows import QuadraticRows, SparseRows
 
@@ -36,9 +37,7 @@ class Shared:
         if not self._is_dominant and data.n_columns > ALWAYS_DIRECT:
             self._largest = np.inf  # the eigenvector oracle's work grows with the cube of the rows
 
-        regions = [None]
-        if any(one.data.region is not None for one in users):
-            regions = sorted({region for one in users for region in one.data.regions})
+        regions = regions_among([one.data for one in users])
         self.by_region = dict(zip(regions, map_items(self._prepared, regions), strict=True))
 
     @staticmethod

@@ -64,8 +64,7 @@ class LogDet(Regulariser):
         least, factor = own.least_multiple(room) or (0.0, None)
         if (factor := own.plus(2 * least, room).factor() if least else factor) is None:
             return UNBOUNDED
-        evidence = {"factor": factor.lower, "scales": factor.scales}
-        return self._at(factor.lower.diagonal() ** 2, 2 * least)._replace(evidence=evidence)
+        return self._at(factor.lower.diagonal() ** 2, 2 * least)._replace(evidence=factor.evidence)
 
     def _at(self, pivots: Array, stretch: float) -> Minimum:
         if not pivots.min() > 0:

@@ -83,10 +83,9 @@ class Trace(Proportional):
         if found is None:
             return UNBOUNDED
         t, factor = found
-        evidence = {"factor": factor.lower, "scales": factor.scales}
         if self.bound is None:
-            return Minimum(0.0, t, evidence=evidence)
-        return self.at_level(t)._replace(evidence=evidence | {"shift": t})
+            return Minimum(0.0, t, evidence=factor.evidence)
+        return self.at_level(t)._replace(evidence=factor.evidence | {"shift": t})
 
     def expression(self, scaled: Any, units: Array) -> Any:
         import cvxpy as cp

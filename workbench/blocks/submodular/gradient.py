@@ -1,24 +1,14 @@
 """The gradient that a set function's oracle receives."""
 
+from workbench._docstrings import complete
 from workbench._typing import Array
 from workbench.blocks.hull import Gradient
 from workbench.blocks.submodular.cost import SetCost
 
 
+@complete
 class LovaszGradient(Gradient):
-    """LEML's gradient: f ↦ reg·Σ_S f(S) + Σ_q weights_q·L_f(z_q).
-
-    Parameters
-    ----------
-    hull : Hull
-        Whose atoms it prices.
-    multipliers : ndarray of shape (T,)
-        The loss's slopes.
-    weights : ndarray
-        What they make each of the problem's pairs cost. The attribute has the block's own pairs.
-    tilt : Tilt, optional
-        What an extended problem's penalty adds.
-    """
+    """LEML's gradient: f ↦ reg·Σ_S f(S) + Σ_q weights_q·L_f(z_q)."""
 
     @property
     def z(self) -> Array:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from workbench import _rounding
+from workbench import _checks, _rounding
 from workbench._typing import Array, Matrix
 from workbench.blocks.hull import Combination, ComputedRows, Gradient, Hull, lowest
 from workbench.blocks.quadratic.shared import Shared
@@ -83,11 +83,7 @@ class DiagonalHull(VectorHull):
     def distances(self, atoms: Sequence[int]) -> Matrix:
         vectors = np.arange(len(atoms) + 1), np.array(atoms, np.int32), np.ones(len(atoms))
         rows = [part.squares(vectors, self.scales[vectors[1]]) for _, part in self._parts]
-        if len(rows) == 1:
-            return rows[0]
-        if any(map(sparse.issparse, rows)):
-            return sparse.hstack([sparse.csr_array(part) for part in rows], format="csr")
-        return np.hstack(rows)
+        return rows[0] if len(rows) == 1 else _checks.side_by_side(rows)
 
     def computed_rows(self, atoms: Sequence[Any]) -> ComputedRows | None:
         if self._shared.rows is None:

@@ -12,7 +12,7 @@ from workbench._typing import Array, Matrix
 from workbench.blocks.base import Notation
 from workbench.blocks.bound import Linear, Minimum
 from workbench.blocks.hull import lowest
-from workbench.blocks.placement import SAMPLED_PAIRS, as_power
+from workbench.blocks.placement import as_power
 from workbench.blocks.regularisers import Regulariser
 from workbench.blocks.vector.block import Vector
 from workbench.blocks.vector.hull import DiagonalHull, VectorHull
@@ -91,9 +91,7 @@ class Weights(Vector):
 
     @property
     def means(self) -> Array:
-        X, sample = self.data.rows, slice(None, None, self.data.n_pairs // SAMPLED_PAIRS + 1)
-        powers = abs(X[self.data.first[sample]] - X[self.data.second[sample]]) ** self.power
-        return powers.sum(axis=0) / max(powers.shape[0], 1)
+        return self.data.mean_powers(self.power)
 
     @property
     def _is_cityblock(self) -> bool:

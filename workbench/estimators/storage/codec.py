@@ -13,6 +13,7 @@ import numpy as np
 
 from workbench._typing import Array
 from workbench.blocks import Block
+from workbench.blocks.placement import name_at
 from workbench.estimators.storage import migration
 from workbench.estimators.storage.archive import FORMAT_VERSION, StorageError
 from workbench.estimators.storage.kinds import KINDS, kind_of
@@ -30,7 +31,7 @@ def encode(value: Any, arrays: list[Array], where: str) -> Any:
     if type(value) is list:
         for position, item in enumerate(value):
             if isinstance(item, Block):
-                _refuse_code(item, f"{type(item).__name__} (block {position})")
+                _refuse_code(item, name_at(item, position))
         return [encode(item, arrays, where) for item in value]
     if type(value) is np.ndarray and value.dtype.kind in PLAIN_DTYPES:
         arrays.append(value)

@@ -7,7 +7,7 @@ terms change their curvature between Newton steps, so only those are redone.
 import numpy as np
 from scipy import sparse
 
-from workbench import _clock
+from workbench import _checks, _clock
 from workbench._threads import blocks, kernel, map_blocks, vector_kernel
 from workbench._typing import Array, Matrix
 from workbench.metrics.neighbours import csr_parts
@@ -131,9 +131,7 @@ def by_pair(point: Iterate, pairs: Array | None = None) -> Matrix:
     n_pairs = len(point.problem.pairs)
     if point.has_computed_rows:
         parts = [one.columns(np.arange(n_pairs) if pairs is None else pairs) for one in point.sets]
-        if any(map(sparse.issparse, parts)):
-            return sparse.hstack(list(map(sparse.csr_array, parts)), format="csr")
-        return np.hstack(parts)
+        return _checks.side_by_side(parts)
     if any(sparse.issparse(active.rows) for active in point.sets):
         parts = []
         for active in point.sets:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from workbench.blocks import Fixed, Matrix, Mixture, RankOne, RegionGradient, Weights
+from workbench.blocks.base import SUPPORTED
 from workbench.metrics import Verdict
 
 NO_PAIRS = "RowColumnOracle searches the pairs of a Matrix block, such as SCLM's, and no other."
@@ -28,7 +29,7 @@ class RowColumnOracle:
     def supports(self, problem: Any) -> Verdict:
         asked = [one for one in problem.blocks if not isinstance(one, Weights | Mixture | Fixed)]
         is_able = asked and all(isinstance(one, Matrix) for one in asked)
-        return Verdict(True, "supported") if is_able else Verdict(False, NO_PAIRS)
+        return SUPPORTED if is_able else Verdict(False, NO_PAIRS)
 
     def __call__(self, gradient: RegionGradient, count: int) -> list[RankOne]:
         if not isinstance(gradient, RegionGradient):

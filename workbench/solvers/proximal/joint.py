@@ -103,7 +103,7 @@ class Joint:
 
     def points(self, x: Array) -> list[Any]:
         own = {k: space.point(y) for k, (space, y) in zip(self.spaces, self.each(x), strict=True)}
-        return [own[k] if k in own else b.origin() for k, b in enumerate(self._work.problem.blocks)]
+        return self._work.all_points(own)
 
     def distances(self, x: Array) -> Array:
         total = self._work.offset[0].copy()
