@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from workbench._readonly import frozen
-from workbench._typing import Array
+from workbench._readonly import frozen, frozen_matrix
+from workbench._typing import Array, Matrix
+from workbench.blocks.regularisers.l1 import usable_factor
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,15 +49,14 @@ class FactorWitness:
     Parameters
     ----------
     factors : sequence of arrays
-        Each region's F.
+        Each region's F, dense or sparse.
     """
 
-    factors: Sequence[Array]
+    factors: Sequence[Matrix]
 
     def __post_init__(self) -> None:
-        factors = [np.array(F, dtype=np.float64, ndmin=2) for F in self.factors]
-        usable = tuple(frozen(np.where(np.abs(F) < 1e150, F, 0.0)) for F in factors)
-        object.__setattr__(self, "factors", usable)
+        factors = (F if np.ndim(F) == 2 else np.atleast_2d(F) for F in self.factors)
+        object.__setattr__(self, "factors", tuple(map(frozen_matrix, map(usable_factor, factors))))
 
 
 @dataclass(frozen=True, eq=False)

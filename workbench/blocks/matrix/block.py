@@ -10,6 +10,7 @@ from workbench import _checks, _rounding
 from workbench._typing import Array
 from workbench.blocks.base import SUPPORTED, Notation, Oversize
 from workbench.blocks.bound import Linear, Minimum
+from workbench.blocks.matrix.entries import EntryHull, worst_entries
 from workbench.blocks.matrix.export import matrix_form
 from workbench.blocks.matrix.hull import MatrixHull
 from workbench.blocks.matrix.idle import Idle, idle_columns
@@ -23,6 +24,7 @@ from workbench.blocks.quadratic.shared import ALWAYS_DIRECT
 from workbench.blocks.regularised import Regularised
 from workbench.blocks.regularisers import Regulariser
 from workbench.blocks.regularisers.base import shrinkage
+from workbench.blocks.regularisers.l1 import usable_factor
 from workbench.blocks.regularisers.logdet import regular
 from workbench.blocks.space import Space
 from workbench.metrics import CompositionalMetric, LocalAtoms, Verdict
@@ -81,8 +83,13 @@ class Matrix(Regularised):
         return self._is_plain and (self.cone == "dd" or not self.regulariser.has_absolute)
 
     @property
+    def has_entries(self) -> bool:
+        """Whether it is PSD under L1, and so has few entries but no atoms."""
+        return self._is_plain and not self.has_atoms and bool(self.n_parameters)
+
+    @property
     def shares_differences(self) -> bool:
-        return self.has_atoms and bool(self.n_parameters)
+        return self._is_plain and bool(self.n_parameters)
 
     @property
     def n_parameters(self) -> int:
@@ -220,14 +227,12 @@ class Matrix(Regularised):
             errors[part] = (slips * (2 * np.abs(images) + slips)) @ point.weights
         return squares, 1.01 * errors + _rounding.gamma(len(point) + 6) * squares
 
-    def _usable(self, witness: Any) -> Array | None:
-        if type(witness) is not np.ndarray or witness.ndim != 2 or len(witness) != self.width:
-            return None
-        return np.where(np.abs(witness) < 1e150, witness, 0.0).astype(np.float64)
+    def _usable(self, witness: Any) -> Any:
+        is_matrix = type(witness) in (np.ndarray, sparse.csr_array) and witness.ndim == 2
+        return usable_factor(witness) if is_matrix and witness.shape[0] == self.width else None
 
     def needs(self, witness: Any) -> bool:
-        is_open = self._is_plain and not self.has_atoms and self.n_parameters and self.data.n_pairs
-        return bool(is_open) and self._usable(witness) is None
+        return self.has_entries and bool(self.data.n_pairs) and self._usable(witness) is None
 
     def prove(self, work: "Workspace", linear: Linear, witness: Any, count: int) -> Minimum:
         reg, data, added = self.regulariser, self.data, linear.added_to(self)
@@ -241,6 +246,15 @@ class Matrix(Regularised):
             found = hull.search(linear, count)
             return reg.at_level(-found.value / hull.radius)._replace(atoms=found.atoms)
 
+        F, atoms = self._usable(witness), work.best(self, linear, count)
+        if self.has_entries and (count or self.width > ALWAYS_DIRECT):
+            gradient = self.entries(work).gradient(linear.u, linear.weights, linear.tilt)
+            own = np.empty((self.width, 0)) if F is None else F
+            worst = worst_entries(gradient, own, max(count, 1))
+            if self.width > ALWAYS_DIRECT:
+                return Minimum(*reg.at_level(worst.level)[:2], own, worst.atoms, {"factor": own})
+            atoms = worst.atoms
+
         G = Moments.of_pairs(data, linear.weights[data.span], linear.errors[data.span])
         pulled = Moments(np.zeros_like(G.matrix), np.zeros(self.width))
         if has_pull and not (reg.has_squares or reg.has_absolute):
@@ -252,9 +266,9 @@ class Matrix(Regularised):
             G = G.plus(1.0, Moments.given(added))
         if idle:
             G, pulled = G.without(list(idle)), pulled.without(list(idle))
-        found = reg.over_matrices(G, pulled, self._usable(witness))
+        found = reg.over_matrices(G, pulled, None if F is None else _checks.dense(F))
         evidence = found.evidence and found.evidence | ({"idle": idle} if reg.is_absent else {})
-        return found._replace(atoms=work.best(self, linear, count), evidence=evidence)
+        return found._replace(atoms=atoms, evidence=evidence)
 
     # What solvers and files need.
 
@@ -281,6 +295,9 @@ class Matrix(Regularised):
     def hull(self, work: "Workspace") -> MatrixHull | None:
         has_say = self.data.n_pairs or work.problem.added is not None
         return MatrixHull(self, work) if self.n_parameters and has_say else None
+
+    def entries(self, work: "Workspace") -> EntryHull:
+        return work.kept((self.data.position, "entries"), lambda: EntryHull(self, work))
 
     def space(self, stiffness: Array, point: LocalAtoms) -> Space:
         return space_of(self, stiffness, point)

@@ -3,9 +3,10 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from workbench import _rounding
-from workbench._typing import Array
+from workbench._typing import Array, Matrix
 from workbench.blocks.bound import Minimum
 from workbench.blocks.quadratic.moments import Moments
 from workbench.blocks.regularisers.base import Proportional, Size
@@ -55,3 +56,13 @@ def harm(H: Array) -> Array:
     sizes = np.abs(H)
     np.fill_diagonal(sizes, -H.diagonal())
     return sizes
+
+
+def usable_factor(F: Any) -> Matrix:
+    """A copy of a witness, dense or sparse, without any number whose square would overflow."""
+    F = sparse.csr_array(F, dtype=float, copy=True) if sparse.issparse(F) else np.array(F, float)
+    if sparse.issparse(F):
+        F.sum_duplicates()
+    entries = F.data if sparse.issparse(F) else F
+    entries[~(np.abs(entries) < 1e150)] = 0.0
+    return F
