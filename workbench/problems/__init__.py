@@ -1,10 +1,17 @@
 """What is minimised, and the verifier that bounds its optimum. No solver code."""
 
-from workbench.problems.certificate import AdditionsWitness, Certificate, FactorWitness
+from workbench.problems.certificate import (
+    AdditionsWitness,
+    Certificate,
+    FactorWitness,
+    ListedWitness,
+)
 from workbench.problems.checking import check_block
 from workbench.problems.comparisons import PairTerms, pair_terms
 from workbench.problems.hybrid import HybridProblem
+from workbench.problems.impostors import Impostors, all_impostors
 from workbench.problems.leml import LEMLProblem
+from workbench.problems.lmnn import LMNNProblem
 from workbench.problems.losses import Loss
 from workbench.problems.problem import Problem
 from workbench.problems.sclm import SCLMProblem
@@ -17,13 +24,17 @@ __all__ = [
     "Certificate",
     "FactorWitness",
     "HybridProblem",
+    "Impostors",
     "LEMLProblem",
+    "LMNNProblem",
+    "ListedWitness",
     "Loss",
     "PairTerms",
     "Problem",
     "SCLMProblem",
     "Terms",
     "Verifier",
+    "all_impostors",
     "check_block",
     "neighbor_triplets",
     "pair_terms",

@@ -21,10 +21,11 @@ class Certificate:
     ----------
     multipliers : array of shape (T,)
         A slope u of the loss for each term.
-    witness : tuple, TableWitness, FactorWitness or AdditionsWitness, optional
+    witness : tuple, TableWitness, FactorWitness, AdditionsWitness or ListedWitness, optional
         Multipliers of the constraints, where a set has no atoms to enumerate: a set function above
         order 3 or without monotonicity, a PSD matrix under L1, and any extended problem. A
-        `Problem` has a tuple with an entry for each block.
+        `Problem` has a tuple with an entry for each block. Among all impostors it also says
+        which triplets the multipliers belong to.
     """
 
     multipliers: Array
@@ -33,6 +34,14 @@ class Certificate:
     def __post_init__(self) -> None:
         multipliers = frozen(np.asarray(self.multipliers, dtype=np.float64))
         object.__setattr__(self, "multipliers", multipliers)
+
+    def fits(self, problem: Any) -> bool:
+        """Whether there is one multiplier for each of the problem's terms, or each listed one."""
+        if type(self.witness) is not ListedWitness:
+            return self.multipliers.shape == (len(problem.terms),)
+        triplets, impostors = self.witness.triplets, problem.unlisted
+        is_known = impostors is not None and impostors.holds(triplets)
+        return is_known and self.multipliers.shape == (len(triplets),)
 
     def __repr__(self) -> str:
         witness = "" if self.witness is None else f", and a {type(self.witness).__name__}"
@@ -85,3 +94,21 @@ class AdditionsWitness:
         for name in ("point", "rows", "slopes"):
             values = np.asarray(getattr(self, name), dtype=np.float64).ravel()
             object.__setattr__(self, name, frozen(np.where(np.abs(values) < 1e60, values, 0.0)))
+
+
+@dataclass(frozen=True, eq=False)
+class ListedWitness:
+    """Which of all impostors' triplets have the multipliers. Every other one has the slope 0.
+
+    Parameters
+    ----------
+    triplets : array of shape (T, 3)
+    inner : object, optional
+        The witness for the problem on those triplets.
+    """
+
+    triplets: Array
+    inner: Any = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "triplets", frozen(self.triplets))

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from workbench import _checks, _labels
 from workbench._readonly import ReadOnly
 from workbench._typing import Array
+from workbench.problems.impostors import Impostors
 
 # What the columns of a table of comparisons may be called, in their order.
 LAYOUTS = (
@@ -86,8 +87,15 @@ def pair_terms(pairs: ArrayLike, similar: ArrayLike, threshold: ArrayLike) -> Pa
     return PairTerms(pairs, similar, threshold)
 
 
-def as_comparisons(given: Any, n_rows: int) -> Array | PairTerms:
-    """Checked triplets, quadruplets or labelled pairs."""
+Comparisons = Array | PairTerms | Impostors
+
+
+def as_comparisons(given: Any, n_rows: int) -> Comparisons:
+    """Checked triplets, quadruplets, labelled pairs or impostors."""
+    if isinstance(given, Impostors):
+        if len(given.classes) != n_rows:
+            raise ValueError(f"The impostors are of {len(given.classes)} rows, and X has {n_rows}.")
+        return given
     if isinstance(given, PairTerms):
         _check_range(given.pairs, n_rows, "Pair")
         return given
@@ -122,20 +130,25 @@ def _by_role(given: Any) -> Any:
     )
 
 
-def kind_of(comparisons: Array | PairTerms) -> str:
+def kind_of(comparisons: Comparisons) -> str:
     """What one of them is called."""
     if isinstance(comparisons, PairTerms):
         return "labelled pair"
-    return "triplet" if comparisons.shape[1] == 3 else "quadruplet"
+    return (
+        "triplet"
+        if isinstance(comparisons, Impostors) or comparisons.shape[1] == 3
+        else "quadruplet"
+    )
 
 
-def as_quadruplets(comparisons: Array | PairTerms) -> tuple[Array, Array]:
+def as_quadruplets(comparisons: Comparisons) -> tuple[Array, Array]:
     """The rows (a, b, c, d) of each term, and its shift."""
     if isinstance(comparisons, PairTerms):
         pairs, similar = comparisons.pairs, comparisons.similar
         rows = np.where(similar[:, None], pairs[:, [0, 1, 0, 0]], pairs[:, [0, 0, 0, 1]])
         return rows, np.where(similar, -1.0, 1.0) * comparisons.threshold
-    rows = comparisons[:, [0, 1, 0, 2]] if comparisons.shape[1] == 3 else comparisons
+    rows = comparisons.sample if isinstance(comparisons, Impostors) else comparisons
+    rows = rows[:, [0, 1, 0, 2]] if rows.shape[1] == 3 else rows
     return rows, np.zeros(len(rows))
 
 

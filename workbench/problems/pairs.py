@@ -3,6 +3,8 @@
 3 friends × 8 impostors make 24 triplets out of 11 pairs, so distances are computed per pair.
 """
 
+from typing import Any
+
 import numpy as np
 
 from workbench._readonly import ReadOnly
@@ -16,11 +18,16 @@ class Pairs(ReadOnly):
     """Pair q joins rows first[q] and second[q]; term t compares pairs near[t] and far[t].
 
     They come from quadruplets of rows, the near pair and then the far one. A pair is measured in
-    the region of the row that names it first, and pairs are sorted by that region.
+    the region of the row that names it first, and pairs are sorted by that region. Further pairs
+    of rows may be `pulled`, and the attribute says where they are.
     """
 
-    def __init__(self, quadruplets: Array, n_rows: int, region_codes: Array | None = None) -> None:
+    def __init__(
+        self, quadruplets: Array, n_rows: int, region_codes: Array | None = None, pulled: Any = None
+    ) -> None:
         heads, tails = quadruplets[:, ::2].T.ravel(), quadruplets[:, 1::2].T.ravel()
+        if pulled is not None:
+            heads, tails = np.r_[heads, pulled[:, 0]], np.r_[tails, pulled[:, 1]]
         keys = np.minimum(heads, tails) * n_rows + np.maximum(heads, tails)
         if region_codes is not None:
             keys += region_codes[heads] * n_rows**2
@@ -28,7 +35,8 @@ class Pairs(ReadOnly):
         keys, inverse = np.unique(fresh, return_inverse=True)
         self.region, rows = np.divmod(keys, n_rows**2)
         self.first, self.second = np.divmod(rows, n_rows)
-        self.near, self.far = np.split(inverse[positions], 2)
+        size = len(quadruplets)
+        self.near, self.far, self.pulled = np.split(inverse[positions], [size, 2 * size])
 
     def __len__(self) -> int:
         return len(self.first)

@@ -23,8 +23,10 @@ from workbench.blocks.placement import Columns, Placement, columns_of, name_at
 from workbench.problems import answers, notation
 from workbench.problems.answers import Reading
 from workbench.problems.comparisons import PairTerms
+from workbench.problems.impostors import Impostors
 from workbench.problems.losses import Loss, as_loss
 from workbench.problems.pairs import Pairs
+from workbench.problems.scanning import near_terms
 from workbench.problems.statement import statement_of
 from workbench.problems.terms import Terms
 
@@ -45,8 +47,9 @@ class Problem(ReadOnly):
     Parameters
     ----------
     X : array, DataFrame or sparse matrix of shape (n, p)
-    terms : array of shape (T, 3) or (T, 4), or PairTerms
-        Row indices: anchor, friend, impostor; or a near pair and a far pair; or `pair_terms`.
+    terms : array of shape (T, 3) or (T, 4), PairTerms or Impostors
+        Row indices: anchor, friend, impostor; or a near pair and a far pair; or `pair_terms`, or
+        `all_impostors`.
     blocks : sequence of Block
         Such as `Weights`, `Mixture`, `Matrix`, `Submodular` and `Fixed`.
     regions : array of shape (n,), optional
@@ -65,7 +68,7 @@ class Problem(ReadOnly):
     ----------
     X : ndarray or sparse array
         The rows.
-    triplets : ndarray or PairTerms
+    triplets : ndarray, PairTerms or Impostors
         The comparisons between them.
     terms : Terms
         Those comparisons, reduced to pairs.
@@ -96,7 +99,7 @@ class Problem(ReadOnly):
     def __init__(
         self,
         X: Rows,
-        terms: ArrayLike | PairTerms,
+        terms: ArrayLike | PairTerms | Impostors,
         blocks: Sequence[Block],
         regions: ArrayLike | None = None,
         loss: str | Loss = "hinge",
@@ -152,12 +155,16 @@ class Problem(ReadOnly):
         self.loss_function = function = as_loss(loss)
         self.loss = function if isinstance(loss, Loss) else loss
         self.pull = _checks.size(pull, "pull")
+        if self.unlisted is not None:
+            self.unlisted.require_plain(margin, weights, function)
         # Without a margin, the zero metric would meet every triplet at no loss.
         zero_margin = function.value(np.zeros(1))[0] > 0 or self.terms.kind == "labelled pair"
         self.terms = terms = self.terms.weighted(margin, weights, pull, zero_margin=zero_margin)
         self.margin = float(terms.margins[0]) if np.ndim(margin) == 0 else terms.margins
         self.weights = None if weights is None else terms.weights
         self._unit_zero_loss = float(terms.weights @ function.value(terms.offsets))
+        if self.unlisted is not None:
+            self._unit_zero_loss *= len(self.unlisted) / len(terms)
         if not 0 < self._unit_zero_loss < np.inf:
             raise ValueError(
                 f"The zero metric's loss is {self._unit_zero_loss:g}, so gaps have no scale. "
@@ -206,7 +213,29 @@ class Problem(ReadOnly):
         other._place(other.blocks)
         return other._seal()
 
+    def listed(self, triplets: ArrayLike | None = None) -> Self:
+        """The problem on all impostors with only these triplets, or by default with each listed.
+
+        The pull stays as it is. Any other problem has its terms listed already, and is returned.
+        """
+        return self if self.unlisted is None else self.on_terms(self.unlisted.only(triplets))
+
+    def on_terms(self, terms: Any) -> Self:
+        """The same rows and blocks under other terms, which all have weight 1 and one margin."""
+        other, codes = self._draft(), np.searchsorted(self.region_labels, self.regions)
+        other.terms = Terms(terms, len(codes), codes if self.n_regions > 1 else None)
+        other._columns = [Columns(one.on, one.table) for one in self._columns]
+        other._set_loss(self.margin, self.loss, None, self.pull)
+        other._place(self.blocks)
+        return other._seal()
+
     # What it holds.
+
+    @property
+    def unlisted(self) -> Impostors | None:
+        """All impostors, if those are the terms. `terms` then holds only a sample of them."""
+        given = self.terms.comparisons
+        return given if isinstance(given, Impostors) and given.listed is None else None
 
     @property
     def X(self) -> Matrix:
@@ -345,6 +374,8 @@ class Problem(ReadOnly):
 
     def residuals(self, metric: Any) -> Array:
         """margin + d²(anchor, friend) − d²(anchor, impostor) for each triplet, or its like."""
+        if self.unlisted is not None:
+            raise TypeError("All impostors are not listed. Use problem.listed().residuals(metric).")
         return self.terms.residuals(self.pair_distances(metric))
 
     def total_loss(self, residuals: Array) -> float:
@@ -359,7 +390,11 @@ class Problem(ReadOnly):
         """F at a metric, from the metric's own distances. Feasibility is not checked."""
         distances = self.pair_distances(metric)
         linear = self.penalty(metric) + float(self.terms.pull @ distances)
-        return linear + self.total_loss(self.terms.residuals(distances))
+        if self.unlisted is None:
+            return linear + self.total_loss(self.terms.residuals(distances))
+        parts = near_terms(self, self.points_of(metric))
+        losses = (self.loss_function.value(part.residuals).sum() for part in parts)
+        return linear + self.alpha * float(sum(losses))
 
     def repair(self, metric: Any) -> Any:
         """A nearby metric that lies in the feasible set."""
@@ -418,7 +453,7 @@ class Problem(ReadOnly):
         return notation.html(self)
 
     def __repr__(self) -> str:
-        size = f"{self._X.shape[0]} × {self.n_features}, {len(self.terms)} {self.terms.kind}s"
+        size = f"{self._X.shape[0]} × {self.n_features}, {len(self.triplets)} {self.terms.kind}s"
         return f"{type(self).__name__}({size}, {notation.options_text(self, repr)})"
 
     def _refusal(self, name: str) -> str:

@@ -21,8 +21,8 @@ class Terms(ReadOnly):
 
     Parameters
     ----------
-    comparisons : array of shape (T, 3) or (T, 4), or PairTerms
-        Triplets, quadruplets or labelled pairs.
+    comparisons : array of shape (T, 3) or (T, 4), PairTerms or Impostors
+        Triplets, quadruplets or labelled pairs. Of all impostors, this holds only their `sample`.
     n_rows : int
         The number of rows that they refer to.
     region_codes : array of shape (n_rows,), optional
@@ -51,7 +51,8 @@ class Terms(ReadOnly):
         self.comparisons = as_comparisons(comparisons, n_rows)
         self.kind = kind_of(self.comparisons)
         quadruplets, self._shifts = as_quadruplets(self.comparisons)
-        self.pairs = pairs = Pairs(quadruplets, n_rows, region_codes)
+        friends = getattr(self.comparisons, "friends", None)
+        self.pairs = pairs = Pairs(quadruplets, n_rows, region_codes, friends)
         # No pair's weight is a sum of more terms than this.
         self._crowding = int(max(np.bincount(pairs.near).max(), np.bincount(pairs.far).max()))
 
@@ -65,7 +66,13 @@ class Terms(ReadOnly):
         )
         if not other.weights.any():
             raise ValueError("weights are all 0, so there is nothing to learn from.")
-        other.pull = pull * np.bincount(self.pairs.near, other.weights, len(self.pairs))
+        # Among all impostors the pull counts each friend once, whichever triplets are listed.
+        pulled = (
+            (self.pairs.pulled, None)
+            if len(self.pairs.pulled)
+            else (self.pairs.near, other.weights)
+        )
+        other.pull = pull * np.bincount(*pulled, len(self.pairs))
         return other._seal()
 
     def __len__(self) -> int:
@@ -99,10 +106,8 @@ class Terms(ReadOnly):
     def residuals_above(self, distances: Array, errors: Array) -> Array:
         """At least the exact residuals, if each distance is known to within its error."""
         near, far = self.pairs.near, self.pairs.far
-        contrast = self.pairs.contrast(distances)
         doubt = np.where(near == far, 0.0, errors.take(near) + errors.take(far))
-        doubt += _rounding.gamma(2) * (np.abs(self.offsets) + np.abs(contrast) + doubt)
-        return self.offsets + contrast + (doubt + _rounding.UNDERFLOW)
+        return residuals_above(self.offsets, self.pairs.contrast(distances), doubt)
 
     def pull_above(self, distances: Array, errors: Array) -> float:
         """At least the exact pull term, likewise."""
@@ -111,3 +116,9 @@ class Terms(ReadOnly):
         operations = self._crowding + _rounding.TOTAL + 4
         pull = _rounding.total(self.pull * (distances + errors))
         return pull * (1 + _rounding.gamma(operations)) + _rounding.UNDERFLOW
+
+
+def residuals_above(offsets: Any, contrast: Array, doubt: Array) -> Array:
+    """At least offsets + contrast, if the contrast is known to within `doubt`."""
+    doubt = doubt + _rounding.gamma(2) * (np.abs(offsets) + np.abs(contrast) + doubt)
+    return offsets + contrast + (doubt + _rounding.UNDERFLOW)

@@ -23,8 +23,9 @@ from workbench._typing import Array
 from workbench.blocks import sums
 from workbench.blocks.bound import UNBOUNDED, Linear, Minimum
 from workbench.blocks.workspace import Workspace
-from workbench.problems.certificate import AdditionsWitness, Certificate
+from workbench.problems.certificate import AdditionsWitness, Certificate, ListedWitness
 from workbench.problems.problem import Problem
+from workbench.problems.scanning import near_terms
 
 # Of one term: its loss or conjugate, its weight, and its share of the sum.
 TERM_DOUBT = _rounding.gamma(4 * _rounding.LIBRARY_CALL + _rounding.TOTAL)
@@ -58,6 +59,8 @@ class Verifier:
         The evidence for it.
     workspace : Workspace
         Its hulls, for a solver that shows them to no user's code.
+    slopes : ndarray
+        Those that were last offered, from which a later solver may go on.
     """
 
     def __init__(self, problem: Problem) -> None:
@@ -69,7 +72,8 @@ class Verifier:
         self._is_nonneg = self._added is None or self._added.is_nonneg
         self._unproven = ""
         self._bound = 0.0 if self._is_nonneg else -np.inf
-        self._certificate = Certificate(np.zeros(len(problem.terms)))
+        self.slopes = np.zeros(len(problem.terms))
+        self._certificate, self._listed = Certificate(self.slopes), dict[bytes, Verifier]()
 
     @property
     def bound(self) -> float:
@@ -99,9 +103,15 @@ class Verifier:
     def _objective_above(self, points: list[Any]) -> float:
         problem, terms = self.problem, self.problem.terms
         distances, errors = sums.enclose(problem.blocks, points)
-        losses = problem.loss_function.value(terms.residuals_above(distances, errors))
-        loss = problem.alpha * _rounding.total(terms.weights * losses) * (1 + TERM_DOUBT)
-        if losses.any() or problem.loss_function.value(np.zeros(1))[0] > 0:
+        value = problem.loss_function.value
+        if problem.unlisted is None:
+            losses = value(terms.residuals_above(distances, errors))
+        else:
+            parts = [_rounding.total(value(part.residuals)) for part in near_terms(problem, points)]
+            losses = np.array(parts, np.float64) * (1 + TERM_DOUBT)
+        weighted = losses if problem.unlisted is not None else terms.weights * losses
+        loss = problem.alpha * _rounding.total(weighted) * (1 + TERM_DOUBT)
+        if losses.any() or value(np.zeros(1))[0] > 0:
             loss += _rounding.UNDERFLOW  # only a loss that is flat below 0 is ever exactly 0
         penalties = [
             block.penalty_above(x) for block, x in zip(problem.blocks, points, strict=True)
@@ -112,9 +122,19 @@ class Verifier:
         objective = _rounding.sum_above(loss, pull, *filter(None, penalties))
         return np.inf if np.isnan(objective) else objective
 
+    def listing(self, triplets: Array) -> "Verifier":
+        """The verifier of the problem on only these of all impostors. The last one is kept."""
+        if (key := triplets.tobytes()) not in self._listed:
+            self._listed = {key: Verifier(self.problem.listed(triplets))}
+        return self._listed[key]
+
+    def _is_listed(self, witness: Any) -> bool:
+        return type(witness) is ListedWitness and self.problem.unlisted is not None
+
     def needs_witness(self, certificate: Certificate) -> bool:
         """Whether this certificate lacks a witness that only a solver can find."""
-        witness = certificate.witness
+        if self._is_listed(witness := certificate.witness):
+            return False  # a solver has made it
         if self._added is not None:
             if not self._added.fits(witness):
                 return True
@@ -140,7 +160,10 @@ class Verifier:
         self, multipliers: Array, witness: Any = None, counts: dict[int, int] | None = None
     ) -> Dual:
         """What this evidence proves. Where a cone makes that nothing, slopes nearby are tried."""
-        u = self.as_slopes(multipliers)
+        if self._is_listed(witness):
+            found = self.listing(witness.triplets).dual(multipliers, witness.inner, counts)
+            return found._replace(witness=replace(witness, inner=found.witness))
+        self.slopes = u = self.as_slopes(multipliers)
         found = first = self._dual(u, witness, counts or {})
         is_faint = (u > 0) & (u < FAINT_SLOPE * u.max())
         if is_faint.any() and self._unbounded(found):

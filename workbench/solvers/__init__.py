@@ -1,9 +1,11 @@
 """Solvers, and the certificate that every one of them returns."""
 
 from workbench.problems import Certificate
+from workbench.solvers.barrier import Barrier
 from workbench.solvers.base import Solver
 from workbench.solvers.certificate import certify, lower_bound
 from workbench.solvers.conic import Conic
+from workbench.solvers.factored import Factored
 from workbench.solvers.frank_wolfe import FrankWolfe, Variant
 from workbench.solvers.outcome import Outcome
 from workbench.solvers.path import solve_path
@@ -24,9 +26,11 @@ from workbench.solvers.verify import verify
 __all__ = [
     "SGD",
     "SOLVERS",
+    "Barrier",
     "Certificate",
     "CollapsedMetricWarning",
     "Conic",
+    "Factored",
     "FrankWolfe",
     "History",
     "Outcome",

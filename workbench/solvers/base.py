@@ -9,6 +9,7 @@ from workbench._interrupts import carrying, held_back
 from workbench.blocks.base import Oversize
 from workbench.metrics import Verdict
 from workbench.problems import Problem, Verifier
+from workbench.solvers.listing import over_lists
 from workbench.solvers.outcome import Outcome, delivered, solution_of
 from workbench.solvers.solution import Solution
 
@@ -41,6 +42,12 @@ class ProposingSolver(ABC):
     def propose(self, verifier: Verifier, tol: float, warm_start: Any, started: float) -> Outcome:
         """A point for `verifier.problem`. `started` is when the clock of `max_time` began."""
 
+    def attempt(self, verifier: Verifier, tol: float, warm_start: Any, started: float) -> Outcome:
+        """`propose`, for any problem. Among all impostors it is called on lists of some."""
+        if verifier.problem.unlisted is None:
+            return self.propose(verifier, tol, warm_start, started)
+        return over_lists(self, verifier, tol, warm_start, started)
+
     def require(self, problem: Problem) -> None:
         if not (verdict := self.supports(problem)):
             raise (TooLargeError if isinstance(verdict, Oversize) else ValueError)(verdict.reason)
@@ -51,6 +58,6 @@ class ProposingSolver(ABC):
             verifier = Verifier(problem)
             with held_back() as press:
                 self.require(problem)  # which may import cvxpy, and half an import would break it
-                outcome = self.propose(verifier, tol, warm_start, started)
+                outcome = self.attempt(verifier, tol, warm_start, started)
                 solution = solution_of(verifier, outcome, self.name, tol, started)
         return delivered(solution, bool(press))

@@ -72,7 +72,7 @@ class Outcome:
     @classmethod
     def of(cls, solution: Solution, problem: Problem) -> Self:
         """A solution as a mere proposal for this problem, which it may not have come from."""
-        fits = solution.certificate.multipliers.shape == (len(problem.terms),)
+        fits = solution.certificate.fits(problem)
         kept = ("iterations", "claimed_gap", "violation", "history", "notes", "duals")
         return cls(
             solution.metric,
@@ -84,7 +84,14 @@ class Outcome:
 
 def slopes_at(problem: Problem, metric: Any) -> Certificate:
     """The loss's slopes at the repaired point, which are optimal if both are smooth and optimal."""
-    return Certificate(problem.loss_function.derivative(problem.residuals(problem.repair(metric))))
+    return Certificate(
+        problem.loss_function.derivative(_residuals(problem, problem.repair(metric)))
+    )
+
+
+def _residuals(problem: Problem, metric: Any) -> Array:
+    """Those of `problem.terms`, which among all impostors are a sample."""
+    return problem.terms.residuals(problem.pair_distances(metric))
 
 
 def solution_of(
@@ -109,7 +116,7 @@ def solution_of(
             status = Status.INACCURATE
 
     history = outcome.history.within(bound, objective)
-    residuals = cache(partial(problem.residuals, metric))  # they take seconds on large problems
+    residuals = cache(partial(_residuals, problem, metric))  # they take seconds on large problems
     if status != Status.OPTIMAL:
         is_cut_short = status in (Status.TIME_LIMIT, Status.INTERRUPTED)
         notes += verifier.notes + (outcome.stall,) * bool(outcome.stall)

@@ -15,9 +15,11 @@ from workbench.problems import Problem, Verifier
 from workbench.solvers import backends
 from workbench.solvers.auto import first_choice, solve_automatically
 from workbench.solvers.backends import BACKENDS
+from workbench.solvers.barrier import Barrier
 from workbench.solvers.base import ProposingSolver, Solver
 from workbench.solvers.certificate import certify
 from workbench.solvers.conic import Conic
+from workbench.solvers.factored import Factored
 from workbench.solvers.frank_wolfe import FrankWolfe
 from workbench.solvers.frank_wolfe.engine import VARIANTS
 from workbench.solvers.proximal import Proximal
@@ -39,6 +41,8 @@ SOLVERS: dict[str, Callable[[], Solver]] = {
     "splitting": Splitting,
     "sgd": SGD,
     "proximal": Proximal,
+    "factored": Factored,
+    "barrier": Barrier,
 }
 # The options that leave "auto" its second opinion.
 WATCHING = {"progress", "callback", "label", "max_time"}
@@ -150,7 +154,7 @@ def _by_outsider(problem: Problem, solver: Any, tol: float, start: Any) -> Solut
 def _proposal(problem: Problem, solver: Any, tol: float, start: Any, started: float) -> Any:
     """What a user's `ProposingSolver` proposes, with the best evidence that it has offered."""
     verifier = Verifier(problem)
-    outcome = solver.propose(verifier, tol, start, started)
+    outcome = solver.attempt(verifier, tol, start, started)
     if outcome.evidence is None and verifier.certificate.multipliers.any():
         return dataclasses.replace(outcome, certificate=verifier.certificate)
     return outcome

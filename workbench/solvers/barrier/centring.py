@@ -87,7 +87,9 @@ class Centring(Corrective):
         for active in run.sets:
             # An entry also stays while only Z keeps it from being steep.
             values = run.values(active)
-            useful = (active.weights > 0) | (np.minimum(values, Run.values(run, active)) < active.weights @ values)
+            useful = (active.weights > 0) | (
+                np.minimum(values, Run.values(run, active)) < active.weights @ values
+            )
             active.idle = np.where(useful, 0, active.idle + 1)
             active.keep(active.idle <= active.hull.patience)
         goal = float(np.min(np.multiply(SLACK_SHARES, [run.accuracy, abs(run.point.objective())])))
@@ -123,7 +125,9 @@ class Centring(Corrective):
         for cone, direction in directions.items():
             cone.follow(direction, mu)
         share = step / line.max_step
-        self._damping = min(max(self._damping * (0.1 if share > 0.9 else 10 if share < 0.3 else 1), 1e-24), 1)
+        self._damping = min(
+            max(self._damping * (0.1 if share > 0.9 else 10 if share < 0.3 else 1), 1e-24), 1
+        )
         return step
 
 

@@ -31,6 +31,7 @@ from workbench.solvers.frank_wolfe.variants import Variant
 from workbench.solvers.monitor import Monitor
 from workbench.solvers.outcome import Outcome
 
+
 @dataclass(frozen=True, kw_only=True)
 class Barrier(ProposingSolver):
     max_iter: int | None = None
@@ -47,7 +48,9 @@ class Barrier(ProposingSolver):
         return SUPPORTED
 
     def propose(self, verifier: Verifier, tol: float, warm_start: Any, started: float) -> Outcome:
-        monitor = Monitor(self.name, self.max_iter or 300, self.max_time, self.callback, self.progress, started)
+        monitor = Monitor(
+            self.name, self.max_iter or 300, self.max_time, self.callback, self.progress, started
+        )
         with serial_blas():
             run = ConeRun(_Relaxed(verifier.workspace), ExactStep(), None, monitor.should_stop)
             loop = _Loop(run, Centring(), verifier, monitor, tol, None)

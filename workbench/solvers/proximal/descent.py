@@ -16,7 +16,6 @@ from workbench.solvers.proximal.joint import Joint
 STEP_GROWTH = 1.25  # at each iteration, so that the step recovers where the loss straightens
 LONGEST_STEP = 1e12  # where nothing bends, a longer one would magnify rounding until it overflows
 MAX_HALVINGS = 200
-ENVELOPE_WIDTH = 2.0  # in margins
 SETTLED = 0.02
 
 
@@ -40,10 +39,19 @@ class Assessment(NamedTuple):
 
 
 class Descent:
-    def __init__(self, problem: Problem, space: Joint) -> None:
+    envelope_width = 2.0  # in margins
+    patience = 3000  # iterations, within which the gap must halve
+    # The iterations by which the curvature has moved far from what it was
+    rescaled_at: tuple[int, ...] = (15, 60, 250, 1000, 4000)
+    follows_kinks = False  # whether that holds for a kink too, which has no curvature of its own
+    # Up to iteration 100, and after it. An assessment costs about as much as a step.
+    assessed_every = (1, 5)
+
+    def __init__(self, problem: Problem, space: Joint, slopes: Array) -> None:
         self._problem, self._terms = problem, problem.terms
-        self._loss, self._shift = problem.loss_function, np.zeros(len(problem.terms))
-        self._width = 0.0 if self._loss.is_smooth else ENVELOPE_WIDTH * problem.terms.unit
+        self._loss = problem.loss_function
+        self._width = 0.0 if self._loss.is_smooth else self.envelope_width * problem.terms.unit
+        self._shift = self._width * slopes
         self._smooth = self._loss.smoothed(self._width) if self._width else self._loss
         self.evaluations = 0
         self.restart(space)
@@ -68,9 +76,11 @@ class Descent:
         return float(self._problem.alpha * rise + forces @ move)
 
     def _look_ahead(self, share: float) -> None:
-        """Take the gradient at the extrapolated point."""
-        problem, terms, space = self._problem, self._terms, self._space
-        self._ahead = self.point.beyond(self._earlier, share)
+        self._evaluate(self.point.beyond(self._earlier, share))
+
+    def _evaluate(self, ahead: Point) -> None:
+        """Take the gradient there."""
+        problem, terms, space, self._ahead = self._problem, self._terms, self._space, ahead
         self.u, self._force = self._slopes(self._ahead), space.force(self._ahead.coordinates)
         self._pair_weights = terms.pair_weights(self.u, problem.alpha)
         self._loss_gradient = space.slopes(self._pair_weights)
@@ -88,13 +98,18 @@ class Descent:
         objective = linear + problem.total_loss(terms.residuals(distances))
         return Assessment(space, x, objective, self.u, least.witness, total / (1 + least.stretch))
 
-    def _is_settled(self, move: Array) -> bool:
-        """Whether a step gains little beside what new multipliers would (Rockafellar, 1976)."""
+    def _gain(self) -> float:
+        """Of new multipliers. They are due once a step gains far less (Rockafellar, 1976)."""
         gain = sum(space.drift(x) for space, x in self._space.each(self._ahead.coordinates))
         if self._width:
             squares = float(self._terms.weights @ (self.u - self._shift / self._width) ** 2)
             gain += self._problem.alpha * self._width / 2 * squares
-        return bool(move @ move / self._step < SETTLED * gain)
+        return gain
+
+    def _renew(self) -> None:
+        self._shift = self._width * self.u
+        for space, x in self._space.each(self._ahead.coordinates):
+            space.renew(x)
 
     def advance(self) -> None:
         ahead, gradient = self._ahead, self._loss_gradient + self._force
@@ -107,10 +122,9 @@ class Descent:
                 break
             self._step /= 2
         is_uphill = move @ (found.coordinates - self.point.coordinates) < 0
-        if self._is_settled(move):
-            self._shift, is_uphill = self._width * self.u, True
-            for space, x in self._space.each(ahead.coordinates):
-                space.renew(x)
+        if move @ move / self._step < SETTLED * self._gain():
+            is_uphill = True
+            self._renew()
         self._earlier, self.point = self.point, found
         momentum = 1.0 if is_uphill else self._momentum
         self._momentum = (1 + np.sqrt(1 + 4 * momentum**2)) / 2

@@ -23,13 +23,8 @@ from workbench.solvers.solution import Record
 
 MAX_ITER = 20_000
 CHECK_FACTOR = 10  # by which the solver's own gap falls between two calls of the verifier
-# The iterations by which the curvature has moved far from what it was
-RESCALED_AT = (15, 60, 250, 1000, 4000)
 # Where a matrix's entries differ by 1e16, the rounding of each projection can feed the next.
 RUNAWAY = 1e100
-PATIENCE = 3000
-# From this iteration on, only each so manyth is assessed, as that costs about as much as a step.
-SPARING_FROM, SPARING = 100, 5
 SEARCH_EVERY = 30  # iterations between calls of the oracles, or a twentieth of those so far
 LEAST_ATOMS = 32  # that one call of a hull's oracle is asked for
 
@@ -68,12 +63,17 @@ class Proximal(ProposingSolver):
 
     def supports(self, problem: Problem) -> Verdict:
         if problem.added is not None:
-            return Verdict(False, "proximal takes no additions. Use 'auto'.")
+            return Verdict(False, f"{self.name} takes no additions. Use 'auto'.")
         for block in problem.blocks:
             if not (prox := block.offers("prox")) and not (atoms := block.offers("atoms")):
                 kind = Oversize if Oversize in (type(prox), type(atoms)) else Verdict
-                return kind(False, f"proximal needs a prox or atoms. {prox.reason} {atoms.reason}")
+                return kind(
+                    False, f"{self.name} needs a prox or atoms. {prox.reason} {atoms.reason}"
+                )
         return SUPPORTED
+
+    def descent(self, *given: Any) -> Descent:
+        return Descent(*given)
 
     def propose(self, verifier: Verifier, tol: float, warm_start: Any, started: float) -> Outcome:
         problem = verifier.problem
@@ -82,7 +82,7 @@ class Proximal(ProposingSolver):
         watch = Monitor(self.name, *limits, self.callback, self.progress, started)
         with serial_blas(), np.errstate(over="ignore", invalid="ignore", divide="ignore"):
             with watch:
-                run = _Run(verifier, start, watch)
+                run = _Run(verifier, start, watch, self.descent)
                 run.loop(Tolerance(tol, problem.zero_loss))
             if not watch.history:
                 return watch.outcome(problem.least_metric() if start is None else start)
@@ -94,15 +94,16 @@ class Proximal(ProposingSolver):
 class _Run:
     """The best point and the best slopes of a descent, which need not come from one iteration."""
 
-    def __init__(self, verifier: Verifier, start: Any, watch: Monitor) -> None:
+    def __init__(self, verifier: Verifier, start: Any, watch: Monitor, descent: Any) -> None:
         self._problem = problem = verifier.problem
         self._verifier, self._watch = verifier, watch
         points = [block.start() for block in problem.blocks]
-        stiffness = stiffness_at(problem, sums.distances(problem.blocks, points))
-        if start is not None:
-            points = [block.start(point) for block, point in problem.each(start)]
+        warm = points if start is None else [block.start(x) for block, x in problem.each(start)]
+        # A start that comes with slopes is near the optimum, and so shows the curvature there.
+        scaled_at, points = warm if verifier.slopes.any() else points, warm
+        stiffness = stiffness_at(problem, sums.distances(problem.blocks, scaled_at))
         self._space = Joint(verifier.workspace, points, stiffness, {})
-        self._descent = Descent(problem, self._space)
+        self._descent = descent(problem, self._space, verifier.slopes)
         self.best = self._evidence = self._descent.assess()
         self._estimate = verifier.bound
         self._offered: Assessment | None = None
@@ -129,9 +130,9 @@ class _Run:
 
     def loop(self, tolerance: Tolerance) -> None:
         descent, watch, verifier = self._descent, self._watch, self._verifier
-        checked, stall, next_search, now = np.inf, Stall(PATIENCE), 0, self.best
+        checked, stall, next_search, now = np.inf, Stall(descent.patience), 0, self.best
         for iteration in count():
-            if iteration and (iteration < SPARING_FROM or iteration % SPARING == 0):
+            if iteration and iteration % descent.assessed_every[iteration >= 100] == 0:
                 now = descent.assess()
             if not self.best.objective <= now.objective and not np.isnan(now.objective):
                 self.best = now
@@ -149,15 +150,15 @@ class _Run:
             has_run_away = not np.abs(descent.point.coordinates).max(initial=0) < RUNAWAY
             if is_proven or has_stalled or has_run_away or watch.should_stop():
                 return
-            if atoms or (iteration in RESCALED_AT and self.gap > CHECK_FACTOR * goal):
+            if atoms or (iteration in descent.rescaled_at and self.gap > CHECK_FACTOR * goal):
                 self._rescale(atoms)
             descent.advance()
 
     def _rescale(self, atoms: dict[int, list[Any]]) -> None:
         """Go on in coordinates that fit the present point, and that hold these atoms too."""
         old, point, problem = self._space, self._descent.point, self._problem
-        is_smooth = problem.loss_function.is_smooth  # a kink has no curvature
-        stiffness = stiffness_at(problem, point.distances) if is_smooth else old.stiffness
+        is_curved = problem.loss_function.is_smooth or self._descent.follows_kinks
+        stiffness = stiffness_at(problem, point.distances) if is_curved else old.stiffness
         atoms = atoms or {k: one.atoms for k, one in self._hulls.items()}
         points = old.points(point.coordinates)
         self._space = Joint(self._verifier.workspace, points, stiffness, atoms, old)

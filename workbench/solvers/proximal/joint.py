@@ -34,7 +34,7 @@ class HullSpace(Space):
         own = rows if hull.has_zero or sparse.issparse(rows) else rows - rows.mean(axis=0)
         curvatures = np.minimum(own**2 @ stiffness, STIFFEST)
         least = curvatures.min(where=curvatures > 0, initial=STIFFEST) if curvatures.any() else 1.0
-        self._units = np.maximum(self._padded(curvatures), least) ** -0.5
+        self.units = np.maximum(self._padded(curvatures), least) ** -0.5
 
     def _padded(self, values: Array) -> Array:
         return np.r_[np.zeros(self._start), values]
@@ -45,30 +45,30 @@ class HullSpace(Space):
         weights[: self._start] = max(1 - weights.sum(), 0.0)
         return (
             weights / weights.sum() if weights.any() else weights + 1 / len(weights)
-        ) / self._units
+        ) / self.units
 
     def point(self, x: Array) -> Any:
-        weights = (self._units * x)[self._start :].tolist()
+        weights = (self.units * x)[self._start :].tolist()
         return self.hull.point({a: w for a, w in zip(self.atoms, weights, strict=True) if w > 0})
 
     def distances(self, x: Array) -> Array:
-        return (self._units * x)[self._start :] @ self._rows
+        return (self.units * x)[self._start :] @ self._rows
 
     def slopes(self, pair_weights: Array) -> Array:
-        return self._units * self._padded(self._rows @ pair_weights)
+        return self.units * self._padded(self._rows @ pair_weights)
 
     def prox(self, x: Array, step: float) -> Array:
-        return onto_simplices(self._units * x, self._units**2, np.array([0, len(x)])) / self._units
+        return onto_simplices(self.units * x, self.units**2, np.array([0, len(x)])) / self.units
 
     def penalty(self, x: Array) -> float:
-        return float(self._costs @ (self._units * x))
+        return float(self._costs @ (self.units * x))
 
     def force(self, x: Array) -> Array:
-        return self._units * self._costs
+        return self.units * self._costs
 
     def estimate(self, x: Array, pair_weights: Array, slopes: Array) -> Minimum:
         """Over these atoms alone."""
-        return self.hull.least_among(self._costs, slopes / self._units)
+        return self.hull.least_among(self._costs, slopes / self.units)
 
 
 class Joint:

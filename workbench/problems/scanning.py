@@ -1,0 +1,97 @@
+"""One pass over all impostors, a block of rows at a time, in memory that is linear in the rows.
+
+Most pairs lie too far apart to cost anything. The blocks that are quadratic forms show that by one
+matrix product, and only the other pairs are measured.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from workbench import _checks, _clock, _rounding
+from workbench._threads import blocks
+from workbench._typing import Array, Matrix
+from workbench.blocks import sums
+from workbench.metrics import CompositionalMetric
+from workbench.problems.terms import residuals_above
+
+ENTRIES_PER_BLOCK, PAIRS_AT_ONCE = 1 << 18, 1 << 17
+LEEWAY = 1e-6  # the share of a screened distance that pays for the rounding of the rows' images
+
+
+class Found(NamedTuple):
+    """Some terms by their keys, each with at least its residual. One part has all of an anchor's."""
+
+    keys: Array
+    residuals: Array
+
+
+def near_terms(problem: Any, points: list[Any], reach: float = 0.0) -> Iterator[Found]:
+    """Each term whose impostor may be within 1 + reach times the margin and the friend's d²."""
+    impostors, n = problem.unlisted, problem.X.shape[0]
+    anchors, margin = impostors.friends[:, 0], problem.margin
+    near, doubts = (one[problem.pairs.near] for one in sums.enclose(problem.blocks, points))
+    limits = np.nan_to_num((margin + near + doubts) * (1 + reach + LEEWAY), nan=np.inf)
+    radii = np.full(n, -np.inf)
+    np.maximum.at(radii, anchors, limits + _rounding.UNDERFLOW)
+
+    for heads, tails in _batched(_candidates(problem, points, radii)):
+        own = problem.on_terms(np.column_stack([heads, tails, heads, tails]))
+        far, errors = (one[own.pairs.near] for one in sums.enclose(own.blocks, points))
+        # Each pair makes a term with each friend of its anchor.
+        starts, counts = np.searchsorted(anchors, heads), np.bincount(anchors, minlength=n)[heads]
+        pair = np.repeat(np.arange(len(heads)), counts)
+        friend = np.arange(len(pair)) - (np.cumsum(counts) - counts - starts)[pair]
+        is_near = ~((far - errors)[pair] > limits[friend])
+        pair, friend = pair[is_near], friend[is_near]
+        residuals = residuals_above(margin, near[friend] - far[pair], doubts[friend] + errors[pair])
+        yield Found(friend * n + tails[pair], residuals)
+
+
+def _batched(parts: Iterator[Array]) -> Iterator[Array]:
+    held, size = [], 0
+    for part in parts:
+        held.append(part)
+        if (size := size + part.shape[1]) >= PAIRS_AT_ONCE:
+            yield np.hstack(held)
+            held, size = [], 0
+    if size:
+        yield np.hstack(held)
+
+
+def _candidates(problem: Any, points: list[Any], radii: Array) -> Iterator[Array]:
+    """Anchors over rows of other classes, with every such pair that is within the anchor's radius."""
+    classes = problem.unlisted.classes
+    for region, label in enumerate(problem.region_labels):
+        Z, norms = _images(problem, points, region)
+        anchors = np.flatnonzero((problem.regions == label) & (radii > -np.inf))
+        for rows in (
+            anchors[part] for part in blocks(len(anchors), ENTRIES_PER_BLOCK // len(radii))
+        ):
+            _clock.checkpoint()
+            lowest = _checks.dense((-2 * (1 - LEEWAY) * Z[rows]) @ Z.T)
+            lowest += norms
+            is_far = lowest > (radii - norms)[rows, None]
+            at, others = np.nonzero(~(is_far | (classes[rows, None] == classes)))
+            yield np.stack([rows[at], others])
+
+
+def _images(problem: Any, points: list[Any], region: int) -> tuple[Matrix, Array]:
+    """Z and s, such that d²(a, b) ≥ s_a + s_b − 2·(1 − LEEWAY)·⟨Z_a, Z_b⟩ in this region."""
+    n = problem.X.shape[0]
+    parts, slips = [np.zeros((n, 1))], np.zeros(n)
+    for block, point in zip(problem.blocks, points, strict=True):
+        is_here = block.is_built_in and block.data.region in (None, region)
+        if not is_here or not isinstance(metric := block.metric(point), CompositionalMetric):
+            continue
+        (atoms,), diagonal, X = metric.local, metric.diagonal + metric.floor, block.data.rows
+        roots = sparse.diags_array(np.sqrt(diagonal)).tocsr()[diagonal > 0]
+        L = sparse.vstack([roots, atoms.vectors * np.sqrt(atoms.weights)[:, None]], format="csr").T
+        X, L = (X, L) if sparse.issparse(X) else (X - np.median(X, axis=0), L.toarray())
+        parts.append(X @ L)
+        slips += ((_rounding.gamma(X.shape[1] + 8) * (abs(X) @ abs(L))) ** 2).sum(axis=1)
+    Z = _checks.side_by_side(parts)
+    share = 1 - LEEWAY - 4 * _rounding.gamma(Z.shape[1] + 8)
+    return Z, share * (Z**2).sum(axis=1) - 3 * slips / LEEWAY
