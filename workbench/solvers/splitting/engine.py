@@ -102,6 +102,7 @@ class _Run:
         self.verifier, self.monitor, self.tolerance = verifier, monitor, tolerance
         self.duals: tuple[Array, float] | None = None
         self.objective, self.values = np.inf, subsets.sizes(m) / m
+        self.least = self.block.floor * self.values  # the least feasible f
 
     @property
     def target(self) -> float:
@@ -132,8 +133,16 @@ class _Run:
             self.values = stiffness.start(block)
         self.operator, start = SplitOperator(problem, stiffness), self.values
         # The least feasible f is optimal whenever the problem collapses, and then exactly so.
-        self._offer(block.floor * subsets.sizes(block.n_features) / block.n_features)
+        self._offer(self.least)
         return self.operator.point_at(start, None if stiffness else duals)
+
+    def _guide(self, point: Point) -> Array:
+        """A feasible function whose gains show how stiff each feature is.
+
+        That is the best so far, unless no iterate has yet beaten the least one, which has no gains.
+        """
+        has_gains = (self.values > self.least).any()
+        return self.values if has_gains else self.block.functions.repair_values(point.f)
 
     def _restart(self, point: Point) -> Point:
         self.operator.aim(self.values, self.target)
@@ -149,7 +158,7 @@ class _Run:
             if self.monitor.should_stop() or stall.is_reached(iteration, gap):
                 return
             if self.operator.stiffness and iteration in REWEIGHTED_AT:
-                self.operator, point = self.operator.reweighted(self.values, point.y)
+                self.operator, point = self.operator.reweighted(self._guide(point), point.y)
                 origin = self._restart(point)
             operator = self.operator
             steps = min(CHECK_EVERY, max_iter - iteration)
