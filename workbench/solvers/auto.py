@@ -1,77 +1,101 @@
-"""How `solve(problem, "auto")` chooses its route, and when it asks for a second opinion."""
+"""How `solve(problem, "auto")` chooses its route, and follows it.
 
+A route is a list of solvers, the fastest first. Each later one runs only while the gap is above
+`tol` and time is left, and starts from the best point so far. They share one verifier, so the
+best point is judged by the best bound, whichever solvers found the two.
+
+A solver joins by a place in one of the lists below. A `max_iter` there is its patience: the
+iterations after which the next solver is the better bet.
+"""
+
+import re
 import time
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
+from workbench import _clock
 from workbench._checks import TooLargeError
 from workbench._interrupts import carrying, held_back
 from workbench.problems import Problem, Verifier
 from workbench.solvers.conic import Conic
 from workbench.solvers.frank_wolfe import FrankWolfe
-from workbench.solvers.outcome import delivered, solution_of
+from workbench.solvers.outcome import Outcome, delivered, solution_of
 from workbench.solvers.proximal import Proximal
 from workbench.solvers.solution import Solution, Status
 from workbench.solvers.splitting import Splitting
 
-SPLITTING_FROM_FEATURES = 6  # below this, the linear programs of Frank-Wolfe's oracle are quicker
-SPLITTING_PATIENCE = 20_000  # iterations; it needs about 1,000 unless features are badly scaled
-UNSUITED_PATIENCE = 20  # iterations of Frank-Wolfe, where a block would prefer proximal steps
+SPLITTING_FROM_FEATURES = 8  # below this, the linear programs of Frank-Wolfe's oracle are quicker
+# Iterations at that many features. Splitting needs about 1,000 unless features are badly scaled.
+# Each further feature doubles its patience, as an interior point slows down faster than it does.
+SPLITTING_PATIENCE = 2500
+# On a PSD matrix under the hinge, Frank-Wolfe mostly needs fewer iterations than this, or crawls.
+ATOMS_PATIENCE = 200
+SCS_PATIENCE = 10_000  # iterations; at a `tol` out of reach it would take ten times as many
 # The sizes that an interior point solves in seconds to a minute.
-SECOND_OPINION_ENTRIES = 1_000_000
-SECOND_OPINION_FEATURES, SECOND_OPINION_PAIRS = 11, 10_000
+INTERIOR_ENTRIES = 1_000_000
+INTERIOR_FEATURES, INTERIOR_PAIRS = 11, 10_000
+WATCHING = ("max_time", "progress", "callback", "label")  # options that hold for a whole route
+ENDINGS = (Status.TIME_LIMIT, Status.STOPPED, Status.INTERRUPTED)  # of a route, at any gap
 
 
-class Route(NamedTuple):
-    """The fastest solver for a problem, and one to try if that stalls or runs out of `patience`."""
+def route_for(problem: Problem) -> list[Any]:
+    """The solvers to try, in order. Conic ones come last, as they scale worst.
 
-    first: Any
-    second: Conic | None = None
-    patience: int | None = None
-
-
-def route_for(problem: Problem) -> Route:
-    """By what the blocks offer and prefer. Conic solvers come last, as they scale worst."""
-    is_smooth, blocks = problem.loss_function.is_smooth, problem.blocks
-    if Splitting().supports(problem) and not blocks[0].has_atoms:
-        return _by_table(problem)
+    The first takes the problem, unless none does. A later one is passed over if it does not.
+    """
+    if Splitting().supports(problem) and not problem.blocks[0].has_atoms:
+        return _for_a_table(problem)
+    if not (first_order := [one for one in _first_order(problem) if one.supports(problem)]):
+        if problem.added is None and not Conic().supports(problem):
+            return [Proximal()]  # which says what is missing
+        return _conic(problem)
     width = problem.n_parameters
-    is_narrow = width * max(len(problem.pairs), width) <= SECOND_OPINION_ENTRIES
+    is_narrow = width * max(len(problem.pairs), width) <= INTERIOR_ENTRIES
     # First-order steps find a witness slowly where features are badly scaled.
-    second = Conic() if is_narrow or any(block.needs(None) for block in blocks) else None
-    by_atoms = FrankWolfe().supports(problem)
-    if problem.added is not None and not (by_atoms and _has_quick_oracles(problem)):
-        return Route(Conic())
-    if by_atoms and all(block.prefers_atoms(is_smooth) for block in blocks):
-        return Route(FrankWolfe(), second)
-    if Proximal().supports(problem):
-        return Route(Proximal(), second)
-    if by_atoms:
-        return Route(FrankWolfe(), second, UNSUITED_PATIENCE)
-    return Route(Conic() if Conic().supports(problem) else Proximal())  # which says what is missing
+    if not (is_narrow or any(block.needs(None) for block in problem.blocks)):
+        return first_order
+    return first_order + ([Conic()] if problem.added is None else _conic(problem))
 
 
-def _has_quick_oracles(problem: Problem) -> bool:
-    return all(
-        getattr(block, "has_atoms", True) or block.data.n_columns < SPLITTING_FROM_FEATURES
-        for block in problem.blocks
+def _first_order(problem: Problem) -> list[Any]:
+    blocks = problem.blocks
+    has_slow_oracle = any(
+        not getattr(block, "has_atoms", True) and block.data.n_columns >= SPLITTING_FROM_FEATURES
+        for block in blocks
     )
+    if problem.added is not None and has_slow_oracle:
+        return []
+    by_atoms = FrankWolfe().supports(problem)
+    # Where atoms suit each block under any loss, proximal steps would only be slower.
+    if by_atoms and all(block.prefers_atoms(is_smooth=False) for block in blocks):
+        return [FrankWolfe()]
+    may_crawl = not all(block.prefers_atoms(problem.loss_function.is_smooth) for block in blocks)
+    is_relieved = may_crawl and Proximal().supports(problem)
+    return [FrankWolfe(max_iter=ATOMS_PATIENCE if is_relieved else None), Proximal()]
 
 
-def _by_table(problem: Problem) -> Route:
+def _conic(problem: Problem) -> list[Any]:
+    """SCS takes no Newton steps, so it gets through where an interior point breaks down."""
+    linear = [Conic("highs")] if problem.loss_function.is_piecewise_linear else []
+    return [Conic("clarabel"), *linear, Conic("scs", max_iter=SCS_PATIENCE)]
+
+
+def _for_a_table(problem: Problem) -> list[Any]:
     """For one set function that has no atoms."""
     m = problem.blocks[0].n_features
-    first = Splitting() if m >= SPLITTING_FROM_FEATURES else FrankWolfe()
-    if m > SECOND_OPINION_FEATURES or len(problem.pairs) > SECOND_OPINION_PAIRS:
-        return Route(first)
-    second = Conic("highs" if problem.loss_function.is_piecewise_linear else "clarabel")
-    return Route(first, second, SPLITTING_PATIENCE if isinstance(first, Splitting) else None)
+    if m > INTERIOR_FEATURES or len(problem.pairs) > INTERIOR_PAIRS:
+        return [Splitting() if m >= SPLITTING_FROM_FEATURES else FrankWolfe()]
+    interior = Conic("highs" if problem.loss_function.is_piecewise_linear else "clarabel")
+    if m < SPLITTING_FROM_FEATURES:
+        return [FrankWolfe(), interior, Splitting()]
+    patience = SPLITTING_PATIENCE * 2 ** (m - SPLITTING_FROM_FEATURES)
+    return [Splitting(max_iter=patience), interior, Splitting()]
 
 
 def first_choice(problem: Problem, options: Mapping[str, Any]) -> Any:
     """The fastest certified solver for this problem that has these options."""
-    first = route_for(problem).first
+    first = replace(route_for(problem)[0], max_iter=None)
     candidates = [first, FrankWolfe(), Conic()]
     needed = set(options) - {"progress"}
     return next((one for one in candidates if needed <= vars(one).keys()), first)
@@ -80,39 +104,60 @@ def first_choice(problem: Problem, options: Mapping[str, Any]) -> Any:
 def solve_automatically(
     problem: Problem, tol: float, warm_start: Any = None, first: Any = None
 ) -> Solution:
-    """Run the first solver, by default the route's. If it stalls, let the second try too."""
+    """Follow the problem's route. `first` is its `first_choice`, with the caller's options."""
     with carrying(), held_back() as press:
-        solution = _by_route(problem, tol, warm_start, first)
+        started, route = time.perf_counter(), route_for(problem)
+        if type(first) is type(route[0]):
+            route[0] = replace(first, max_iter=route[0].max_iter)
+        elif first is not None:
+            route.insert(0, first)
+        try:
+            solution = _follow(route, Verifier(problem), tol, warm_start, started)
+        except ValueError as error:  # a solver that declines may recommend the route it is on
+            if "Use 'auto'" in str(error):
+                error.args = (re.sub(r" Use 'auto'[^.]*\.", "", str(error)),)
+            raise
     return delivered(solution, bool(press))
 
 
-def _by_route(problem: Problem, tol: float, warm_start: Any, first: Any) -> Solution:
-    started, verifier, route = time.perf_counter(), Verifier(problem), route_for(problem)
-    first, second = first or route.first, route.second
+def _follow(
+    route: list[Any], verifier: Verifier, tol: float, start: Any, started: float
+) -> Solution:
+    """The solution of the best point on the route, with a note on each other solver that ran."""
+    (first, *others), problem = route, verifier.problem
     first.require(problem)
-    if route.patience and second is not None and second.supports(problem):
-        first = replace(first, max_iter=route.patience)
-    outcome = first.propose(verifier, tol, warm_start, started)
-    found = solution_of(verifier, outcome, first.name, tol, started)
-    has_stalled = found.status in (Status.INACCURATE, Status.ITERATION_LIMIT)
-    try:
-        if not has_stalled or second is None or not second.supports(problem):
-            return found
-        other = replace(second, max_time=first.max_time, progress=first.progress).propose(
-            verifier, tol, None, started
-        )
-    except TooLargeError:
-        return found
-    except KeyboardInterrupt:
-        return replace(found, status=Status.INTERRUPTED)
-    # The verifier now holds the better of the two certificates, for either point.
-    again = solution_of(verifier, other, first.label or second.name, tol, started)
-    if other.stopped_by == Status.INTERRUPTED:  # that shows, whichever point is kept
-        outcome.stopped_by = Status.INTERRUPTED
-    if again.objective <= found.objective:
-        loser, gap = replace(first, label=None).name, found.relative_gap
-    else:
-        loser, gap = second.name, again.relative_gap
-        again = solution_of(verifier, outcome, first.name, tol, started)
-    note = f"auto also ran {loser}, to a relative gap of {gap:.1e}."
-    return replace(again, notes=(*again.notes, note))
+
+    def run(solver: Any, start: Any) -> tuple[Outcome, Solution]:
+        outcome = solver.propose(verifier, tol, start, started)
+        if solver.max_iter is not None and outcome.stopped_by == Status.ITERATION_LIMIT:
+            outcome.stopped_by = Status.INACCURATE  # the limit was not the caller's
+        return outcome, solution_of(verifier, outcome, solver.name, tol, started)
+
+    kept, best = run(first, start)
+    winner = replace(first, label=None).name
+    gaps = {winner: best.relative_gap}
+    for solver in others:
+        if best.status == Status.OPTIMAL or best.status in ENDINGS:
+            break
+        if first.max_time is not None and _clock.since(started) >= first.max_time:
+            best = replace(best, status=Status.TIME_LIMIT)
+            break
+        options = {name: getattr(first, name, None) for name in WATCHING if hasattr(solver, name)}
+        try:
+            if not solver.supports(problem):
+                continue
+            outcome, found = run(replace(solver, **options), best.metric)
+        except TooLargeError:
+            continue
+        except KeyboardInterrupt:
+            best = replace(best, status=Status.INTERRUPTED)
+            break
+        gaps[solver.name] = found.relative_gap
+        if found.objective <= best.objective:
+            kept, best, winner = outcome, found, solver.name
+        else:  # the earlier point stays, under a bound that may have risen
+            kept.stopped_by = outcome.stopped_by if found.status in ENDINGS else kept.stopped_by
+            best = solution_of(verifier, kept, best.solver, tol, started)
+    del gaps[winner]
+    notes = (f"auto also ran {name}, to a relative gap of {gap:.1e}." for name, gap in gaps.items())
+    return replace(best, notes=(*best.notes, *notes))

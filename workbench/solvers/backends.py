@@ -54,6 +54,8 @@ class Backend:
     for_linear: Mapping[str, Any] = field(default_factory=dict)
     # Tried first on a narrow model. They are quicker and less careful; the certificate judges.
     shortcuts: Mapping[str, Any] = field(default_factory=dict)
+    # Added once an attempt has given no point, since tighter tolerances alone would fail alike.
+    after_failure: Mapping[str, Any] = field(default_factory=dict)
     most_quadratic_terms: float = np.inf  # past this it would take minutes, and declines
     holder: str | None = None  # the keyword under which cvxpy wants all settings
 
@@ -105,6 +107,9 @@ BACKENDS = {
         lag=1.5,  # up to two iterations
         own_gap=lambda raw: raw.obj_val - raw.obj_val_dual,
         shortcuts={"direct_solve_method": "qdldl", "iterative_refinement_enable": False},
+        # On exponential cones, as in log_det, one short step makes it switch to a cautious scaling,
+        # in which it can jam. This lets it take shorter steps before it switches.
+        after_failure={"min_switch_step_length": 1e-3},
     ),
     "highs": Backend(
         tolerances=(

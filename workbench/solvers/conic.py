@@ -138,7 +138,7 @@ class Conic(ProposingSolver):
         except _Defeated as failure:
             if best is None:
                 limit = self._limit_met(None, 0, deadline)
-                advice = "" if limit else " Rescale X, or try 'auto'."
+                advice = "" if limit else " Rescale X, or try another solver."
                 return replace(
                     _least(problem, str(failure), advice), stopped_by=limit or Status.INACCURATE
                 )
@@ -150,7 +150,8 @@ class Conic(ProposingSolver):
         failure = None
         for settings in self._plans(model, tol):
             try:
-                yield self._run(model, settings, deadline)
+                rescue = self._backend.after_failure if failure else {}
+                yield self._run(model, {**settings, **rescue}, deadline)
             except SolverError as error:
                 failure = error
                 if self._limit_met(None, 0, deadline):
