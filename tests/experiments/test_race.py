@@ -97,15 +97,15 @@ def test_a_saved_race_opens(raced, tmp_path):
     assert loaded.plot_gaps("drawn").get_ylabel() == "certified relative gap"
 
 
-def made_up():
-    times = {"a_$1 & b": [0.9, 3.9, 2.0], "slow": [1.8, np.nan, 1.0]}
+def made_up(times=None, **settings):
+    times = times or {"a_$1 & b": [0.9, 3.9, 2.0], "slow": [1.8, np.nan, 1.0]}
     rows = [
         (f"p{k}", solver, 0, "optimal" if time > 0 else "unsupported", time > 0, time)
         for solver, own in times.items()
         for k, time in enumerate(own)
     ]
     runs = pd.DataFrame(rows, columns=["problem", "solver", "seed", "status", "solved", "time"])
-    return Race(runs, pd.DataFrame(), {"tol": 1e-4, "max_time": 10.0})
+    return Race(runs, pd.DataFrame(), {"tol": 1e-4, "max_time": 10.0, **settings})
 
 
 def test_the_summary_by_hand():
@@ -120,6 +120,44 @@ def test_the_profile_by_hand():
     quick, slow = made_up().plot_profile().get_lines()
     assert quick.get_xydata()[-2:].tolist() == [[2, 1], [4, 1]]
     assert slow.get_xydata()[[0, -1]] == pytest.approx(np.array([[1, 1 / 3], [4, 2 / 3]]))
+
+
+@pytest.mark.parametrize(("label", "settings"), [("auto", {}), ("ours", {"auto": ["ours"]})])
+def test_the_shares_of_auto_by_hand(label, settings):
+    # Auto is quicker, twice as slow, slower still, beaten, alone in solving, and stuck like all.
+    others = {"a": [1, 1, 1, 1, np.nan, np.nan], "b": [2, 2, 0.5, np.nan, np.nan, np.nan]}
+    race = made_up({label: [0.9, 2, 1.1, np.nan, 5, np.nan], **others}, **settings)
+    assert race.auto_shares() == (4 / 5, 3 / 5)
+    assert race.auto_shares(factor=3).in_time == 4 / 5
+    assert "auto solves 80%, and 60% within twice" in repr(race)
+    assert race.summary().fastest.to_dict() == {label: 2 / 6, "a": 3 / 6, "b": 1 / 6}
+    assert made_up(others).summary().fastest.to_dict() == {"a": 3 / 6, "b": 1 / 6}
+
+
+def test_the_shares_of_auto_need_auto_and_a_solved_run():
+    with pytest.raises(ValueError, match='"auto" did not run'):
+        made_up().auto_shares()
+    unsolved = made_up({"auto": [np.nan], "a": [np.nan]})
+    assert np.isnan(unsolved.auto_shares()).all() and "auto solves" not in repr(unsolved)
+    assert made_up({"auto": [1.0]}).auto_shares() == (1, 1)
+
+
+def test_a_race_remembers_which_entrant_is_auto(tmp_path):
+    wb.benchmark("sclm-iris", {"ours": "auto", "auto": "splitting"}, progress=False).save(tmp_path)
+    assert Race.load(tmp_path).auto_shares() == (1, 1)
+
+
+def test_a_profile_draws_the_best_six_or_those_named():
+    race = made_up({f"s{k}": [k, k] for k in range(8, 0, -1)})
+    for ax in (race.plot_profile(), wb.plots.plot_profile(race.times())):
+        assert sorted(ax.get_legend_handles_labels()[1]) == [f"s{k}" for k in range(1, 7)]
+    (line,) = race.plot_profile(solvers="s8").get_lines()
+    assert line.get_xydata()[:2].tolist() == [[1, 0], [8, 1]]  # against s1, which is not drawn
+    assert len(race.table().rows) == 8
+    with pytest.raises(ValueError, match="1 to 6 solvers; got 8"):
+        race.plot_profile(solvers=race.times().columns)
+    with pytest.raises(ValueError, match="s9"):
+        race.plot_profile(solvers=["s9"])
 
 
 def test_names_stay_text():
@@ -174,7 +212,7 @@ def test_the_suite_builds_offline_and_differs_by_seed(name, tmp_path, monkeypatc
 
 def test_the_published_race_has_every_solver_on_the_whole_suite():
     runs = Race.load().to_frame()
-    assert set(runs.solver) == set(SOLVERS)
+    assert set(runs.solver) == {"auto", *SOLVERS}
     assert set(runs.problem) == {*PROBLEMS, *ON_THE_PAPERS_DATA}
     assert "failed" not in set(runs.status)
     by_problem = runs.groupby(["problem", "seed"])
@@ -184,7 +222,7 @@ def test_the_published_race_has_every_solver_on_the_whole_suite():
 def test_an_absent_back_end_is_neither_raced_nor_studied(monkeypatch):
     present = [name for name in backends.installed() if name != "ecos"]
     monkeypatch.setattr(backends, "installed", lambda: present)
-    assert usual_solvers() == [name for name in SOLVERS if name != "ecos"]
+    assert usual_solvers() == ["auto", *(name for name in SOLVERS if name != "ecos")]
     studied = {cell.settings.get("solver") for cell in solver_studies.cells("quick", 0)}
     assert studied & {"ecos", "scs"} == {"scs"}
 

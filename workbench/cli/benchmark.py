@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="add a saved model's problem, or an exported one",
     )
-    add("--solvers", nargs="*", metavar="NAME", help="only these (default: all that are built in)")
+    add("--solvers", nargs="*", metavar="NAME", help="only these (default: auto and all built in)")
     add("--solver", action="append", default=[], metavar="NAME=MODULE:OBJECT", help="add your own")
     add("--list", action="store_true", help="list the suite's problems and stop")
     add("--tol", type=float, default=1e-4, help="the relative gap to certify (default: 1e-4)")

@@ -1,20 +1,26 @@
 """Many runs at once: performance profiles, and gap curves with their range over seeds."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from workbench import _checks
 from workbench.plots import style
 from workbench.plots.gaps import SMALLEST_GAP
 
 GRID_POINTS = 200
+MOST_PROFILES = 6  # more curves than this cannot be told apart
 
 
 def plot_profile(
-    times: pd.DataFrame, ax: Axes | None = None, *, labels: Mapping[str, str] | None = None
+    times: pd.DataFrame,
+    ax: Axes | None = None,
+    *,
+    solvers: Iterable[str] | str | None = None,
+    labels: Mapping[str, str] | None = None,
 ) -> Axes:
     """Dolan and Moré's profile: the share of runs solved within a factor of the fastest solver.
 
@@ -24,6 +30,9 @@ def plot_profile(
         One column per solver and one row per problem, with infinity where it is not solved.
     ax : Axes, optional
         Where to draw. By default, a new figure in the style.
+    solvers : list of str, optional
+        The columns to draw, at most six. By default the six with the most area under their curves.
+        The factors are always of the fastest among all columns.
     labels : mapping, optional
         Entries for the legend in place of some solvers' names. They may be `mathtext`.
 
@@ -32,14 +41,14 @@ def plot_profile(
     Axes
         The axes that were drawn on.
     """
-    ratios = times.div(times.min(axis=1), axis=0).to_numpy()
-    end = 2 * np.max(ratios, where=np.isfinite(ratios), initial=1.0)
-    height = 2.7 + 0.08 * len(times.columns)
-    with style.drawing(ax, height=height) as axes:
-        for k, (label, look) in enumerate(style.looks(times.columns).items()):
-            factors = np.r_[1.0, np.sort(ratios[np.isfinite(ratios[:, k]), k]), end]
+    ratios = times.div(times.min(axis=1), axis=0).fillna(np.inf)
+    ratios = ratios[_drawn(ratios, solvers)]
+    end = _end(ratios)
+    with style.drawing(ax, height=2.7 + 0.08 * len(ratios.columns)) as axes:
+        for k, (label, look) in enumerate(style.looks(ratios.columns).items()):
+            factors = np.r_[1.0, np.sort(ratios[label][ratios[label] < np.inf]), end]
             shares = np.searchsorted(factors[1:-1], factors, side="right") / len(times)
-            marks = (0.02 * k % 0.3, 0.3)  # staggered, so that equal curves both show
+            marks = (0.3 * k / MOST_PROFILES, 0.3)  # staggered, so that equal curves both show
             line = look._asdict() | {
                 "markevery": marks,
                 "label": style.plain((labels or {}).get(label, label)),
@@ -51,6 +60,23 @@ def plot_profile(
         axes.grid(axis="y")
         style.legend_below(axes)
     return axes
+
+
+def _end(ratios: pd.DataFrame) -> float:
+    """The right end of a profile, which is past its last step."""
+    values = ratios.to_numpy(np.float64)
+    return 2 * float(np.max(values, where=np.isfinite(values), initial=1.0))
+
+
+def _drawn(ratios: pd.DataFrame, solvers: Iterable[str] | str | None) -> list[Any]:
+    if solvers is None:
+        above = ratios.clip(upper=_end(ratios)).map(np.log).sum()  # the area above each curve
+        best = above.sort_values(kind="stable").index[:MOST_PROFILES]
+        return [name for name in ratios if name in best]
+    names = list(dict.fromkeys([solvers] if isinstance(solvers, str) else solvers))
+    if not 1 <= len(names) <= MOST_PROFILES:
+        raise ValueError(f"A profile draws 1 to {MOST_PROFILES} solvers; got {len(names)}.")
+    return [_checks.choice(name, "A solver", list(ratios)) for name in names]
 
 
 def plot_gap_bands(

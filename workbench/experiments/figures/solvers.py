@@ -14,8 +14,9 @@ from workbench.experiments.figures.embeddings import frame_3d
 from workbench.experiments.figures.panels import panels, shared_legend, succeeded
 from workbench.experiments.race import Race
 from workbench.metrics import CompositionalMetric, LocalAtoms
-from workbench.plots import plot_sparsity, style
+from workbench.plots import plot_gap_bands, plot_sparsity, style
 from workbench.plots.gaps import SMALLEST_GAP
+from workbench.plots.races import MOST_PROFILES
 
 PROBLEMS = {"LEML": "LEML on wine: ξ = 2, hinge", "SCLM": "SCLM on wine: two regions, smooth hinge"}
 RACED = ("leml-wine-smooth", "sclm-wine-regions")
@@ -50,18 +51,20 @@ def gaps(rows: pd.DataFrame) -> Figure:
 
 
 def race() -> Figure:
-    """The published race: the profile of all runs, and the gaps on one problem of each paper."""
+    """The published race: its best solvers' profile, and their gaps on a problem of each paper."""
     published = Race.load()
     figure, whole = style.subplots(width=style.PAGE_WIDTH, height=6.2, pyplot=False)
     whole.remove()
     layout: Any = [["profile"] * len(RACED), list(RACED)]
     axes: Any = figure.subplot_mosaic(layout)
-    published.plot_profile(axes["profile"])
+    best, curves = published.summary().index[:MOST_PROFILES], published.curves
+    published.plot_profile(axes["profile"], solvers=best)
     for name in RACED:
-        published.plot_gaps(name, axes[name]).set_title(name)
+        own = curves[(curves["problem"] == name) & curves["solver"].isin(best)]
+        plot_gap_bands(own, axes[name]).set_title(name)
     for ax in axes.values():
         ax.get_legend().remove()
-    shared_legend(figure, [axes["profile"]], columns=5)
+    shared_legend(figure, [axes["profile"]])
     return figure
 
 

@@ -2,9 +2,10 @@
 
 import json
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -27,6 +28,13 @@ RUN_FIELDS = (
 SHIFT = 0.1  # seconds, below which differences in time count for little
 
 
+class AutoShares(NamedTuple):
+    """Of the runs that any solver solves, the shares that "auto" `solved`, and solved `in_time`."""
+
+    solved: float
+    in_time: float
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Race:
     """What `benchmark` returns. Each parameter is also an attribute.
@@ -40,6 +48,7 @@ class Race:
         Each run's certified relative `gap` against `time`.
     settings : dict
         `tol`, `max_time` and the `machine`; after Ctrl-C also the number of runs `planned`.
+        `auto` lists the labels under which "auto" ran.
     """
 
     runs: pd.DataFrame
@@ -68,6 +77,37 @@ class Race:
         times = runs.pivot(index=["problem", "seed"], columns="solver", values="time")
         return times[runs["solver"].unique()].astype(np.float64)
 
+    def _autos(self) -> list[str]:
+        """The entrants that are "auto". A race that does not list them is read by its labels."""
+        labels = self.settings.get("auto", ["auto"])
+        return [name for name in self.runs["solver"].unique() if name in labels]
+
+    def _best_times(self, times: pd.DataFrame) -> pd.Series:
+        """Without "auto", which runs one of the others, and so would split that one's wins."""
+        return times.drop(columns=self._autos()).min(axis=1).fillna(np.inf)
+
+    def auto_shares(self, factor: float = 2.0) -> AutoShares:
+        """How well "auto" chooses, on the problems and seeds that any solver solves.
+
+        Parameters
+        ----------
+        factor : float, default 2
+            The multiple of the best other solver's time that counts as in time.
+
+        Returns
+        -------
+        AutoShares
+            `solved` is the share of them that "auto" solves, and `in_time` the share that it solves
+            within that factor. Both are NaN if nothing was solved.
+        """
+        if not (autos := self._autos()):
+            raise ValueError('"auto" did not run in this race. Add it to the solvers.')
+        times = self.times().dropna()  # only what all solvers have run
+        times = times[times.min(axis=1) < np.inf]
+        own, allowed = times[autos[0]], _checks.number(factor, "factor", positive=True)
+        is_solved, is_quick = own < np.inf, own <= allowed * self._best_times(times)
+        return AutoShares(float(is_solved.mean()), float((is_solved & is_quick).mean()))
+
     def summary(self, shift: float = SHIFT) -> pd.DataFrame:
         """One row per solver, the fastest first.
 
@@ -75,7 +115,7 @@ class Race:
         in which it crashed, and `infeasible` that in which its answer broke a constraint. `time` is
         exp(mean(log(t + shift))) − shift, in which a run that is not solved counts as `max_time`.
         It is NaN for a solver that never gave a feasible answer, as nothing shows its speed.
-        `fastest` is the share of problems and seeds on which no other solver was quicker.
+        `fastest` is the share of problems and seeds on which no solver but "auto" was quicker.
 
         Parameters
         ----------
@@ -94,7 +134,7 @@ class Race:
             for status in (UNSUPPORTED, FAILED, INFEASIBLE)
         }
         has_answered = groups["status"].agg(lambda status: not status.isin(list(faults)).all())
-        is_fastest = times.eq(times.min(axis=1), axis=0) & (times < np.inf)
+        is_fastest = times.le(self._best_times(times), axis=0) & (times < np.inf)
         table = {
             "solved": groups["solved"].mean(),
             **faults,
@@ -149,6 +189,12 @@ class Race:
             f"{settings['max_time']:g} s. Time is the geometric mean shifted by {shift:g} s, with "
             "the limit for a run that is not solved."
         )
+        if 0 < len(self._autos()) < len(summary) and (shares := self.auto_shares()).solved >= 0:
+            caption += (
+                f" Of the runs that any solver solves, auto solves {shares.solved:.0%}, and "
+                f"{shares.in_time:.0%} within twice the best other time. It takes no share of "
+                "fastest from the others."
+            )
         if "planned" in settings:
             caption += f" It was stopped after {len(self.runs)} of {settings['planned']} runs."
         if "gaps_relative_to" in settings:
@@ -170,25 +216,30 @@ class Race:
         """
         return self.table(shift).latex()
 
-    def plot_profile(self, ax: "Axes | None" = None) -> "Axes":
+    def plot_profile(
+        self, ax: "Axes | None" = None, *, solvers: Iterable[str] | str | None = None
+    ) -> "Axes":
         """Each solver's share of runs solved within a factor of the fastest.
 
         Parameters
         ----------
         ax : Axes, optional
             Where to draw. By default a new figure.
+        solvers : list of str, optional
+            Those to draw, at most six. By default the first six of the `summary`.
 
         Returns
         -------
         Axes
             The axes drawn on.
         """
-        from workbench.plots import plot_profile
+        from workbench.plots.races import MOST_PROFILES, plot_profile
 
         summary, times = self.summary(), self.times().dropna()  # only what all solvers have run
         shares = summary[FAILED][summary[FAILED] > 0]
         labels = {name: f"{name} ({share:.0%} failed)" for name, share in shares.items()}
-        return plot_profile(times[summary.index], ax, labels=labels)
+        drawn = summary.index[:MOST_PROFILES] if solvers is None else solvers
+        return plot_profile(times, ax, solvers=drawn, labels=labels)
 
     def plot_gaps(self, problem: str | None = None, ax: "Axes | None" = None) -> "Axes":
         """The median certified gap against time on one problem, with the range over seeds.

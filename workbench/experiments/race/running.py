@@ -51,8 +51,8 @@ def benchmark(
         Names mapped to problems, or to functions that build one from a seed; or the starts of
         names in the built-in `suite`. By default the whole suite.
     solvers : iterable or mapping, optional
-        Names or solver objects, or labels mapped to them. By default all that are built in and
-        installed.
+        Names or solver objects, or labels mapped to them. By default "auto", and all that are
+        built in and installed.
     tol : float, default 1e-4
         A run is solved if it certifies this relative gap within `max_time`.
     seeds : int or iterable of int, default 1
@@ -90,7 +90,10 @@ def benchmark(
         for label, entry in entries.items()
         for labels in [{"problem": name, "solver": label}]
     ]
-    settings = limits | {"machine": "a Dask cluster" if scheduler else describe_machine(threads=1)}
+    settings = limits | {
+        "machine": "a Dask cluster" if scheduler else describe_machine(threads=1),
+        "auto": [label for label, entry in entries.items() if is_auto(entry)],
+    }
 
     def so_far(table: pd.DataFrame | None) -> Race | None:
         return None if table is None else _race(table, settings | {"planned": len(cells)})
@@ -137,9 +140,9 @@ def _problems(given: Any) -> dict[str, Any]:
 
 
 def usual_solvers() -> list[str]:
-    """The built-in solvers, without a back end that is not installed."""
+    """The built-in solvers and "auto", without a back end that is not installed."""
     absent = set(backends.BACKENDS) - set(backends.installed())
-    return [name for name in SOLVERS if name not in absent]
+    return ["auto", *(name for name in SOLVERS if name not in absent)]
 
 
 def _solvers(given: Any) -> dict[str, Any]:

@@ -59,6 +59,12 @@ def _eq_17(seed: int) -> LEMLProblem:
     return LEMLProblem(X, random_triplets(y, 100, seed), monotone=False)
 
 
+def _raw_random_triplets(seed: int) -> LEMLProblem:
+    """Full order on features whose squares lie nine orders apart, with nothing to hold f up."""
+    X, y = _rows("cancer", seed)
+    return LEMLProblem(X[:, :9], random_triplets(y, 100, seed), reg=0)
+
+
 def _labelled_pairs(seed: int) -> LEMLProblem:
     X, y = _rows("wine", seed)
     pairs = np.random.default_rng(seed).integers(len(y), size=(800, 2))
@@ -107,16 +113,22 @@ def _text(data: str, seed: int) -> SCLMProblem:
     return inputs.text_problem(X, y)
 
 
-def _ridge(seed: int) -> Problem:
+def _extended(additions: Callable[[Any], None], data: str, seed: int, **options: Any) -> Problem:
     from workbench.extensions import extend
 
-    return extend(_sclm("wine", seed), _add_ridge)
+    return extend(_sclm(data, seed, **options), additions)
 
 
 def _add_ridge(model: Any) -> None:
     import cvxpy as cp
 
     model.add_penalty(5 * cp.sum_squares(model.local[0]))
+
+
+def _add_log_det(model: Any) -> None:
+    import cvxpy as cp
+
+    model.add_penalty(-cp.log_det(model.local[0]))
 
 
 _SMOOTH: dict[str, Any] = {"loss": "smooth_hinge"}
@@ -136,13 +148,16 @@ PROBLEMS: dict[str, Builder] = {
     "leml-cancer-unscaled-full": partial(
         _leml, "cancer", features=7, raw=True, normalized=False, floor=0
     ),
+    "leml-cancer-unscaled-random": _raw_random_triplets,
     "sclm-iris": partial(_sclm, "iris"),
     "sclm-wine-regions": partial(_sclm, "wine", n_regions=3),
     "sclm-wine-hinge": partial(_sclm, "wine", loss="hinge"),
     "sclm-wine-l1": partial(_sclm, "wine", norm="l1", pull=0.1),
     "sclm-wine-psd": partial(_sclm, "wine", cone="psd"),
     "sclm-wine-eq-6": partial(_sclm, "wine", cone="psd", norm="l1"),
-    "sclm-wine-ridge": _ridge,
+    "sclm-wine-psd-hinge": partial(_sclm, "wine", cone="psd", loss="hinge", pull=0.2),
+    "sclm-wine-ridge": partial(_extended, _add_ridge, "wine"),
+    "sclm-log-det": partial(_extended, _add_log_det, "iris", units="raw", lambda_local=100),
     "sclm-cancer-logistic": partial(_sclm, "cancer", loss="logistic", **WIDE),
     "sclm-text": partial(_text, "generated"),
     "sclm-wine-unscaled": partial(_sclm, "wine", units="raw"),
