@@ -150,7 +150,7 @@ class Conic(ProposingSolver):
         failure = None
         for settings in self._plans(model, tol):
             try:
-                rescue = self._backend.after_failure if failure else {}
+                rescue: Mapping[str, Any] = self._backend.after_failure if failure else {}
                 yield self._run(model, {**settings, **rescue}, deadline)
             except SolverError as error:
                 failure = error

@@ -64,7 +64,7 @@ def race() -> Figure:
         plot_gap_bands(own, axes[name]).set_title(name)
     for ax in axes.values():
         ax.get_legend().remove()
-    shared_legend(figure, [axes["profile"]])
+    shared_legend(figure, [axes["profile"]], columns=3)
     return figure
 
 

@@ -62,7 +62,7 @@ def _eq_17(seed: int) -> LEMLProblem:
 def _raw_random_triplets(seed: int) -> LEMLProblem:
     """Full order on features whose squares lie nine orders apart, with nothing to hold f up."""
     X, y = _rows("cancer", seed)
-    return LEMLProblem(X[:, :9], random_triplets(y, 100, seed), reg=0)
+    return LEMLProblem(X[:, :8], random_triplets(y, 100, seed), reg=0)
 
 
 def _labelled_pairs(seed: int) -> LEMLProblem:
