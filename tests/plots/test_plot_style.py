@@ -18,7 +18,7 @@ def test_every_solver_and_method_has_a_colour_and_marker_of_its_own():
     for name in lazy:  # it differs from its eager twin by its dots alone
         twin = LOOKS[name.removeprefix("lazy-")]
         assert LOOKS[name][:2] == twin[:2] and LOOKS[name].linestyle != twin.linestyle
-    for group in (set(SOLVERS) - lazy, set(LOOKS) - set(SOLVERS)):
+    for group in ({"auto", *SOLVERS} - lazy, set(LOOKS) - {"auto", *SOLVERS}):
         assert len({LOOKS[name].color for name in group}) == len(group)
         assert len({LOOKS[name].marker for name in group}) == len(group)
 

@@ -101,6 +101,7 @@ LOOKS = {
     "NCA": Look(PURPLE, "h", DASHES[3]),
     "HDSL": Look(INDIGO, "*", DASHES[2]),
     "SVM": Look(BLACK, "d", DASHES[4]),
+    "auto": Look(ROSE, "H", DASHES[1]),
     "ecos": Look(ORANGE, "s", DASHES[1]),
     "scs": Look(PINK, "D", DASHES[2]),
     "clarabel": Look(INDIGO, "P", DASHES[3]),
