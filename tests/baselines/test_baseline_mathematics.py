@@ -15,9 +15,9 @@ from sklearn.pipeline import make_pipeline
 from workbench.baselines import GBLMNN, GMML, LFDA, LMNN, LSML, large_margin
 from workbench.baselines.itml import ITMLProblem, bregman_projections
 from workbench.baselines.large_margin import LargeMarginLoss
-from workbench.baselines.lmnn import lmnn_objective
 from workbench.baselines.lsml import lsml_objective
 from workbench.baselines.pairs import differences, dissimilar_pairs, similar_pairs
+from workbench.problems import all_impostors
 
 
 @pytest.fixture
@@ -59,16 +59,9 @@ def test_large_margin_loss_is_the_sum_over_all_triplets(data, monkeypatch, block
     d = ((Z[:, None] - Z) ** 2).sum(axis=2)
     expected = 0.7 * sum(d[i, j] for i, j in pulls)
     expected += 0.3 * sum(max(0, 1 + d[i, j] - d[i, other]) for i, j, other in triplets)
-    loss = LargeMarginLoss(X, y, 3, 0.3)
+    loss = LargeMarginLoss(all_impostors(X, y), 0.3)
     assert loss(Z)[0] == pytest.approx(expected)
     assert_gradient(loss, Z)
-
-
-def test_lmnn_gradient(data):
-    X, y = data
-    loss = LargeMarginLoss(X, y, 3, 0.5)
-    L = np.random.default_rng(1).normal(size=(3, 3))
-    assert_gradient(lambda L: lmnn_objective(L, X, loss), L)
 
 
 def test_lmnn_reaches_the_optimum_of_the_semidefinite_programme(data):
@@ -82,7 +75,10 @@ def test_lmnn_reaches_the_optimum_of_the_semidefinite_programme(data):
 
     push = cp.sum(cp.pos(1 + d(triplets[:, :2]) - d(triplets[:, ::2])))
     optimum = cp.Problem(cp.Minimize((cp.sum(d(pulls)) + push) / 2)).solve(cp.CLARABEL)
-    assert LMNN().fit(X, y).objective_ == pytest.approx(optimum, rel=1e-3)
+    model = LMNN().fit(X, y)
+    assert model.objective_ == pytest.approx(optimum, rel=1e-4)
+    assert model.solution_.status == "optimal" and model.solution_.lower_bound <= optimum
+    np.testing.assert_allclose(model.get_mahalanobis_matrix(), model.solution_.metric.values[0])
 
 
 def test_gblmnn_descends_from_lmnn_and_transform_replays_it(data):
@@ -91,7 +87,9 @@ def test_gblmnn_descends_from_lmnn_and_transform_replays_it(data):
     assert model.losses_[0] == pytest.approx(LMNN().fit(X, y).objective_)
     assert len(model.trees_) == 20
     assert np.all(np.diff(model.losses_) < 0)
-    assert LargeMarginLoss(X, y, 3, 0.5)(model.transform(X))[0] == pytest.approx(model.losses_[-1])
+    assert LargeMarginLoss(all_impostors(X, y), 0.5)(model.transform(X))[0] == pytest.approx(
+        model.losses_[-1]
+    )
 
 
 def test_gblmnn_separates_rings_that_no_linear_map_can():

@@ -104,7 +104,7 @@ class GBLMNN(MetricLearner):
         self.trees_: list[DecisionTreeRegressor] = []
         self.steps_: list[float] = []
 
-        loss = LargeMarginLoss(centred, labels, self.n_neighbors, self.push_weight)
+        loss = LargeMarginLoss(self.linear_.problem_.triplets, self.push_weight)
         Z, inputs = self._inputs(np.asarray(X, dtype=np.float64))
         value, gradient = loss(Z)
         self.losses_ = [value]

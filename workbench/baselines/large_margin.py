@@ -1,4 +1,4 @@
-"""The large-margin loss of an embedding, which LMNN and GB-LMNN both minimise.
+"""The large-margin loss of an embedding, which GB-LMNN minimises.
 
 With d the squared Euclidean distance between embedded rows, and j ⇝ i meaning that j is one of
 the nearest rows of i's class in the input space (a target neighbour),
@@ -10,35 +10,25 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
-from sklearn.neighbors import NearestNeighbors
 
 from workbench._typing import Array
 from workbench.baselines.linalg import squared_norms
+from workbench.problems import Impostors
 
 # Distances held at once in the search for impostors: few enough to stay in the CPU's cache.
 BLOCK_ENTRIES = 2**17
 
 
-def target_neighbors(X: Array, labels: Array, k: int) -> Array:
-    """Return each row's k nearest rows of its class, padded with itself in a smaller class."""
-    targets = np.repeat(np.arange(len(X))[:, None], k, axis=1)
-    for label in np.unique(labels):
-        rows = np.flatnonzero(labels == label)
-        found = min(k, len(rows) - 1)
-        if found:
-            search = NearestNeighbors(n_neighbors=found).fit(X[rows])
-            targets[rows, :found] = rows[search.kneighbors(return_distance=False)]
-    return targets
-
-
 class LargeMarginLoss:
     """The loss above, with μ = `push_weight`. Call it on an embedding for a value and gradient."""
 
-    def __init__(self, X: Array, labels: Array, n_neighbors: int, push_weight: float) -> None:
-        self.labels = labels
-        self.push_weight = push_weight
-        self.targets = target_neighbors(X, labels, n_neighbors)
-        self.is_target = self.targets != np.arange(len(X))[:, None]
+    def __init__(self, terms: Impostors, push_weight: float) -> None:
+        self.labels, self.push_weight = terms.classes, push_weight
+        (anchors, friends), rows = terms.friends.T, np.arange(len(self.labels))[:, None]
+        slots = np.arange(len(anchors)) - np.searchsorted(anchors, anchors)
+        self.targets = np.repeat(rows, slots.max() + 1, axis=1)  # a row pads its own
+        self.targets[anchors, slots] = friends
+        self.is_target = self.targets != rows
 
     def target_distances(self, Z: Array) -> Array:
         """Return d(i,j) for each j ⇝ i, with zeros for the padding."""

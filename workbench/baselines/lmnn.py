@@ -1,22 +1,22 @@
 """Large-margin nearest neighbours."""
 
-from functools import partial
 from typing import Self
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_array
 
 from workbench import _checks
 from workbench._refit import all_or_nothing
 from workbench._typing import Array
-from workbench.baselines.base import FEWER_FEATURES, LinearMetricLearner, check_fraction
-from workbench.baselines.large_margin import LargeMarginLoss
-from workbench.baselines.linalg import DESCENT_MATRICES, feature_scales, minimize_over_maps
+from workbench._warnings import warn
+from workbench.baselines.base import FEWER_FEATURES, LinearMetricLearner
+from workbench.baselines.linalg import DESCENT_MATRICES
+from workbench.blocks.quadratic.atoms import factor_of
+from workbench.problems import LMNNProblem
+from workbench.solvers import Factored, Status, solve
 
-
-def lmnn_objective(L: Array, X: Array, loss: LargeMarginLoss) -> tuple[float, Array]:
-    """Return the loss of the embedding XLᵀ and its gradient with respect to L."""
-    value, gradient = loss(X @ L.T)
-    return value, gradient.T @ X
+FLOATS_PER_FRIEND = 500  # for its listed impostors
 
 
 class LMNN(LinearMetricLearner):
@@ -25,8 +25,8 @@ class LMNN(LinearMetricLearner):
         minimise (1 − μ)·Σ_{j⇝i} d(i,j) + μ·Σ_{j⇝i} Σ_{l: y_l ≠ y_i} [1 + d(i,j) − d(i,l)]₊
 
     over M = LᵀL, where d(i,j) = (x_i − x_j)ᵀM(x_i − x_j) and j ⇝ i means that j is one of the
-    nearest rows of i's class. Every impostor l counts. L-BFGS works on the square matrix L,
-    starting from a multiple of the identity.
+    nearest rows of i's class. Every impostor l counts. This is `LMNNProblem`, and the fit is
+    certified.
 
     Weinberger and Saul, "Distance Metric Learning for Large Margin Nearest Neighbor
     Classification", JMLR 10, 2009.
@@ -36,16 +36,20 @@ class LMNN(LinearMetricLearner):
     n_neighbors : int, default 3
         Target neighbours per row. A smaller class uses all its other rows.
     push_weight : float, default 0.5
-        μ, from 0 to 1: the weight of pushing impostors out, against pulling neighbours in.
-    max_iter : int, default 200
+        μ, above 0 and at most 1: the weight of pushing impostors out, against pulling neighbours in.
+    max_iter : int, default 10,000
         The most L-BFGS iterations.
-    tol : float, default 1e-5
-        Stop when an iteration lowers the objective by less than this fraction.
+    tol : float, default 1e-4
+        The certified gap to stop at, as a share of the objective.
 
     Attributes
     ----------
     components_ : ndarray of shape (features, features)
         The map L, with M = LᵀL.
+    solution_ : Solution
+        M with its certificate.
+    problem_ : LMNNProblem
+        What was solved.
     objective_ : float
         The objective at L.
     n_iter_ : int
@@ -57,7 +61,11 @@ class LMNN(LinearMetricLearner):
     """
 
     def __init__(
-        self, n_neighbors: int = 3, push_weight: float = 0.5, max_iter: int = 200, tol: float = 1e-5
+        self,
+        n_neighbors: int = 3,
+        push_weight: float = 0.5,
+        max_iter: int = 10_000,
+        tol: float = 1e-4,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.push_weight = push_weight
@@ -81,28 +89,23 @@ class LMNN(LinearMetricLearner):
             This estimator, fitted.
         """
         _checks.count(self.n_neighbors, "n_neighbors")
-        _checks.count(self.max_iter, "max_iter")
-        check_fraction(self.push_weight, "push_weight")
+        solver = Factored(max_iter=_checks.count(self.max_iter, "max_iter"), progress=False)
         _checks.number(self.tol, "tol", positive=True)
-        X, labels = self._training_data(X, y)
-        loss = LargeMarginLoss(X, labels, self.n_neighbors, self.push_weight)
-
-        # Start with the mean target neighbour one margin away, whatever the data's unit.
-        spread = loss.target_distances(X).sum() / max(loss.is_target.sum(), 1)
-        start = np.eye(X.shape[1]) / np.sqrt(spread or 1.0)
-        self.components_, self.objective_, self.n_iter_, has_converged = minimize_over_maps(
-            partial(lmnn_objective, X=X, loss=loss),
-            start,
-            feature_scales(X),
-            self.max_iter,
-            self.tol,
-        )
-        self._warn_unless(has_converged)
+        labels = self._training_data(X, y)[1]
+        self.problem_ = LMNNProblem(check_array(X), labels, self.n_neighbors, self.push_weight)
+        self.solution_ = solution = solve(self.problem_, solver, self.tol)
+        factor = factor_of(solution.metric.points[0])[::-1]
+        self.components_ = np.eye(self.n_features_in_, len(factor)) @ factor
+        self.objective_, self.n_iter_ = solution.objective, solution.iterations
+        self._warn_unless(solution.status != Status.ITERATION_LIMIT)
+        if solution.status == Status.INACCURATE:
+            gap = f"a certified gap of {solution.relative_gap:.1e}"
+            warn(f"LMNN stalled at {gap}. See solution_.notes.", ConvergenceWarning)
         return self
 
     def _needs(self, n_rows: int, n_features: int, n_classes: int) -> dict[str, float]:
         return {
             FEWER_FEATURES: DESCENT_MATRICES * n_features**2,
             # The first three target neighbours, as by default, count as copies of X.
-            "Lower n_neighbors.": n_rows * max(self.n_neighbors - 3, 0) * (2 * n_features + 6),
+            "Lower n_neighbors.": n_rows * max(self.n_neighbors - 3, 0) * FLOATS_PER_FRIEND,
         }

@@ -43,7 +43,7 @@ class Impostors(ReadOnly):
         labels, self.classes = _checks.encode(y, n := len(np.atleast_1d(y)), "y")
         friends = np.asarray(friends)
         is_table = friends.ndim == 2 and friends.shape[1] == 2 and friends.dtype.kind in "iu"
-        if not (is_table and len(friends) and 0 <= friends.min() and friends.max() < n):
+        if not (is_table and len(friends) and friends.min() >= 0 and friends.max() < n):
             raise ValueError(f"friends must be one or more pairs of rows from 0 to {n - 1}.")
         self.friends = np.unique(friends.astype(np.int64), axis=0)
         anchors, others = self.friends.T

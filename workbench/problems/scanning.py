@@ -4,7 +4,7 @@ Most pairs lie too far apart to cost anything. The blocks that are quadratic for
 matrix product, and only the other pairs are measured.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,49 +33,50 @@ def near_terms(problem: Any, points: list[Any], reach: float = 0.0) -> Iterator[
     impostors, n = problem.unlisted, problem.X.shape[0]
     anchors, margin = impostors.friends[:, 0], problem.margin
     near, doubts = (one[problem.pairs.near] for one in sums.enclose(problem.blocks, points))
-    limits = np.nan_to_num((margin + near + doubts) * (1 + reach + LEEWAY), nan=np.inf)
+    limits = np.nan_to_num((margin + near + doubts) * (1 + LEEWAY), nan=np.inf)
     radii = np.full(n, -np.inf)
     np.maximum.at(radii, anchors, limits + _rounding.UNDERFLOW)
 
-    for heads, tails in _batched(_candidates(problem, points, radii)):
-        own = problem.on_terms(np.column_stack([heads, tails, heads, tails]))
-        far, errors = (one[own.pairs.near] for one in sums.enclose(own.blocks, points))
+    for heads, tails, far in _batched(_candidates(problem, points, (1 + reach) * radii)):
+        errors = np.zeros(len(far))
+        if len(at := np.flatnonzero(~(far > radii[heads]))):  # the others cost nothing
+            own = problem.on_terms(np.column_stack([heads[at], tails[at]] * 2))
+            far[at], errors[at] = (one[own.pairs.near] for one in sums.enclose(own.blocks, points))
         # Each pair makes a term with each friend of its anchor.
         starts, counts = np.searchsorted(anchors, heads), np.bincount(anchors, minlength=n)[heads]
         pair = np.repeat(np.arange(len(heads)), counts)
         friend = np.arange(len(pair)) - (np.cumsum(counts) - counts - starts)[pair]
-        is_near = ~((far - errors)[pair] > limits[friend])
+        is_near = ~((far - errors)[pair] > (1 + reach) * limits[friend])
         pair, friend = pair[is_near], friend[is_near]
         residuals = residuals_above(margin, near[friend] - far[pair], doubts[friend] + errors[pair])
         yield Found(friend * n + tails[pair], residuals)
 
 
-def _batched(parts: Iterator[Array]) -> Iterator[Array]:
+def _batched(parts: Iterator[Sequence[Array]]) -> Iterator[list[Array]]:
     held, size = [], 0
     for part in parts:
         held.append(part)
-        if (size := size + part.shape[1]) >= PAIRS_AT_ONCE:
-            yield np.hstack(held)
+        if (size := size + len(part[0])) >= PAIRS_AT_ONCE:
+            yield list(map(np.concatenate, zip(*held, strict=True)))
             held, size = [], 0
     if size:
-        yield np.hstack(held)
+        yield list(map(np.concatenate, zip(*held, strict=True)))
 
 
-def _candidates(problem: Any, points: list[Any], radii: Array) -> Iterator[Array]:
-    """Anchors over rows of other classes, with every such pair that is within the anchor's radius."""
-    classes = problem.unlisted.classes
+def _candidates(problem: Any, points: list[Any], radii: Array) -> Iterator[Sequence[Array]]:
+    """Each anchor and row of another class that may be within its radius, and at most their d²."""
+    classes, size = problem.unlisted.classes, ENTRIES_PER_BLOCK // len(radii)
     for region, label in enumerate(problem.region_labels):
         Z, norms = _images(problem, points, region)
         anchors = np.flatnonzero((problem.regions == label) & (radii > -np.inf))
-        for rows in (
-            anchors[part] for part in blocks(len(anchors), ENTRIES_PER_BLOCK // len(radii))
-        ):
+        for rows in (anchors[part] for part in blocks(len(anchors), size)):
             _clock.checkpoint()
             lowest = _checks.dense((-2 * (1 - LEEWAY) * Z[rows]) @ Z.T)
             lowest += norms
-            is_far = lowest > (radii - norms)[rows, None]
-            at, others = np.nonzero(~(is_far | (classes[rows, None] == classes)))
-            yield np.stack([rows[at], others])
+            lowest += norms[rows, None]
+            is_far = (lowest > radii[rows, None]) | (classes[rows, None] == classes)
+            at, others = np.divmod(np.flatnonzero(~is_far), len(radii))
+            yield rows[at], others, lowest[at, others]
 
 
 def _images(problem: Any, points: list[Any], region: int) -> tuple[Matrix, Array]:
@@ -93,5 +94,5 @@ def _images(problem: Any, points: list[Any], region: int) -> tuple[Matrix, Array
         parts.append(X @ L)
         slips += ((_rounding.gamma(X.shape[1] + 8) * (abs(X) @ abs(L))) ** 2).sum(axis=1)
     Z = _checks.side_by_side(parts)
-    share = 1 - LEEWAY - 4 * _rounding.gamma(Z.shape[1] + 8)
+    share = 1 - LEEWAY - 4 * _rounding.gamma(Z.shape[1] + 16)
     return Z, share * (Z**2).sum(axis=1) - 3 * slips / LEEWAY

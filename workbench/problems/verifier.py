@@ -128,13 +128,11 @@ class Verifier:
             self._listed = {key: Verifier(self.problem.listed(triplets))}
         return self._listed[key]
 
-    def _is_listed(self, witness: Any) -> bool:
-        return type(witness) is ListedWitness and self.problem.unlisted is not None
-
     def needs_witness(self, certificate: Certificate) -> bool:
         """Whether this certificate lacks a witness that only a solver can find."""
-        if self._is_listed(witness := certificate.witness):
-            return False  # a solver has made it
+        if self.problem.unlisted is not None:
+            return False  # a solver's list comes with one, and other slopes prove little anyway
+        witness = certificate.witness
         if self._added is not None:
             if not self._added.fits(witness):
                 return True
@@ -160,7 +158,7 @@ class Verifier:
         self, multipliers: Array, witness: Any = None, counts: dict[int, int] | None = None
     ) -> Dual:
         """What this evidence proves. Where a cone makes that nothing, slopes nearby are tried."""
-        if self._is_listed(witness):
+        if type(witness) is ListedWitness and self.problem.unlisted is not None:
             found = self.listing(witness.triplets).dual(multipliers, witness.inner, counts)
             return found._replace(witness=replace(witness, inner=found.witness))
         self.slopes = u = self.as_slopes(multipliers)

@@ -18,7 +18,9 @@ from workbench import _clock
 from workbench._checks import TooLargeError
 from workbench._interrupts import carrying, held_back
 from workbench.problems import Problem, Verifier
+from workbench.solvers.barrier import Barrier
 from workbench.solvers.conic import Conic
+from workbench.solvers.factored import Factored
 from workbench.solvers.frank_wolfe import FrankWolfe
 from workbench.solvers.outcome import Outcome, delivered, solution_of
 from workbench.solvers.proximal import Proximal
@@ -70,9 +72,12 @@ def _first_order(problem: Problem) -> list[Any]:
     # Where atoms suit each block under any loss, proximal steps would only be slower.
     if by_atoms and all(block.prefers_atoms(is_smooth=False) for block in blocks):
         return [FrankWolfe()]
-    may_crawl = not all(block.prefers_atoms(problem.loss_function.is_smooth) for block in blocks)
+    is_smooth = problem.loss_function.is_smooth
+    may_crawl = not all(block.prefers_atoms(is_smooth) for block in blocks)
     is_relieved = may_crawl and Proximal().supports(problem)
-    return [FrankWolfe(max_iter=ATOMS_PATIENCE if is_relieved else None), Proximal()]
+    # Under a kink, steps on a factor are some three times as quick as those that project.
+    steps = [Proximal(), Factored()] if is_smooth else [Factored(), Proximal()]
+    return [FrankWolfe(max_iter=ATOMS_PATIENCE if is_relieved else None), Barrier(), *steps]
 
 
 def _conic(problem: Problem) -> list[Any]:
@@ -96,7 +101,7 @@ def _for_a_table(problem: Problem) -> list[Any]:
 def first_choice(problem: Problem, options: Mapping[str, Any]) -> Any:
     """The fastest certified solver for this problem that has these options."""
     first = replace(route_for(problem)[0], max_iter=None)
-    candidates = [first, FrankWolfe(), Conic()]
+    candidates = [first, FrankWolfe(), Conic(), Factored()]
     needed = set(options) - {"progress"}
     return next((one for one in candidates if needed <= vars(one).keys()), first)
 
@@ -128,7 +133,7 @@ def _follow(
     first.require(problem)
 
     def run(solver: Any, start: Any) -> tuple[Outcome, Solution]:
-        outcome = solver.propose(verifier, tol, start, started)
+        outcome = solver.attempt(verifier, tol, start, started)
         if solver.max_iter is not None and outcome.stopped_by == Status.ITERATION_LIMIT:
             outcome.stopped_by = Status.INACCURATE  # the limit was not the caller's
         return outcome, solution_of(verifier, outcome, solver.name, tol, started)

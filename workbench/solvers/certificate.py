@@ -46,8 +46,9 @@ def lower_bound(problem: Problem, multipliers: Any) -> float:
     if not isinstance(certificate, Certificate):
         certificate = Certificate(multipliers)
     u, steepest = certificate.multipliers, problem.loss_function.max_slope
-    if u.shape != (len(problem.terms),) or not ((u >= 0) & (u <= steepest)).all():
-        raise ValueError(f"multipliers must be {len(problem.terms)} numbers in [0, {steepest:g}].")
+    if not certificate.fits(problem) or not ((u >= 0) & (u <= steepest)).all():
+        count = len(problem.terms) if problem.unlisted is None else "a certificate's"
+        raise ValueError(f"multipliers must be {count} numbers in [0, {steepest:g}].")
     return offer(Verifier(problem), certificate)
 
 
@@ -206,9 +207,9 @@ def _searched(verifier: Verifier, search: Search, repaired: Any, tol: float) -> 
 
 def offer(verifier: Verifier, certificate: Certificate) -> float:
     """Offer a certificate to the verifier, with a witness found for it if it lacks one."""
-    u, witness = verifier.as_slopes(certificate.multipliers), certificate.witness
+    u, witness = certificate.multipliers, certificate.witness
     if verifier.needs_witness(certificate):
-        witness = _find_witness(verifier.problem, u)
+        witness = _find_witness(verifier.problem, verifier.as_slopes(u))
     return verifier.offer(u, witness)
 
 

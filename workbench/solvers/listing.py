@@ -20,7 +20,8 @@ from workbench.solvers.monitor import Monitor, Stall
 from workbench.solvers.outcome import Outcome
 from workbench.solvers.solution import Record, Status
 
-REACH = 0.2  # a term is listed if its impostor is at most this share beyond where it would cost
+REACH = 0.15  # a term is listed if its impostor is at most this share beyond where it would cost
+SPARE_SHARE = 1.5  # and if the friend has not yet this many listed for each one that costs
 FIRST_PER_FRIEND = 12  # impostors, which double for as long as some that cost are left out
 # A round aims at this share of the gap, at most the loosest, and at least a share of `tol`.
 GAP_SHARE, LOOSEST, TOL_SHARE = 0.05, 0.1, 0.7
@@ -80,7 +81,8 @@ class _Rounds:
         if is_better := found.objective < self.lowest:
             self.best, self.lowest = self.metric, found.objective
         # A list shrinks only after progress, so that no two can take turns for ever.
-        self._next = np.union1d(found.keys, self.keys[self.u > 0] if is_better else self.keys)
+        keys = np.sort(np.r_[found.keys, self.keys[self.u > 0] if is_better else self.keys])
+        self._next = keys[np.r_[True, keys[1:] != keys[:-1]]]
         self.is_stuck = not self._is_met and bool(np.isin(found.keys, self.keys).all())
         room = MAX_LISTED // len(self._impostors.friends)
         self._most = max(min(self._most * (1 + found.is_cut), room), 1)
@@ -116,11 +118,13 @@ class _Rounds:
         loss, keys, is_cut = 0.0, [], False
         for found in near_terms(problem, problem.points_of(self.metric), REACH):
             loss += problem.loss_function.value(found.residuals).sum()
-            order = np.lexsort((-found.residuals, found.keys // n))
-            friends = found.keys[order] // n
-            is_kept = np.arange(len(order)) - np.searchsorted(friends, friends) < self._most
-            keys.append(found.keys[order[is_kept]])
-            is_cut |= bool((found.residuals[order[~is_kept]] > 0).any())
+            # By friend, and then by falling residual
+            order = np.argsort(found.keys // n - np.arctan(found.residuals / problem.margin) / 4)
+            friends, costs = found.keys[order] // n, found.residuals[order] > 0
+            ranks = np.arange(len(order)) - np.searchsorted(friends, friends)
+            wanted = SPARE_SHARE * np.bincount(friends, costs)[friends] + FIRST_PER_FRIEND / 2
+            keys.append(found.keys[order[ranks < np.minimum(wanted, self._most)]])
+            is_cut |= bool(costs[ranks >= self._most].any())
         if not sum(map(len, keys)):  # a problem needs some terms
             keys = [self._impostors.keys(self._impostors.sample)]
         pull = problem.terms.pull @ problem.pair_distances(self.metric)

@@ -287,8 +287,8 @@ class Matrix(Regularised):
         return SUPPORTED
 
     def prefers_atoms(self, is_smooth: bool) -> bool:
-        # Under the hinge Frank-Wolfe stalls on a PSD matrix: each new eigenvector is almost one
-        # that it has. On many columns it is still cheaper than an eigensolve at each step.
+        # Under the hinge Frank-Wolfe may stall on a PSD matrix, once each new eigenvector is almost
+        # one that it has. On many columns it is still cheaper than an eigensolve at each step.
         is_suited = self.cone == "dd" or self.width > ALWAYS_DIRECT or is_smooth
         return not self.n_parameters or (self.has_atoms and is_suited)
 

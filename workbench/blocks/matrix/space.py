@@ -70,6 +70,9 @@ class MatrixSpace(RegularisedSpace):
         K = self.units * self.costs
         if self.reg.is_linear and self.reg.bound is None:
             K = self.reg.price * K + self.slopes(self.block.data.pull)
+        if self.reg.is_absent:  # a direction that only impostors use must not pass for an idle one
+            every = self.slopes(np.ones(self.block.data.n_pairs))
+            K = K + 100 * FLAT * (K @ self.identity) / (every @ self.identity or 1.0) * every
         spreads = np.sqrt(np.maximum(self._square(K).diagonal(), 0.0))[:, None]
         spreads = np.where(
             spreads > FLAT**0.5 * self.reg.is_absent * spreads.max(), spreads, np.inf

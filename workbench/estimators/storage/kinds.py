@@ -42,10 +42,12 @@ from workbench.metrics import (
     SetFunction,
     Warp,
 )
-from workbench.problems import AdditionsWitness, FactorWitness, PairTerms
+from workbench.problems import AdditionsWitness, FactorWitness, ListedWitness, PairTerms
 from workbench.solvers import (
     SGD,
+    Barrier,
     Conic,
+    Factored,
     FrankWolfe,
     History,
     Proximal,
@@ -76,7 +78,10 @@ RECORDS = (
     Splitting,
     SGD,
     AdditionsWitness,
+    ListedWitness,
     Proximal,
+    Factored,
+    Barrier,
     Lift,
     Warp,
 )

@@ -7,27 +7,14 @@ present Z leaves too steep, and primal-dual Newton steps move all weights and Z 
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from workbench import _checks
 from workbench._threads import serial_blas
-from workbench._typing import Array
-from workbench.blocks.base import SUPPORTED
-from workbench.blocks.hull import lowest
-from workbench.blocks.matrix.entries import EntryHull, worst_entries
-from workbench.blocks.quadratic.atoms import RankOne
 from workbench.blocks.workspace import Workspace
 from workbench.metrics import Verdict
 from workbench.problems import Problem, Verifier
 from workbench.solvers.barrier.centring import Centring, ConeRun
 from workbench.solvers.base import ProposingSolver
 from workbench.solvers.frank_wolfe.engine import _Loop
-from workbench.solvers.frank_wolfe.hessian import Hessian, SampledHessian
-from workbench.solvers.frank_wolfe.iterate import ActiveSet
-from workbench.solvers.frank_wolfe.run import Run
-from workbench.solvers.frank_wolfe.simplex_qp import solve_simplex_qp
 from workbench.solvers.frank_wolfe.steps import ExactStep
-from workbench.solvers.frank_wolfe.variants import Variant
 from workbench.solvers.monitor import Monitor
 from workbench.solvers.outcome import Outcome
 
@@ -45,7 +32,7 @@ class Barrier(ProposingSolver):
         return "barrier"
 
     def supports(self, problem: Problem) -> Verdict:
-        return SUPPORTED
+        return Verdict(any(getattr(b, "has_entries", False) for b in problem.blocks), "no")
 
     def propose(self, verifier: Verifier, tol: float, warm_start: Any, started: float) -> Outcome:
         monitor = Monitor(
