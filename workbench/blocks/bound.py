@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from workbench import _rounding
 from workbench._typing import Array
 
 
@@ -11,10 +12,12 @@ class Tilt:
     """A linear function that additions put on the pairs' distances, and on each block's value.
 
     `own` is by the block's position, in whatever form the block's `Quantity` gives it.
+    The exact weights on the pairs are higher than `pairs`, by up to `errors`.
     """
 
     pairs: Array | float = 0.0
     own: dict[int, Any] = field(default_factory=dict)
+    errors: Array | float = 0.0
 
 
 class Linear(NamedTuple):
@@ -31,6 +34,11 @@ class Linear(NamedTuple):
     @classmethod
     def of(cls, problem: Any, u: Array) -> "Linear":
         return cls(u, *problem.terms.pair_weights_below(u, problem.alpha))
+
+    def plus(self, tilt: Tilt) -> "Linear":
+        weights = self.weights + tilt.pairs
+        slip = _rounding.gamma(1) * abs(weights)
+        return Linear(self.u, weights - slip, self.errors + tilt.errors + 2 * slip, tilt)
 
     def added_to(self, block: Any) -> Any:
         """The block's own part of the tilt, or None."""

@@ -211,19 +211,37 @@ class ValueHull(Hull):
 
 
 class Curve(ABC):
-    """A smooth added penalty, on coordinates that are linear in the atoms' weights."""
+    """Smooth additions, on coordinates that are linear in the atoms' weights.
+
+    Constraints are a smooth term too, which its `multipliers` change from time to time.
+    """
 
     offset: Array  # the coordinates that no atom gives
+    multipliers: Any
+    n_probed = 0  # so many of the first coordinates have a curvature that `curvature` leaves out
+    needs_stored_rows = False
 
     @abstractmethod
-    def of_atoms(self, hull: Hull, atoms: Sequence[Any], distances: Matrix) -> Matrix:
-        """A sparse row of coordinates for each atom, whose rows of pair distances are given."""
+    def of_atoms(self, hull: Hull, atoms: Sequence[Any], distances: Any) -> Matrix:
+        """A sparse row of coordinates for each atom. The last rows of `distances` are theirs."""
+
+    @abstractmethod
+    def rows(self, point: Array) -> Array:
+        """The values of the constraints' rows."""
+
+    @abstractmethod
+    def penalty(self, point: Array) -> float:
+        """`value`, without the constraints' term."""
 
     @abstractmethod
     def value(self, point: Array) -> float: ...
 
     @abstractmethod
     def gradient(self, point: Array) -> Array: ...
+
+    @abstractmethod
+    def curvature(self, point: Array) -> Array:
+        """The Hessian of the constraints' term, which is diagonal."""
 
     @abstractmethod
     def tilt(self, gradient: Array) -> Any:

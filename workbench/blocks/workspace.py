@@ -9,7 +9,7 @@ import numpy as np
 from workbench import _checks
 from workbench._typing import Array
 from workbench.blocks.bound import Linear
-from workbench.blocks.hull import Combination, Curve, Hull
+from workbench.blocks.hull import Combination, Hull
 
 
 class Workspace:
@@ -68,10 +68,6 @@ class Workspace:
             distances[block.data.span] += own
             cost += penalty
         return distances, cost
-
-    @cached_property
-    def curve(self) -> Curve | None:
-        return self.problem.added and self.problem.added.curve(self)
 
     def pair_weights(self, u: Array) -> Array:
         return self.problem.terms.pair_weights(u, self.problem.alpha)

@@ -1,20 +1,35 @@
 """Additions as the verifier, the solvers and a formulation see them: `problem.added`."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from workbench import _rounding
 from workbench._typing import Array, Matrix
-from workbench.blocks.bound import Linear, Tilt
-from workbench.blocks.hull import Curve, Hull
+from workbench.blocks.bound import Linear
+from workbench.blocks.hull import Curve
 from workbench.extensions.additions import Additions
+from workbench.extensions.curve import AddedCurve
 from workbench.extensions.lifting import Lifted, lift
+from workbench.extensions.multipliers import Multipliers
 from workbench.problems import AdditionsWitness
+
+
+class LinearForm(NamedTuple):
+    """Affine additions as m + 1 functions: the m rows, and last the penalty. Function r is
+
+        constants[r] + pairs[r] @ distances + Σ over b in own of ⟨own[b][r], value of block b⟩.
+
+    `own[b][r]` has the form of the block's `Tilt.own`, or is None for 0.
+    """
+
+    constants: Array
+    pairs: Matrix
+    own: dict[int, list[Any]]
+    is_equality: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +40,8 @@ class Added:
     row_sizes: Array
     allowances: Array
     counts: tuple[int, int]  # of the constraints and of the penalties
+    n_pairs: int
+    is_crowded: bool  # whether the rows are so many that a conic solver does better
 
     def __str__(self) -> str:
         return "{} added constraint(s) and {} added penalty term(s)".format(*self.counts)
@@ -35,10 +52,40 @@ class Added:
 
     @property
     def obstacle(self) -> str:
-        """What keeps the additions from being a smooth penalty, if anything."""
-        if len(self.allowances):
-            return "a constraint"
+        """What keeps a first-order solver from taking the additions, if anything."""
+        if not self.additions.has_affine_rows:
+            return "a constraint that is not affine"
+        if self.is_crowded:
+            return f"{len(self.allowances):,} rows of constraints, which suit a conic solver"
         return " and ".join(f"the atom {name}" for name in sorted(set(self.additions.kinks)))
+
+    @cached_property
+    def linear(self) -> LinearForm | None:
+        """The additions in plain numbers, if they are all affine."""
+        if (additions := self.additions).nodes:
+            return None
+        matrix = sparse.vstack([additions.rows.matrix, additions.penalty.matrix], format="csc")
+        height = matrix.shape[0]
+        pairs, own = sparse.csr_array((height, self.n_pairs)), dict[int, list[Any]]()
+        for (*_, one), span in zip(additions.quantities, additions.spans, strict=True):
+            part = matrix[:, span].tocsr()
+            part.eliminate_zeros()
+            if one is None:
+                pairs = part
+                continue
+            tilts = own.setdefault(one.position, [None] * height)
+            for r in np.flatnonzero(np.diff(part.indptr)):
+                tilts[r] = one.tilted(tilts[r], part[[r]].toarray()[0], np.zeros(one.size))
+        constants = np.r_[additions.rows.constant, additions.penalty.constant]
+        return LinearForm(constants, pairs, own, additions.is_equality)
+
+    def multipliers(self, problem: Any) -> Multipliers:
+        """A fresh augmented Lagrangian, for one solve of the extended problem."""
+        return Multipliers(problem)
+
+    def witness(self, y: Array, inner: Any = None) -> AdditionsWitness:
+        """For affine additions, from the rows' multipliers and the original problem's witness."""
+        return AdditionsWitness(np.empty(0), y, np.empty(0), inner)
 
     def above(self, points: list[Any]) -> float:
         """At least the penalty, and infinity if a constraint may be broken."""
@@ -49,7 +96,7 @@ class Added:
         additions = self.additions
         return (
             type(witness) is AdditionsWitness
-            and len(witness.point) == additions.n_coordinates
+            and len(witness.point) in (0, additions.n_coordinates)
             and len(witness.rows) in (0, len(additions.is_equality))
             and len(witness.slopes) in (0, sum(node.width for node in additions.nodes))
         )
@@ -59,13 +106,12 @@ class Added:
     ) -> tuple[AdditionsWitness, float, Linear]:
         """The witness that was used, and an affine function below `linear` plus factor·penalty."""
         if not self.fits(witness):
-            witness = AdditionsWitness(np.zeros(self.additions.n_coordinates), *np.empty((2, 0)))
+            witness = self.witness(np.empty(0))
         constant, tilt = self.additions.below(witness, self.allowances, factor)
-        weights = _rounding.lowered(linear.weights + tilt.pairs, 1)
-        return witness, constant, linear._replace(weights=weights, tilt=tilt)
+        return witness, constant, linear.plus(tilt)
 
     def curve(self, work: Any) -> Curve:
-        return PenaltyCurve(self.additions, work)
+        return AddedCurve(self.additions, work)
 
     def lift(self, model: Any) -> Lifted:
         return lift(self.additions, model, self.row_sizes)
@@ -81,36 +127,3 @@ class Added:
             cone = f"cone for {node.name}{' in a constraint' if ceiling else ''}"
             cones[cone] = cp.Problem(cp.Minimize(cp.sum(outputs)), [z <= 1, *ceiling])
         return cones
-
-
-class PenaltyCurve(Curve):
-    def __init__(self, additions: Additions, work: Any) -> None:
-        self._additions = additions
-        parts = (
-            work.offset[0] if one is None else one.of_offset() for *_, one in additions.quantities
-        )
-        self.offset = np.concatenate([[], *parts])
-
-    def of_atoms(self, hull: Hull, atoms: Sequence[Any], distances: Matrix) -> Matrix:
-        parts = [sparse.csr_array((len(atoms), 0))]
-        for _, units, one in self._additions.quantities:
-            rows: Any = len(atoms), len(units)  # the shape of zeros
-            if one is None:
-                picks = sparse.eye_array(len(units), format="csr")[hull.span]
-                rows = sparse.csr_array(distances) @ picks
-            elif one.position == hull.block.data.position:
-                rows = one.of_atoms(hull, atoms)
-            parts.append(sparse.csr_array(rows))
-        return sparse.hstack(parts, format="csr")
-
-    def value(self, point: Array) -> float:
-        return float(self._additions.penalty(self._additions.forward(point))[0])
-
-    def gradient(self, point: Array) -> Array:
-        return self._additions.gradient(point)
-
-    def tilt(self, gradient: Array) -> Tilt:
-        return self._additions.tilt(gradient, np.zeros(len(gradient)))
-
-    def witness(self, point: Array) -> AdditionsWitness:
-        return AdditionsWitness(point, np.empty(0), np.empty(0))

@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.atoms.affine.add_expr import AddExpression
+from cvxpy.atoms.affine.diag import diag_mat
 from cvxpy.atoms.atom import Atom
 from cvxpy.atoms.elementwise.power import Power
 from cvxpy.constraints import PSD, Equality, Inequality, NonNeg, Zero
@@ -21,10 +23,12 @@ from workbench._checks import dense
 from workbench._typing import Array, Matrix
 from workbench.blocks import sums
 from workbench.blocks.bound import Tilt
+from workbench.blocks.matrix.sketch import SketchedMatrix
 from workbench.extensions.nodes import Largest, Node, Norm, Squares, node_of
 from workbench.extensions.sketch import Sketch
 from workbench.problems import AdditionsWitness
 
+Trace = type(cp.trace(np.eye(1)))  # cp.trace is this class, or in later versions a function
 ATOM_OPERATIONS = 256  # that cvxpy is allowed for one value or gradient, beyond its length
 NO_GRADIENT = (cp.real, cp.imag, cp.cummax)  # cvxpy has none for these, or a wrong one
 
@@ -78,8 +82,12 @@ class Additions:
 
     def _linearised(self, expression: Any) -> Any:
         """The expression, with a new variable in place of each non-linear atom."""
+        if isinstance(expression, SketchedMatrix):
+            return expression.whole
         if expression.is_constant() or not expression.args:
             return expression
+        if (plain := _plainer(expression)) is not None:
+            return self._linearised(plain)
         if not isinstance(expression, Atom) or isinstance(expression, NO_GRADIENT):
             raise ValueError(f"extend cannot take {type(expression).__name__}. Use other atoms.")
         if isinstance(expression, Power) and expression.p.value == 1:  # cvxpy has no gradient
@@ -126,6 +134,10 @@ class Additions:
         signal = np.nan_to_num(self.forward(point), posinf=1.0)
         maps = (self.penalty, self.rows, *self.arguments)
         return np.concatenate([self.is_equality, *(one(signal) for one in maps)])
+
+    @property
+    def has_affine_rows(self) -> bool:
+        return not self.rows.matrix[:, self.n_coordinates :].nnz
 
     @property
     def kinks(self) -> list[str]:
@@ -193,7 +205,8 @@ class Additions:
         """c and L with factor·penalty ≥ c + L(θ), wherever no row's excess passes its allowance."""
         y = witness.rows if len(witness.rows) else np.zeros(len(allowances))
         y = np.where(self.is_equality, y, np.maximum(y, 0.0))
-        signal, weights, sizes = self.forward(witness.point), *np.zeros((2, self.width))
+        point = witness.point if len(witness.point) else np.zeros(self.n_coordinates)
+        signal, weights, sizes = self.forward(point), *np.zeros((2, self.width))
         constants, size = [-float(np.abs(y) @ allowances)], 0.0
 
         def pull_back(affine: Affine, slopes: Array, slope_sizes: Array) -> float:
@@ -229,11 +242,29 @@ class Additions:
         tilt = Tilt()
         for (*_, one), own in zip(self.quantities, self.spans, strict=True):
             if one is None:
-                tilt.pairs = slopes[own] - errors[own]
-            else:
+                tilt.pairs, tilt.errors = slopes[own] - errors[own], 2 * errors[own]
+            elif slopes[own].any() or errors[own].any():
                 before = tilt.own.get(one.position)
                 tilt.own[one.position] = one.tilted(before, slopes[own], errors[own])
         return tilt
+
+
+def _plainer(atom: Any) -> Any:
+    """The atom in a form that is linear, or that names fewer entries of a matrix, or else None."""
+    arg, kind = atom.args[0], type(atom)
+    if kind in (Trace, diag_mat) and isinstance(arg, SketchedMatrix) and not arg.is_narrow:
+        at, k = np.arange(arg.shape[0]), abs(getattr(atom, "k", 0))
+        entries = arg[at[: len(at) - k], at[k:]]
+        return cp.sum(entries) if kind is Trace else entries
+    if kind is cp.normNuc:  # of PSD matrices, it is the trace
+        parts = arg.args if isinstance(arg, AddExpression) else [arg]
+        if all(isinstance(one, SketchedMatrix) and one.shape == arg.shape for one in parts):
+            return sum(map(cp.trace, parts))
+    if kind in (cp.abs, cp.norm1):
+        is_diagonal = type(arg) is diag_mat and isinstance(arg.args[0], SketchedMatrix)
+        if arg.is_nonneg() or (is_diagonal and not arg.k):
+            return arg if kind is cp.abs else cp.sum(arg, atom.axis, atom.keepdims)
+    return None
 
 
 def _is_round(node: Node) -> bool:

@@ -69,7 +69,5 @@ def _is_penalised(block: Any) -> bool:
 
 
 def meet_every_margin(model: Any) -> None:
-    terms = model.problem.terms
-    at = np.flatnonzero(terms.weights)
-    near, far = model.distance[terms.pairs.near[at]], model.distance[terms.pairs.far[at]]
-    model.add_constraint(terms.offsets[at] + near - far <= 0)
+    model.add_constraint(model.residuals[np.flatnonzero(model.problem.terms.weights)] <= 0)
+    model.has_hard_margin = True

@@ -13,14 +13,15 @@ from workbench._typing import Array
 from workbench.extensions.added import Added
 from workbench.extensions.additions import Additions
 from workbench.extensions.lifting import lift
+from workbench.extensions.room import TOLERANCE, Room, innermost
 from workbench.extensions.sketch import Sketch
 from workbench.formulations import formulate
 from workbench.problems import Problem
 from workbench.solvers import SolverError, backends
 
-# An equality holds to this share of its size. So does an inequality that no metric meets strictly.
-TOLERANCE = 1e-8
+MANY_ROWS = 100  # past which a conic solver is quicker, on a problem that it can take
 RESIZINGS = 8
+SPARE = 1e-10  # of an inequality's size, which a repair leaves for rounding
 BORROWED = (
     *("option_names", "symbols", "metric", "metric_of", "points_of"),
     *("witness_of", "witnesses_in", "read", "values_in", "answer_of"),
@@ -98,10 +99,15 @@ class ExtendedProblem(Problem):
         self._additions = additions = Additions(sketch)
         self.row_sizes = additions.row_sizes(np.zeros(additions.n_coordinates))
         self.allowances = np.zeros(len(self.row_sizes))
+        is_many = sketch.has_hard_margin or len(self.row_sizes) > MANY_ROWS
+        is_crowded = is_many and _fits_cvxpy(base)
+        self._cone: str | None = None  # in which a search by atoms met the rows
         if len(self.row_sizes):
-            self._anchor = self._innermost()
+            by_atoms = additions.has_affine_rows and not is_crowded
+            self._anchor = (self._by_atoms() if by_atoms else None) or self._by_cvxpy()
         counts = len(sketch.added_constraints), len(sketch.added_penalties)
-        self.added = Added(additions, frozen(self.row_sizes), frozen(self.allowances), counts)
+        sizes = frozen(self.row_sizes), frozen(self.allowances)
+        self.added = Added(additions, *sizes, counts, len(base.pairs), is_crowded)
         # These have defaults, so `__getattr__` would not find the base's own.
         vars(self).update({name: getattr(base, name) for name in BORROWED})
 
@@ -123,15 +129,48 @@ class ExtendedProblem(Problem):
         _require_same(Additions(_written(self.base, self.writers)).signature, self.signature)
         return self.writers
 
-    def _innermost(self) -> Any:
+    def _by_atoms(self) -> Any:
+        """A metric with room in every affine row that can have any, or None if none is found."""
+        has_psd = any(getattr(block, "cone", None) == "psd" for block in self.base.blocks)
+        tight = None
+        for cone in ("dd", "psd")[: 1 + has_psd]:
+            if (found := innermost(self.base, self._additions, self.row_sizes, cone)) is None:
+                continue
+            metric, proven_breach = found
+            if proven_breach > TOLERANCE:
+                raise self._infeasible(metric)
+            if (anchor := self._as_anchor(metric)) is not None:
+                self._cone, tight = cone, anchor
+                if not (has_psd and self.allowances[~self._additions.is_equality].any()):
+                    return anchor
+        # An inequality may lack room only because the search covered a part of the PSD cone.
+        return None if _fits_cvxpy(self.base) else tight
+
+    def _as_anchor(self, metric: Any) -> Any:
+        """The repaired metric if it meets the rows. Those in which it has no room get allowances."""
+        shares = self._excess(anchor := self.base.repair(metric)) / self.row_sizes
+        if not shares.max() < TOLERANCE / 2:
+            return None
+        self.allowances = np.where(shares > -TOLERANCE, TOLERANCE * self.row_sizes, 0.0)
+        return anchor
+
+    def _infeasible(self, best: Any) -> InfeasibleError:
+        fault = "No feasible metric meets the added constraints"
+        if best is not None:
+            excess = self._excess(self.base.repair(best))
+            fault += f": the best breaks one by {excess[np.argmax(excess / self.row_sizes)]:.3g}"
+        return InfeasibleError(f"{fault}. Loosen them, or the problem's own limits.")
+
+    def _by_cvxpy(self) -> Any:
         """The metric with the most room in every added constraint. It sets sizes and allowances."""
         try:
             model = formulate(self.base)
         except TooLargeError as error:
             cause = str(error).partition(". Use")[0]
-            raise TooLargeError(
-                f"Added constraints need cvxpy. {cause}. Use a smooth penalty."
-            ) from error
+            fault = "Constraints that are not affine need cvxpy"
+            if self._additions.has_affine_rows:
+                fault = "A search by atoms could not tell whether the constraints can be met"
+            raise TooLargeError(f"{fault}. {cause}. Use a smooth penalty.") from error
         for _ in range(RESIZINGS):  # a row can be far smaller where it holds than at 0
             found, before = self._roomiest(model), self.row_sizes
             if found is not None:
@@ -141,9 +180,7 @@ class ExtendedProblem(Problem):
                 break
         # Where budgets are far above a typical metric, Clarabel's answer can round by too much.
         for metric in [*([] if found is None else [found]), self.base.least_metric()]:
-            shares = self._excess(anchor := self.base.repair(metric)) / self.row_sizes
-            if shares.max() < TOLERANCE / 2:
-                self.allowances = np.where(shares > -TOLERANCE, TOLERANCE * self.row_sizes, 0.0)
+            if (anchor := self._as_anchor(metric)) is not None:
                 return anchor
         raise ValueError(
             "Clarabel could not tell whether the added constraints can be met. Rescale them, or "
@@ -157,13 +194,7 @@ class ExtendedProblem(Problem):
         own = model.constraints_without_loss(lifted.constraints)
         status = _solve(cp.Problem(cp.Maximize(room), [*own, *lifted.constraints, room <= 1]))
         if status == cp.INFEASIBLE or (status == cp.OPTIMAL and room.value < -TOLERANCE):
-            fault = "No feasible metric meets the added constraints"
-            if room.value is not None:
-                excess = self._excess(self.base.repair(model.metric()))
-                fault += (
-                    f": the best breaks one by {excess[np.argmax(excess / self.row_sizes)]:.3g}"
-                )
-            raise InfeasibleError(f"{fault}. Loosen them, or the problem's own limits.")
+            raise self._infeasible(None if room.value is None else model.metric())
         return None if room.value is None else model.metric()
 
     def _coordinates(self, metric: Any) -> Array:
@@ -183,6 +214,10 @@ class ExtendedProblem(Problem):
         metric = self.base.repair(metric)
         if self.meets_additions(metric):
             return metric
+        if self._cone and (self._breaches(metric)[self._additions.is_equality] > 0).any():
+            metric = self.base.repair(self._balanced(metric))
+            if self.meets_additions(metric):
+                return metric
         over = np.minimum(self._excess(metric) - self.allowances, 1e100).clip(0)
         share = np.max(over / (over + self.allowances - self._excess(self._anchor)))
         share = max(1.01 * share, 1e-15)  # by convexity that is enough, but for rounding
@@ -192,6 +227,13 @@ class ExtendedProblem(Problem):
                 return moved
             share *= 2
         return self._anchor
+
+    def _balanced(self, metric: Any) -> Any:
+        additions, cone = self._additions, self._cone or "dd"
+        rows = additions.rows(additions.forward(self._coordinates(metric)))
+        is_near = (np.abs(rows) < self.allowances / 2) & (self.allowances > 0)
+        rows = np.where(is_near, 0.0, rows + SPARE * self.row_sizes * (self.allowances == 0))
+        return Room(self.base, additions, self.row_sizes, cone).balanced(metric, rows)
 
     def _breaches(self, metric: Any) -> Array:
         point = self._coordinates(self.base.repair(metric))
@@ -247,6 +289,15 @@ class ExtendedProblem(Problem):
 
     def __repr__(self) -> str:
         return f"ExtendedProblem({self.base!r}, with {self.added})"
+
+
+def _fits_cvxpy(problem: Problem) -> bool:
+    try:
+        for block in problem.blocks:
+            block.check_conic(None)
+    except TooLargeError:
+        return False
+    return all(block.offers("conic") for block in problem.blocks)
 
 
 def _solve(program: cp.Problem) -> str:

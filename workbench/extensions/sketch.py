@@ -26,6 +26,7 @@ class Sketch(Extensible):
     def __init__(self, problem: Any) -> None:
         super().__init__(problem)
         self.used: list[Used] = []
+        self.has_hard_margin = False
         self.values = _Values(problem.blocks, self._use)
 
     def __setattr__(self, name: str, value: Any) -> None:

@@ -51,6 +51,12 @@ class Extensible:
     def _missing(self, name: str) -> str:
         return f"A {type(self).__name__} has no {name}."
 
+    @property
+    def residuals(self) -> Any:
+        """margin + d²(near pair) − d²(far pair) for each term."""
+        terms = self.problem.terms
+        return terms.offsets + self.distance[terms.pairs.near] - self.distance[terms.pairs.far]
+
     def add_constraint(self, *constraints: Any) -> None:
         for constraint in constraints:
             if not isinstance(constraint, cp.Constraint) or not constraint.is_dcp():
@@ -101,10 +107,9 @@ class Formulation(Extensible):
         self.distance = distance = self._in_margins(len(terms.pairs), "distance")
 
         self._require_in_margins(distance == self._sum_of_blocks())
-        residuals = terms.offsets + distance[terms.pairs.near] - distance[terms.pairs.far]
         pull = terms.pull @ distance if terms.pull.any() else 0
         penalty = sum(piece.penalty for piece in pieces)
-        self.objective = penalty + problem.alpha * self._loss(residuals) + pull
+        self.objective = penalty + problem.alpha * self._loss(self.residuals) + pull
 
         if problem.added is not None:
             self._lifted = problem.added.lift(self)

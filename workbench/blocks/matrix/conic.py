@@ -1,20 +1,18 @@
-"""A matrix in cvxpy, and as additions see it."""
+"""A matrix in cvxpy."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from workbench import _checks, _rounding
-from workbench._typing import Array, Matrix
-from workbench.blocks.piece import Piece, Quantity, check_entries, dual_of
-from workbench.blocks.quadratic.atoms import RankOne, cross_products
-from workbench.metrics import LocalAtoms
+from workbench import _checks
+from workbench._typing import Array
+from workbench.blocks.matrix.sketch import MAX_WHOLE_FEATURES, SketchedMatrix
+from workbench.blocks.piece import Piece, check_entries, dual_of
+from workbench.blocks.quadratic.atoms import cross_products
 
 MAX_FEATURES = {"dd": 500, "psd": 120}
-MAX_SKETCHED_FEATURES = 500
 
 
 class MatrixPiece(Piece):
@@ -70,51 +68,8 @@ def check_size(block: Any) -> None:
 
 
 def sketched(block: Any, use: Any) -> Any:
-    if (p := block.width) > MAX_SKETCHED_FEATURES:
-        raise _checks.TooLargeError(
-            f"{block.name} is a {p:,} × {p:,} matrix; the limit for additions is "
-            f"{MAX_SKETCHED_FEATURES} features. Weights and model.distance have none."
-        )
-    if not block.n_parameters:
-        return cp.Constant(np.zeros((p, p)))
-    triangle = Triangle(block)
-    return cp.reshape(use(triangle)[triangle.places.ravel()], (p, p), order="C")
+    return SketchedMatrix(block, use)
 
 
 def _zero(p: int) -> Any:
-    return cp.Constant(np.zeros((p, p)) if p <= MAX_SKETCHED_FEATURES else sparse.csr_array((p, p)))
-
-
-class Triangle(Quantity):
-    """The matrix's upper triangle."""
-
-    is_nonneg = False
-
-    def __init__(self, block: Any) -> None:
-        self.p, roots = block.width, np.sqrt(block.typical)
-        self.upper = i, j = np.triu_indices(self.p)
-        super().__init__(block, roots[i] * roots[j])
-        self.places = np.empty((self.p, self.p), np.int64)
-        self.places[i, j] = self.places[j, i] = np.arange(self.size)
-
-    def enclose(self, point: LocalAtoms) -> tuple[Array, Array]:
-        M, (i, j) = point.matrix().toarray(), self.upper
-        roots = np.sqrt(M.diagonal())
-        return M[i, j], _rounding.gamma(len(point) + 8) * roots[i] * roots[j]
-
-    def within(self, piece: Piece) -> Any:
-        return piece.value[self.upper]
-
-    def of_atoms(self, hull: Any, atoms: Sequence[RankOne]) -> Matrix:
-        rows = []
-        for atom, scale in zip(atoms, hull.scales(atoms), strict=True):
-            features, v = np.array(atom.features), np.array(atom.coefficients)
-            i, j = np.triu_indices(len(v))
-            at = self.places[features[i], features[j]]
-            rows.append(sparse.csr_array((scale * v[i] * v[j], at, [0, len(at)]), (1, self.size)))
-        return sparse.vstack(rows, format="csr")
-
-    def tilted(self, added: Any, slopes: Array, errors: Array) -> Matrix:
-        """A sparse symmetric matrix. On PSD matrices, a lower diagonal pays for all errors."""
-        half = sparse.csr_array((slopes / 2, self.upper), (self.p, self.p))
-        return half + half.T - sparse.diags_array(1.01 * errors[self.places].sum(axis=1))
+    return cp.Constant(np.zeros((p, p)) if p <= MAX_WHOLE_FEATURES else sparse.csr_array((p, p)))

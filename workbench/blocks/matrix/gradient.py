@@ -5,11 +5,13 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from workbench import _checks, _rounding
 from workbench._docstrings import complete
 from workbench._readonly import locked
 from workbench._typing import Array, Matrix
+from workbench.blocks.bound import Linear
 from workbench.blocks.hull import Gradient
 from workbench.blocks.quadratic.differences import Differences
 from workbench.blocks.quadratic.moments import MAX_DENSE_FEATURES
@@ -34,7 +36,10 @@ class RegionGradient(Gradient):
     @cached_property
     def _negative_part(self) -> Array:
         negative = self.hull.differences.diagonal(np.maximum(-self.weights, 0.0)) + self.errors
-        return locked(negative if self.added is None else negative + abs(self.added).sum(axis=1))
+        if self.added is not None:  # a positive diagonal lowers no value
+            harmless = sparse.diags_array(np.maximum(self.added.diagonal(), 0.0))
+            negative += abs(self.added - harmless).sum(axis=1)
+        return locked(negative)
 
     def diagonal(self) -> Array:
         return self._diagonal
@@ -54,7 +59,9 @@ class RegionGradient(Gradient):
         Raising a weight never lowers the minimum, but a witness must fit the exact G.
         """
         problem = self.problem
-        return problem.terms.pair_weights_below(self.multipliers, problem.alpha)[1][self.hull.span]
+        weights, errors = problem.terms.pair_weights_below(self.multipliers, problem.alpha)
+        linear = Linear(self.multipliers, weights, errors)
+        return (linear.plus(self.tilt) if self.tilt else linear).errors[self.hull.span]
 
     def rows(self, rows: Any, columns: Any = None) -> Array:
         """`G[rows][:, columns]`, by default with every column."""
@@ -98,6 +105,7 @@ class Band(NamedTuple):
 
     def largest(self, columns: Array) -> Array:
         """At least the largest size that a call would give for each column."""
-        if self.added is not None:
-            return np.full(len(columns), np.inf)
-        return self.differences.largest_products(columns, self.images)
+        largest = self.differences.largest_products(columns, self.images)
+        if self.added is None:
+            return largest
+        return largest + abs(self.added).max(axis=0).toarray().ravel()[columns]

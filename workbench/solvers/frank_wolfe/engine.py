@@ -3,6 +3,7 @@
 Each iteration takes the gradient, asks an oracle for atoms if the variant wants that, and lets the
 variant move. The exact oracle is the verifier's, so each of its calls also proves a bound. A loss
 with a kink is smoothed less and less; the smoothed slopes bound the true problem all along.
+Added constraints are met only in the limit, so there a point counts as the best once it is repaired.
 """
 
 import copy
@@ -149,8 +150,8 @@ class FrankWolfe(ProposingSolver):
             able = [name for name in BACKENDS if all(takes(name, one) for one in samples)]
             return Verdict(
                 False,
-                f"Frank-Wolfe takes linear and smooth penalties, and this problem adds {obstacle}. "
-                f"Use one of {', '.join(map(repr, able))}.",
+                "Frank-Wolfe takes smooth penalties and affine constraints, and this problem adds "
+                f"{obstacle}. Use one of {', '.join(map(repr, able))}.",
             )
         own = getattr(self.oracle, "supports", None)
         return own(problem) if own else SUPPORTED
@@ -197,6 +198,8 @@ class _Loop:
         self.certify_every, self.next_check = certify_every, 0
         self.best = (np.inf, run.point.snapshot(), run.point.residuals, None)
         self.is_best_offered = False
+        self._rows: Any = run.point.curve.multipliers if len(run.point.rows) else None
+        self._next_repair = 0
         is_quick = [active.hull.quick_oracle for active in run.sets]
         self._has_shortcut = run.oracle is None and any(is_quick)
 
@@ -207,30 +210,39 @@ class _Loop:
         for run.iteration in count():
             run.evaluate_gradient()
             objective = point.objective()
+            if self._rows:  # what the objective would be after a repair
+                objective += self._rows.debt(point.rows)
+                is_settled = run.iteration > 0 and run.gap <= run.accuracy
             lowest = min(objective, self.best[0])
             self.target = self.tolerance.target(lowest)
             is_exact = self._find_atoms(lowest)
             # Eq. 2 on the smoothed loss, as far as the known atoms show, and the smoothing's price.
             known_gap = run.oracle_gap if run.has_asked else run.gap
             price = point.price(run.multipliers)
-            claimed = known_gap + price
+            row_price = self._rows.price(point.rows) if self._rows else 0.0
+            claimed = known_gap + price + row_price
             if not is_exact and self._is_check_due(claimed):
                 self._check(run.multipliers, point.witness())
 
-            if objective < self.best[0]:
-                self.best = (objective, point.snapshot(), point.residuals, point.witness())
-                self.is_best_offered = is_exact
+            if not self._rows:
+                self._offer_point(objective, is_exact)
+            elif objective - self.verifier.bound <= self.target or self._is_repair_due():
+                objective = self._offer_repaired(is_exact)
+                row_price = self._rows.price(point.rows)
             gap = self.best[0] - self.verifier.bound
-            enough = max(self.variant.least_progress * min(gap, claimed), noise)
-            level = gap if gap < np.inf else self.best[0]
+            hoped = min(objective, self.best[0]) - self.verifier.bound
+            enough = max(self.variant.least_progress * min(hoped, claimed), noise)
+            level = hoped if hoped < np.inf else self.best[0]
             stalled, mark = (0, level) if level < mark - enough else (stalled + 1, mark)
-            self._record(objective, claimed)
+            self._record(self.best[0] if self._rows else objective, claimed)
             # A crawl shows in the certified gap only while exact calls keep that up to date.
-            is_crawling = is_exact and crawl.is_reached(run.iteration, gap)
+            is_crawling = is_exact and crawl.is_reached(run.iteration, hoped)
             has_stalled = stalled > self.variant.patience or is_crawling
             if gap <= self.target or self.monitor.should_stop() or has_stalled:
                 return
 
+            if self._rows and (is_settled or known_gap <= self._rows.progress(point.rows)):
+                run.renew_multipliers(stiffen=max(known_gap, self.target / 4) < row_price)
             if run.has_asked and max(known_gap, self.target / 4) < price:
                 point.smooth_by(point.width / SHARPENING)
                 run.evaluate_gradient()
@@ -238,6 +250,26 @@ class _Loop:
             self.variant.update(run)
             if run.iteration % REFRESH_EVERY == REFRESH_EVERY - 1:
                 point.refresh()
+
+    def _offer_point(self, objective: float, is_exact: bool) -> None:
+        if objective < self.best[0]:
+            point = self.run.point
+            self.best = (objective, point.snapshot(), point.residuals, point.witness())
+            self.is_best_offered = is_exact
+
+    def _offer_repaired(self, is_exact: bool) -> float:
+        """The objective once the point meets the added rows, which costs a pass over the pairs."""
+        point, problem = self.run.point, self.verifier.problem
+        objective = problem.objective(problem.repair(point.metric()))
+        self._rows.note_repair(point.rows, objective - point.objective())
+        self._offer_point(objective, is_exact)
+        return objective
+
+    def _is_repair_due(self) -> bool:
+        """Now and then, so that the history shows progress and a solve cut short has a point."""
+        if is_due := self.run.iteration >= self._next_repair:
+            self._next_repair = 2 * self.run.iteration + 4
+        return is_due
 
     def _find_atoms(self, lowest: float) -> bool:
         """Call the oracle if the variant wants to, and say whether that was an exact call."""
@@ -300,8 +332,10 @@ class _Loop:
 
     def check_best(self) -> None:
         """Offer the slopes at the best point, unless that was done or is not needed."""
-        objective, _, residuals, witness = self.best
         run, history = self.run, self.monitor.history
+        if self._rows and self.best[0] - self.verifier.bound > self.target:
+            self._offer_repaired(False)
+        objective, _, residuals, witness = self.best
         if not self.is_best_offered and objective - self.verifier.bound > self.target:
             self._check(run.point.loss.derivative(residuals), witness)
             last = {"bound": self.verifier.bound, "oracle_calls": run.oracle_calls}

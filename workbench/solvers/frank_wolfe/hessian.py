@@ -12,7 +12,7 @@ from workbench._threads import blocks, kernel, map_blocks, vector_kernel
 from workbench._typing import Array, Matrix
 from workbench.metrics.neighbours import csr_parts
 from workbench.metrics.quadratic_forms import subtract
-from workbench.solvers.frank_wolfe.bend import curve_hessian
+from workbench.solvers.frank_wolfe.bend import CurveHessian
 from workbench.solvers.frank_wolfe.iterate import Iterate
 
 WORK_PER_THREAD = 2e7
@@ -34,11 +34,7 @@ class Hessian:
         else:
             scales = np.einsum("qa,qa->a", self._by_pair, self._by_pair)
             self._work = self._size**2
-        self._scales = damping_scales(point, scales)
-        self._bent = None
-        if point.curve:
-            self._bent = curve_hessian(point.curve, point.coordinates, point.sets)
-            self._scales += np.abs(self._bent.diagonal()) / point.problem.alpha
+        self._finish = Finish(point, scales)
         self._included = np.zeros(len(point.residuals))
         self._sum = np.zeros((self._size, self._size))
 
@@ -54,8 +50,7 @@ class Hessian:
         for terms, sign in ((rising, 1.0), (falling, -1.0)):
             if len(terms):
                 self._add(terms, change[terms], sign)
-        H = symmetrised(self._sum, damping * self._scales, point.problem.alpha)
-        return H if self._bent is None else H + self._bent
+        return self._finish(self._sum, damping)
 
     def _add(self, triplets: Array, factors: Array, sign: float) -> None:
         """Add factors·a_t a_tᵀ for these terms to the upper triangle; all have this sign."""
@@ -90,7 +85,7 @@ class SampledHessian:
         self._point, self._pairs, self.most = point, point.problem.pairs, most
         stride = len(self._pairs) // (most // 8) + 1
         sample = by_pair(point, np.arange(0, len(self._pairs), stride))
-        self._scales = damping_scales(point, stride * (sample**2).sum(axis=0))
+        self._finish, self._size = Finish(point, stride * (sample**2).sum(axis=0)), sample.shape[1]
         self._is_sparse = sparse.issparse(sample)
 
     def at_point(self, damping: float) -> Array:
@@ -102,7 +97,7 @@ class SampledHessian:
         terms = curved[np.arange(0, len(curved) - 0.5, stride).astype(np.int64)]
 
         def add(part: slice) -> Array:
-            total = np.zeros((len(self._scales),) * 2)
+            total = np.zeros((self._size,) * 2)
             for tile in blocks(part.stop - part.start, 4096 if self._is_sparse else 256):
                 own = terms[part][tile]
                 used, at = np.unique([pairs.near[own], pairs.far[own]], return_inverse=True)
@@ -115,15 +110,28 @@ class SampledHessian:
             return total
 
         parts = map_blocks(add, len(terms), max(len(terms) // 4 + 1, 1024))
-        upper = stride * sum(parts, np.zeros((len(self._scales),) * 2))
-        return symmetrised(upper, damping * self._scales, point.problem.alpha)
+        upper = stride * sum(parts, np.zeros((self._size,) * 2))
+        return self._finish(upper, damping)
 
 
-def damping_scales(point: Iterate, squares: Array) -> Array:
-    """Each atom's typical curvature, from the sum of its squared distances."""
-    # An atom with no distances needs a scale too, and one that drowns no other atom's.
-    scales = squares + 1e-12 * squares.min(where=squares > 0, initial=1.0) + 1e-100
-    return scales * (point.terms.weights.mean() / point.width)
+class Finish:
+    """Turns the loss's upper triangle into the whole Hessian, with damping and any additions.
+
+    Each atom is damped by its typical curvature, from `squares`, the sum of its squared distances.
+    """
+
+    def __init__(self, point: Iterate, squares: Array) -> None:
+        # An atom with no distances needs a scale too, and one that drowns no other atom's.
+        scales = squares + 1e-12 * squares.min(where=squares > 0, initial=1.0) + 1e-100
+        self._point, self._scales = point, scales * (point.terms.weights.mean() / point.width)
+        self._added = None
+        if point.curve:
+            self._added = CurveHessian(point.curve, point.coordinates, point.sets)
+            self._scales += self._added.scales / point.problem.alpha
+
+    def __call__(self, upper: Array, damping: float) -> Array:
+        H = symmetrised(upper, damping * self._scales, self._point.problem.alpha)
+        return self._added.add_to(H, self._point.coordinates) if self._added else H
 
 
 def by_pair(point: Iterate, pairs: Array | None = None) -> Matrix:

@@ -24,7 +24,7 @@ class ActiveSet:
     hull : Hull
         Where the atoms come from.
     curve : Curve, optional
-        A smooth added penalty.
+        Smooth additions.
     """
 
     def __init__(self, hull: Hull, curve: Curve | None = None) -> None:
@@ -35,7 +35,7 @@ class ActiveSet:
         self.idle = np.zeros(len(self.atoms), np.int64)  # prunings survived without weight
         self.rows: Matrix = np.zeros((len(self.atoms), hull.span.stop - hull.span.start))
         self._room = self.rows  # dense rows are its first ones; fresh memory is slow to touch
-        computed = None if curve else hull.computed_rows(self.atoms)
+        computed = None if curve and curve.needs_stored_rows else hull.computed_rows(self.atoms)
         self.is_computed, self.rows = computed is not None, computed or self.rows
         if curve is not None:
             self.coordinates = sparse.csr_array((len(self.atoms), len(curve.offset)))
@@ -49,18 +49,17 @@ class ActiveSet:
             return
         self.atoms = self.atoms + new
         if self.is_computed:
-            self.rows = self.hull.computed_rows(self.atoms)
+            rows = self.rows = self.hull.computed_rows(self.atoms)
         else:
-            self._store(new)
+            self._store(rows := self.hull.distances(new))
+        if self._curve is not None:
+            added = self._curve.of_atoms(self.hull, new, rows)
+            self.coordinates = sparse.vstack([self.coordinates, added], format="csr")
         self.costs = np.concatenate([self.costs, self.hull.costs(new)])
         self.weights = np.concatenate([self.weights, np.zeros(len(new))])
         self.idle = np.concatenate([self.idle, np.zeros(len(new), np.int64)])
 
-    def _store(self, atoms: Sequence[Any]) -> None:
-        rows = self.hull.distances(atoms)
-        if self._curve is not None:
-            added = self._curve.of_atoms(self.hull, atoms, rows)
-            self.coordinates = sparse.vstack([self.coordinates, added], format="csr")
+    def _store(self, rows: Matrix) -> None:
         if sparse.issparse(rows):
             self.rows = sparse.vstack([sparse.csr_array(self.rows), rows], format="csr")
         else:
@@ -153,9 +152,9 @@ class Iterate:
 
     def __init__(self, work: Workspace) -> None:
         self.work, self.problem, self.terms = work, work.problem, work.problem.terms
-        self.sets = [ActiveSet(hull, work.curve) for hull in work.hulls]
-        self.curve = work.curve
-        self.coordinates = work.curve.offset if work.curve else np.empty(0)
+        self.curve: Any = self.problem.added and self.problem.added.curve(work)
+        self.sets = [ActiveSet(hull, self.curve) for hull in work.hulls]
+        self.coordinates = self.curve.offset if self.curve else np.empty(0)
         self.loss, self._has_pull = self.problem.loss_function, bool(self.terms.pull.any())
         self.width = 1 / (self.loss.curvature(np.array([1e-3, 0.5])).max() or 1.0)
         if not self.loss.is_smooth:
@@ -165,6 +164,11 @@ class Iterate:
     @property
     def has_computed_rows(self) -> bool:
         return any(active.is_computed for active in self.sets)
+
+    @property
+    def rows(self) -> Array:
+        """The values of any added constraints."""
+        return self.curve.rows(self.coordinates) if self.curve else np.empty(0)
 
     def smooth_by(self, width: float) -> None:
         self.loss, self.width = self.problem.loss_function.smoothed(width), width
@@ -196,8 +200,8 @@ class Iterate:
         return self.loss.derivative(self.residuals)
 
     def objective(self) -> float:
-        """The problem's own objective, without the extra smoothing."""
-        added = self.curve.value(self.coordinates) if self.curve else 0.0
+        """The problem's own objective, without the extra smoothing. Added rows may be broken."""
+        added = self.curve.penalty(self.coordinates) if self.curve else 0.0
         return self.cost + self.problem.total_loss(self.residuals) + added
 
     def witness(self) -> Any:

@@ -82,7 +82,14 @@ class Run:
             self.multipliers = point.multipliers()
             self.pair_weights = point.work.pair_weights(self.multipliers)
             self._slopes = point.curve.gradient(point.coordinates) if point.curve else None
+            self._tilt: Any = None  # the same as oracles take it, once one needs it
             self.gradient_evaluations += 1
+
+    def renew_multipliers(self, *, stiffen: bool) -> None:
+        """For the engine alone, as is the smoothing."""
+        self.point.curve.multipliers.renew(self.point.rows, stiffen=stiffen)
+        self._taken = None, None
+        self.evaluate_gradient()
 
     def values(self, active: ActiveSet) -> Array:
         """⟨gradient, atom⟩ for each of a set's atoms. Lower is better."""
@@ -106,7 +113,7 @@ class Run:
         """`ask`, for a caller that counts all blocks together as one call."""
         hull, weights, tilt = active.hull, self.pair_weights, None
         if self.point.curve and self._slopes is not None:
-            tilt = self.point.curve.tilt(self._slopes)
+            tilt = self._tilt = self._tilt or self.point.curve.tilt(self._slopes)
             weights = weights + tilt.pairs
         gradient = hull.gradient(self.multipliers, weights, tilt)
         if quickly and hull.quick_oracle:
