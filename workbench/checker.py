@@ -7,6 +7,7 @@ A proof claims that lower ≤ optimum ≤ upper for the problem that it states,
 where each block has a feasible set, a regulariser R ≥ 0 and a share ≥ 0 of the distance d.
 The upper bound follows from a feasible point. The lower one follows from slopes u, one per term:
 ℓ(r) ≥ u·r − ℓ*(u) makes the loss linear in d, so that each block can be minimised on its own.
+A problem may add affine rows and a linear penalty, which tilt each block's linear function.
 
 This file needs only the standard library, and shares no code with what wrote the proof. Numbers are
 integers and fractions. Logarithms and broken powers are taken in decimals, with their error paid
@@ -35,12 +36,14 @@ if TYPE_CHECKING:
     from typing import Any
 
     Sparse = dict[int, int]
+    Tilt = dict[tuple[int, ...], Fraction]  # a coefficient for some entries of a block's value
     Point = tuple[list[Any], list[Any], Fraction]  # distances, how far each can be off, and R
 
 FORMAT, VERSION = "metric-workbench-proof", 2
 MAX_BYTES, MAX_FEATURES = 100_000_000, 1_000_000
 MAX_TABLE_FEATURES, MAX_PSD_FEATURES, MAX_POWER = 16, 1000, 64
 MAX_STEPS = 2_000_000_000  # multiplications of short numbers, in the whole check
+ENTRY_STEPS = 300  # for each coefficient of an added function
 SPENT: ContextVar[float] = ContextVar("steps", default=0)
 DIGITS = decimal.Context(prec=70, Emax=decimal.MAX_EMAX, Emin=decimal.MIN_EMIN)
 DOUBT = Fraction(1, 10**60)  # far above the relative error of any decimal result here
@@ -215,7 +218,8 @@ def conjugate_above(loss: str, u: Fraction) -> Fraction:
 
 # What blocks share. A block is made from its options, its table and its pairs of rows (a, b).
 # `point` checks that a point is feasible, and measures it. `minimum` takes a whole number g for
-# each pair, and returns at most s·R + unit·⟨g, d⟩ on all of the feasible set.
+# each pair, and returns at most s·R + unit·⟨g, d⟩ + ⟨tilt, value⟩ on all of the feasible set.
+# After `point`, `entry` reads its value at a key, which is a set of up to `longest_key` columns.
 
 
 class Table:
@@ -303,6 +307,7 @@ class Vector:
     reg: Regulariser
     unit: Fraction
     doubt: Any = 0
+    longest_key = 1
 
     def features(self, kept: Any = None) -> Iterator[Any]:
         """For each pair its (k, z_k). Those that are 0, or not among `kept`, may be left out."""
@@ -312,12 +317,15 @@ class Vector:
         exact = vector(stated, "a point", self.reg.p)
         need(min(exact.values(), default=0) >= 0, "feasibility", "a weight is negative")
         (w,), unit = whole_vectors([exact])
+        self.entry = lambda key: exact.get(key[0], 0)
         penalty = self.reg.value({(k, k): x for k, x in w.items()}, unit, exact.values())
         unit *= self.unit
         distances = [unit * sum(w.get(k, 0) * x for k, x in z) for z in self.features(w)]
         return distances, [self.doubt and self.doubt * d for d in distances], penalty
 
-    def minimum(self, g: list[int], unit: Fraction, s: Fraction, witness: Any) -> Fraction:
+    def minimum(
+        self, g: list[int], unit: Fraction, s: Fraction, witness: Any, tilt: Tilt
+    ) -> Fraction:
         fields(witness, "a vector's witness", "")
         sums: dict[int, Any] = defaultdict(int)
         for weight, z in zip(g, self.features(), strict=True):
@@ -326,6 +334,7 @@ class Vector:
                 sums[k] += weight * x
         reg, t = self.reg, s * self.reg.weight
         slopes = {k: unit * self.unit * x for k, x in sums.items()}  # a slope 0 adds nothing
+        slopes |= {k: slopes.get(k, 0) + x for (k,), x in tilt.items()}
         if reg.is_linear:
             return reg.linear_minimum(min([0, *(h / reg.cost(k, k) for k, h in slopes.items())]), s)
         if reg.kind == "ridge":  # the best w_k is center − h/t, or else 0
@@ -373,6 +382,8 @@ class Mixture(Vector):
 class Fixed:
     """d = scale·‖x − y‖²"""
 
+    longest_key = 0
+
     def __init__(self, options: Any, table: Table, pairs: list[Any]) -> None:
         scale = number(fields(options, "the options of fixed", "scale")[0], "scale", 0)
         table.afford_pass(pairs, 2)
@@ -383,7 +394,9 @@ class Fixed:
         need(stated is None, "format", "the point must be null")
         return [d and self.unit * d for d in self.d], [0] * len(self.d), Fraction(0)
 
-    def minimum(self, g: list[int], unit: Fraction, s: Fraction, witness: Any) -> Fraction:
+    def minimum(
+        self, g: list[int], unit: Fraction, s: Fraction, witness: Any, tilt: Tilt
+    ) -> Fraction:
         fields(witness, "a fixed block's witness", "")
         return unit * self.unit * quick_dot(g, self.d)
 
@@ -393,6 +406,8 @@ class Fixed:
 
 class Matrix:
     """d = δᵀMδ, for δ = x − y and M in a cone. So ⟨g, d⟩ = ⟨G, M⟩, with G = Σ g·δδᵀ."""
+
+    longest_key = 2
 
     def __init__(self, options: Any, table: Table, pairs: list[Any]) -> None:
         reg, cone = fields(options, "the options of matrix", "reg cone")
@@ -445,19 +460,30 @@ class Matrix:
             own = {i: dot(weighted.values(), column.values())}
             M |= {(i, j): x for j, x in (times(weighted, vectors) if is_whole else own).items()}
         penalty = self.reg.value(M, unit, pivots)
+        self.entry = lambda key: (
+            unit * sum(w[a] * x * V[a].get(key[-1], 0) for a, x in columns.get(key[0], {}).items())
+        )
 
-        images, unit = {a: times(x, columns) for a, x in used.items()}, unit * self.table.unit**2
+        images, scale = {a: times(x, columns) for a, x in used.items()}, unit * self.table.unit**2
         differences = (difference(images[a], images[b]) for a, b in self.pairs)
-        distances = [unit * sum(w[a] * x * x for a, x in one) for one in differences]
+        distances = [scale * sum(w[a] * x * x for a, x in one) for one in differences]
         return distances, [0] * len(distances), penalty
 
-    def minimum(self, g: list[int], unit: Fraction, s: Fraction, witness: Any) -> Fraction:
+    def minimum(
+        self, g: list[int], unit: Fraction, s: Fraction, witness: Any, tilt: Tilt
+    ) -> Fraction:
         reg, unit = self.reg, unit * self.table.unit**2
-        pairs = [(weight, a, b) for weight, (a, b) in zip(g, self.pairs, strict=True) if weight]
-        is_zero = self.is_zero or (reg.is_linear and not pairs)
+        if "tilt" in witness:
+            tilt = self.lowered(tilt, witness.pop("tilt"))
+        (factor, *halves), unit = whole([unit, *(x / len(key) for key, x in tilt.items())])
+        T: dict[int, Sparse] = defaultdict(dict)  # the tilt as a symmetric matrix, in G's unit
+        for key, x in zip(tilt, halves, strict=True):
+            T[key[0]][key[-1]] = T[key[-1]][key[0]] = x
+        pairs = [(factor * x, a, b) for x, (a, b) in zip(g, self.pairs, strict=True) if x]
+        is_zero = self.is_zero or (reg.is_linear and not pairs and not T)
         if not self.is_psd or (is_zero and not witness):
             fields(witness, "this matrix's witness", "")
-            least = 0 if is_zero else Gradient(self.table, pairs).least_atom(reg.kind == "trace")
+            least = 0 if is_zero else Gradient(self.table, pairs, T).least_atom(reg.kind == "trace")
             return reg.linear_minimum(unit * least, s)
 
         keys = {"trace": "factor scales", "logdet": "factor scales"}.get(reg.kind, "factor")
@@ -467,9 +493,10 @@ class Matrix:
         scales = self.scales(witness["scales"]) if "scales" in witness else []
         shift = number(witness["shift"], "shift", 0) if "shift" in witness else t
         idle = self.idle_columns(witness.get("idle", []), pairs)
+        need(not (idle and T), "lower bound", "no column is idle under a tilt")
         if is_zero:
             return Fraction(0)
-        H = less_square(Gradient(self.table, pairs, idle).dense(unit), F)  # ⟨H, M⟩ ≤ ⟨G, M⟩
+        H = less_square(Gradient(self.table, pairs, T, idle).dense(unit), F)  # ⟨H, M⟩ ≤ ⟨G, M⟩
         if reg.kind == "l1":  # no M_ii is negative
             worst = (x if i == j else -abs(x) for i, r in enumerate(H) for j, x in enumerate(r))
             return reg.linear_minimum(min(Fraction(0), *worst), s)
@@ -485,6 +512,16 @@ class Matrix:
         is_triangular = all(len(row) == i + 1 and row[i] for i, row in enumerate(F))
         need(is_triangular, "lower bound", "the factor is singular or not lower triangular")
         return -t * sum(log_above(t / row[-1] ** 2) for row in F)
+
+    def lowered(self, tilt: Tilt, stated: Any) -> Tilt:
+        """A tilt in floats, which a factor can fit. What it leaves out must be dominant, so PSD."""
+        low, spare = entries_of(stated, self.p, 2), defaultdict(Fraction)
+        for key in tilt.keys() | low.keys():
+            rest = tilt.get(key, Fraction(0)) - low.get(key, 0)
+            for i in key:
+                spare[i] += rest if len(key) == 1 else -abs(rest) / 2
+        need(min(spare.values(), default=0) >= 0, "lower bound", "the stated tilt is too high")
+        return low
 
     def idle_columns(self, stated: Any, pairs: list[Any]) -> set[int]:
         """Columns of δ that are combinations of the rest. G is PSD if it is without them."""
@@ -523,16 +560,18 @@ def require_dominant(A: list[list[Fraction]], scales: list[Fraction], name: str)
 
 
 class Gradient:
-    """G = Σ g·δδᵀ = XᵀLX, where L is the Laplacian of the pairs (g, a, b)."""
+    """G = Σ g·δδᵀ + T = XᵀLX + T, where L is the Laplacian of the pairs (g, a, b)."""
 
-    def __init__(self, table: Table, pairs: list[Any], idle: Any = ()) -> None:
-        self.p, self.pairs, self.rows = table.width, pairs, table.rows
+    def __init__(
+        self, table: Table, pairs: list[Any], T: dict[int, Sparse], idle: Any = ()
+    ) -> None:
+        self.p, self.pairs, self.rows, self.T = table.width, pairs, table.rows, T
         self.links: dict[int, list[tuple[int, int]]] = defaultdict(list)
         for g, a, b in pairs:
             self.links[a].append((g, b))
             self.links[b].append((g, a))
         self.columns = transposed((a, table.rows[a]) for a in self.links)
-        self.columns.update({j: {} for j in idle})
+        self.columns.update({j: {} for j in (*idle, *(T.keys() - self.columns.keys()))})
         self.factors = [table.largest**2 * max((abs(g) for g, _, _ in pairs), default=0)]
 
     def row(self, i: int, features: Any) -> list[int]:
@@ -541,8 +580,8 @@ class Gradient:
             for g, b in self.links[a]:
                 y[a] += g * x
                 y[b] -= g * x
-        columns = (self.columns[j] for j in features)
-        return [dot(column.values(), map(y.__getitem__, column)) for column in columns]
+        tilt, columns = self.T.get(i, {}), ((j, self.columns[j]) for j in features)
+        return [dot(x.values(), map(y.__getitem__, x)) + tilt.get(j, 0) for j, x in columns]
 
     def dense(self, unit: Fraction) -> list[list[Fraction]]:
         afford(self.p * (sum(map(len, self.columns.values())) + 4 * len(self.pairs)), self.factors)
@@ -552,13 +591,17 @@ class Gradient:
         """The least ⟨G, M⟩ over 0, e_i e_iᵀ and (e_i ± e_j)(e_i ± e_j)ᵀ, each scaled to size 1.
 
         Those span the diagonally dominant matrices. A pair gives G_ii + G_jj − 2|G_ij| before it is
-        scaled, which is at least −(√N_i + √N_j)² for the part N from g < 0. That ends the search.
+        scaled, which is at least −(√N_i + √N_j)² for the part N from g < 0 and from what T can take
+        away. That ends the search.
         """
         diagonal, negative = dict.fromkeys(self.columns, 0), dict.fromkeys(self.columns, 0)
         for g, a, b in self.pairs:
             for i, d in difference(self.rows[a], self.rows[b]):
                 diagonal[i] += g * d * d
                 negative[i] += max(-g, 0) * d * d
+        for i, tilt in self.T.items():
+            diagonal[i] += tilt.get(i, 0)
+            negative[i] += sum(map(abs, tilt.values())) - max(tilt.get(i, 0), 0)
         size = 2 if is_trace else 4
         least = size * min([0, *diagonal.values()])
         roots = {i: math.isqrt(N - 1) + 1 if N else 0 for i, N in negative.items()}
@@ -589,6 +632,7 @@ class Submodular:
         need(type(monotone) is type(normalized) is bool, "format", "flags must be true or false")
         need(cost is None or m <= MAX_TABLE_FEATURES, "size", "cost takes at most 16 features")
         self.m, self.order, self.normalized = m, integer(order, "order", 1, m), normalized
+        self.longest_key = m
         self.reg, self.power = number(reg, "reg", 0), number(power, "power", 1, MAX_POWER)
         self.floor = number(floor, "floor", 0, 1 if monotone else 0)
         self.cost = None if cost is None else numbers(cost, "cost", 1 << m, 0)
@@ -652,6 +696,8 @@ class Submodular:
         need(top == 1 if self.normalized else top <= 1, step, f"f(V) is {shown(Fraction(top))}")
         integers, unit = whole(weights)
         self.afford_atoms(len(atoms), self.z, integers)
+        both = list(zip(atoms, weights, strict=True))
+        self.entry = lambda S: sum(x * min(len({*T} & {*S}), k) / k for (T, k), x in both)
         distances, penalty, singles = [0] * len(self.z[0]), Fraction(0), [0] * self.m
         for (T, k), weight in zip(atoms, integers, strict=True):
             twice, cost = self.atom(T, k, self.z)
@@ -669,6 +715,7 @@ class Submodular:
         h = numbers(h, "values", 1 << m)
         f, unit = whole([self.floor * S.bit_count() / m + scale * x for S, x in enumerate(h)])
         afford(m * m << m, f)
+        self.entry = lambda S: f[sum(1 << i for i in S)] * unit
         need(f[0] == 0 <= min(f) and max(f) * unit <= 1, step, "f(∅) = 0 ≤ f ≤ 1 fails")
         need(not self.normalized or f[-1] * unit == 1, step, "f(V) is not 1")
         for S, i, j in squares(m):
@@ -683,10 +730,16 @@ class Submodular:
         errors = self.errors([f[1 << i] for i in range(m)], unit)
         return [d * unit * self.unit for d in distances], errors, penalty
 
-    def minimum(self, g: list[int], unit: Fraction, s: Fraction, witness: Any) -> Fraction:
+    def minimum(
+        self, g: list[int], unit: Fraction, s: Fraction, witness: Any, tilt: Tilt
+    ) -> Fraction:
         doubt = unit * quick_dot(list(map(abs, g)), self.errors([1] * self.m, Fraction(1)))
         z = [[x for x, weight in zip(row, g, strict=True) if weight] for row in self.z]
-        linear = [x for x in g if x], unit * self.unit / s, z  # s·R + ⟨g, d⟩ = s·(R + ⟨g/s, d⟩)
+        # f(S) is the extension at the column that marks S, so a tilt counts as further pairs.
+        z = [row + [int(i in S) for S in tilt] for i, row in enumerate(z)]
+        (factor, *added), unit = whole([unit * self.unit, *tilt.values()])
+        weights = [factor * x for x in g if x] + added
+        linear = weights, unit / s, z  # s·R + ⟨g, d⟩ = s·(R + ⟨g/s, d⟩)
         least = self.over_box(*linear, witness) if witness else self.least_atom(*linear)
         return s * least - doubt
 
@@ -761,12 +814,59 @@ LAYOUT, TERMS = "rows regions tables blocks", "terms loss alpha pull weights mar
 KINDS = {kind.__name__.lower(): kind for kind in (Weights, Mixture, Fixed, Matrix, Submodular)}
 
 
+def optional(stated: Any) -> str:
+    """The further key of a statement with additions, and of its proof."""
+    return "added" if type(stated) is dict and "added" in stated else ""
+
+
+def entries_of(stated: Any, width: int, longest: int) -> Tilt:
+    """A list of [key, coefficient]. Those of the same key add up."""
+    found: Tilt = defaultdict(Fraction)
+    afford(ENTRY_STEPS * len(items(stated, "entries")))
+    for key, x in (items(one, "an entry", 2) for one in stated):
+        fits = 0 < len(indices(key, "a key", width, rising=True)) <= longest
+        need(fits, "format", f"the key {key[:9]} names no entry")
+        found[tuple(key)] += number(x, "a coefficient")
+    return found
+
+
+class Affine:
+    """An added function: a constant, plus `parts` on each block's value and last on the pairs."""
+
+    def __init__(self, stated: Any, shapes: list[tuple[int, int]], more: str = "") -> None:
+        constant, values, pairs, *_ = fields(stated, "a function", f"constant values pairs {more}")
+        listed = zip([*items(values, "values", len(shapes) - 1), pairs], shapes, strict=True)
+        self.parts = [entries_of(one, *shape) for one, shape in listed]
+        self.constant, self.is_equality = number(constant, "constant"), stated.get("equal", False)
+        need(type(self.is_equality) is bool, "format", "equal must be true or false")
+        self.allowance = number(stated.get("allowance", 0), "allowance", 0)
+
+    def above(self, readers: list[Any], errors: list[Any]) -> Fraction:
+        """At least the value, or its size for an equality. A reader gives the entry of a key."""
+        both = zip(readers, self.parts, strict=True)
+        value = self.constant + sum(x * read(key) for read, own in both for key, x in own.items())
+        doubt = sum(abs(x) * errors[q] for (q,), x in self.parts[-1].items())
+        return (abs(value) if self.is_equality else value) + doubt
+
+
+def is_never_negative(stated: Any) -> bool:
+    """Whether the signs alone show that of any added penalty. Only an M_ij, i ≠ j, can be < 0."""
+    if (penalty := stated.get("added", {}).get("penalty")) is None:
+        return True
+    kinds = [*(block["kind"] for block in stated["blocks"]), "pairs"]
+    both = zip(kinds, [*penalty["values"], penalty["pairs"]], strict=True)
+    signs = (x >= 0 and (kind, len(key)) != ("matrix", 2) for kind, own in both for key, x in own)
+    return penalty["constant"] >= 0 and all(signs)
+
+
 class Problem:
     """The terms and their loss. Each block comes with the positions of its pairs."""
 
     def __init__(self, stated: Any) -> None:
-        n, regions, tables, blocks, *rest = fields(stated, "problem", f"{LAYOUT} {TERMS}")
-        terms, loss, alpha, pull, weights, margins, shifts = rest
+        n, regions, tables, blocks, *rest = fields(
+            stated, "problem", f"{LAYOUT} {TERMS} {optional(stated)}"
+        )
+        terms, loss, alpha, pull, weights, margins, shifts, *added = rest
         n = integer(n, "rows", 1, MAX_BYTES)
         regions = indices(items(regions, "regions", n), "regions", MAX_BYTES)
         self.loss, T = text(loss, "loss", "|".join(STEEPEST)), len(items(terms, "terms"))
@@ -798,6 +898,15 @@ class Problem:
                 self.blocks.append((made(options, table, [self.pairs[q][1:] for q in at]), at))
         need(len({one["table"] for one in blocks}) == len(tables), "format", "a table is unused")
 
+        rows, penalty = fields(added[0], "added", "rows penalty") if added else ([], None)
+        both = zip(blocks, self.blocks, strict=True)
+        shapes = [(tables[one["table"]].width, block.longest_key) for one, (block, _) in both]
+        shapes.append((len(self.pairs), 1))
+        afford(30 * len(shapes) * len(items(rows, "rows")))
+        self.rows = [Affine(row, shapes, "equal allowance") for row in rows]
+        self.penalties = [] if penalty is None else [Affine(penalty, shapes)]
+        self.least = Fraction(0) if is_never_negative(stated) else None
+
     def each(self, parts: Any, name: str) -> Iterator[tuple[int, Any, Any, Any]]:
         for k, part in enumerate(items(parts, name, len(self.blocks))):
             yield k, *self.blocks[k], part
@@ -811,8 +920,16 @@ class Problem:
             for q, distance, doubt in zip(at, distances, doubts, strict=True):
                 d[q], errors[q] = d[q] + distance, errors[q] + doubt
             total += penalty
+            atoms = point.get("atoms", ()) if type(point) is dict else point or ()
+            keys = sum(len(one.parts[k]) for one in (*self.rows, *self.penalties))
+            afford(10 * keys * (len(atoms) + block.longest_key))
             afford(len(at), [d[q].denominator for q in at])  # sums of fractions can grow long
         afford(len(self.b), [x.denominator for x in d])
+        readers = [*(getattr(block, "entry", None) for block, _ in self.blocks), lambda q: d[q[0]]]
+        for k, row in enumerate(self.rows):
+            is_met = row.above(readers, errors) <= row.allowance
+            need(is_met, "feasibility", f"the point breaks the added row {k}")
+        total += sum(one.above(readers, errors) for one in self.penalties)
         high, low = ([x + s * e for x, e in zip(d, errors, strict=True)] for s in (1, -1))
         terms = zip(self.b, self.sides, strict=True)
         r = [b + high[near] - low[far] if near != far else b for b, (near, far) in terms]
@@ -820,9 +937,25 @@ class Problem:
         pulled = quick_dot(self.w, [high[near] for near, _ in self.sides])
         return total + self.alpha * loss + self.pull * pulled
 
-    def lower(self, slopes: Any, witnesses: Any, definite: Any) -> Fraction:
-        """No part of the objective is negative. So it is at least 0, and if a block's R and pull
-        are stretched by 1 + e, it grows by no more than the largest of those factors.
+    def tilted(self, stated: Any) -> tuple[Fraction, Fraction, list[Tilt]]:
+        """A scale, and the constant and parts of scale·penalty + Σ (y·row − |y|·allowance).
+
+        Wherever the rows hold, that is at most scale·penalty.
+        """
+        y, scale = fields(stated, "added", "multipliers scale")
+        y, scale = numbers(y, "the rows' multipliers", len(self.rows)), number(scale, "scale", 1)
+        constant, parts = Fraction(0), [defaultdict(Fraction) for _ in range(len(self.blocks) + 1)]
+        for factor, one in zip([*y, scale], [*self.rows, *self.penalties], strict=False):
+            need(one.is_equality or factor >= 0, "lower bound", "an inequality's multiplier is < 0")
+            constant += factor * one.constant - abs(factor) * one.allowance
+            for part, own in zip(parts, one.parts, strict=True):
+                for key, x in own.items():
+                    part[key] += factor * x
+        return scale, constant, [{key: x for key, x in part.items() if x} for part in parts]
+
+    def lower(self, slopes: Any, witnesses: Any, definite: Any, added: Any = None) -> Fraction:
+        """Only an added penalty can be negative. So if it is multiplied by a scale, and each
+        block's R and pull are stretched by no more, the objective grows to at most that multiple.
         """
         for k, block, _, shown_by in self.each(definite, "definite"):
             with in_block(k):
@@ -830,8 +963,11 @@ class Problem:
                     block.require_definite(shown_by)
                 else:
                     need(shown_by is None, "format", "definite must be null")
-        if slopes is None and witnesses is None:
-            return Fraction(0)
+        if slopes is None and witnesses is None and added is None and self.least is not None:
+            return self.least
+        scale, constant, (*tilts, on_pairs) = self.tilted(
+            {"multipliers": [], "scale": 1} if added is None else added
+        )
         u, steepest = numbers(slopes, "multipliers", len(self.w)), STEEPEST[self.loss]
         need(0 <= min(slopes) <= max(slopes) <= steepest, "lower bound", "a multiplier is no slope")
         terms = zip(u, self.b, strict=True)
@@ -845,19 +981,21 @@ class Problem:
             pushed[near] += share * step
             pushed[far] -= share * step
 
-        total, longest = self.alpha * quick_dot(self.w, heights), Fraction(1)
+        total, longest = self.alpha * quick_dot(self.w, heights) + constant, scale
         for k, block, at, witness in self.each(witnesses, "witnesses"):
             with in_block(k):
                 need(type(witness) is dict, "format", "a witness must be an object")
                 s = 1 + number(witness.get("stretch", 0), "stretch", 0)
-                (a, c), unit = whole([s * self.pull * w_unit, self.alpha * w_unit * u_unit])
-                g = [a * pulled[q] + c * pushed[q] for q in at]
+                need(s <= scale or not self.penalties, "lower bound", "a stretch passes the scale")
+                units = s * self.pull * w_unit, self.alpha * w_unit * u_unit
+                (a, c, *more), unit = whole([*units, *(on_pairs.get((q,), 0) for q in at)])
+                g = [a * pulled[q] + c * pushed[q] + x for q, x in zip(at, more, strict=True)]
                 if "ceilings" in witness:  # d ≥ 0, so a lower weight can only lower the minimum
                     ceilings = numbers(witness["ceilings"], "ceilings", len(g))
                     g, unit = whole([min(x * unit, y) for x, y in zip(g, ceilings, strict=True)])
                 own = {key: x for key, x in witness.items() if key not in ("stretch", "ceilings")}
-                total, longest = total + block.minimum(g, unit, s, own), max(longest, s)
-        return max(total / longest, Fraction(0))
+                total, longest = total + block.minimum(g, unit, s, own, tilts[k]), max(longest, s)
+        return total / longest if self.least is None else max(total / longest, self.least)
 
 
 # Format 1 has three models, and each is a sum of blocks. These functions only rearrange a file, and
@@ -961,7 +1099,7 @@ def digest(stated: Any) -> str:
 
 def require_same(own: Any, other: Any) -> None:
     """Takes two canonical statements, and names the parts in which they differ."""
-    names = [name for name in own if own[name] != other[name]]
+    names = [name for name in own | other if own.get(name) != other.get(name)]
     if [one["kind"] for one in own["blocks"]] == [one["kind"] for one in other["blocks"]]:
         names = [name for name in names if name != "blocks"]
         for k, both in enumerate(zip(own["blocks"], other["blocks"], strict=True)):
@@ -994,7 +1132,35 @@ def described(stated: Any) -> str:
         options = listed(block["options"], sorted(block["options"]))
         lines.append(f"{k}. {block['kind']} {where}: {options}")
     loss = ["loss", "alpha", "pull", "margins", "weights", *["shifts"] * any(stated["shifts"])]
-    return "\n    ".join([*lines, listed(stated, loss)])
+    return "\n    ".join([*lines, listed(stated, loss), *described_additions(stated)])
+
+
+def described_additions(stated: Any) -> Iterator[str]:
+    def terms(one: Any) -> list[tuple[str, Any]]:
+        names = [*(f"block {k}" for k in range(len(one["values"]))), "pair"]
+        both = zip(names, [*one["values"], one["pairs"]], strict=True)
+        return [(f"{name}{key}", x) for name, own in both for key, x in own]
+
+    def spelt(one: Any) -> str:
+        parts = [f"{x:+.6g} * {name}" for name, x in terms(one)]
+        more = [f"+ {len(parts) - 4} more terms"] * (len(parts) > 4)
+        return " ".join([f"{one['constant'] + 0:.6g}", *parts[:4], *more])
+
+    rows, penalty = (stated.get("added", {}).get(key) for key in ("rows", "penalty"))
+    if penalty:
+        yield f"plus the penalty {spelt(penalty)}"
+    if rows:
+        yield f"subject to {len(rows)} added row(s)" + ", of which the first are" * (len(rows) > 5)
+    for row in (rows or [])[:5]:
+        within = f", to within {row['allowance']:.3g}" * bool(row["allowance"])
+        yield f"  {spelt(row)} {'=' if row['equal'] else '<='} 0{within}"
+    if loose := [row for row in rows or [] if row["allowance"]]:
+        sizes = [max((abs(x) for _, x in terms(row)), default=0) or 1 for row in loose]
+        share = max(row["allowance"] / size for row, size in zip(loose, sizes, strict=True))
+        yield (
+            f"ALLOWANCE: {len(loose)} row(s) may be broken, each by up to {share:.3g} times its "
+            "largest coefficient. The upper bound is for the problem so loosened."
+        )
 
 
 def check(path: Any, expected: Any = None) -> Proven:
@@ -1020,7 +1186,8 @@ def check(path: Any, expected: Any = None) -> Proven:
     if integer(proof.get("version"), "the version", 1, VERSION) == 1:
         proof = from_format_1(proof)
     keys = "format version lower upper problem points multipliers witnesses definite"
-    _, _, *claims, stated, points, slopes, witnesses, definite = fields(proof, "a proof", keys)
+    parts = fields(proof, "a proof", f"{keys} {optional(proof.get('problem'))}")
+    claims, (stated, points, *evidence) = parts[2:4], parts[4:]
     pattern = r"-?\d+(\.\d+)?([eE][-+]?\d{1,3})?"
     low, high = (Fraction(text(claim, "a claim", pattern)) for claim in claims)
     SPENT.set(0)
@@ -1031,7 +1198,7 @@ def check(path: Any, expected: Any = None) -> Proven:
         about = described(stated), sha256(spelt)
         upper = problem.upper(points)
         need(upper <= high, "upper bound", f"the metric scores {shown(upper)}, not {shown(high)}")
-        lower = problem.lower(slopes, witnesses, definite)
+        lower = problem.lower(*evidence)
     except MemoryError:
         raise ProofError("size: this machine has too little memory for the check.") from None
     need(low <= lower, "lower bound", f"the multipliers prove {shown(lower)}, not {shown(low)}")

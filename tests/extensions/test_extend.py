@@ -200,10 +200,8 @@ def test_a_barrier_is_tight_at_its_optimum():
 
 
 def test_frank_wolfe_names_the_solvers_that_apply():
-    with pytest.raises(
-        ValueError, match=r"a constraint. Use one of ('ecos', )?'scs', 'clarabel', 'highs'"
-    ):
-        wb.solve(wb.extend(SCLM, KINKED["bounds"]), "corrective-fw")
+    with pytest.raises(ValueError, match=r"not affine. Use one of ('ecos', )?'scs', 'clarabel'"):
+        wb.solve(wb.extend(SCLM, KINKED["ball"]), "corrective-fw")
     with pytest.raises(ValueError, match=r"the atom normNuc. Use one of 'scs', 'clarabel'\."):
         wb.solve(wb.extend(SCLM, KINKED["nuclear"]), "fw")
 
@@ -223,7 +221,7 @@ def test_verify_compare_paths_and_files(tmp_path):
     twice = wb.extend(variant, SMOOTH["ridge"])
     assert "1 added constraint(s) and 1 added penalty" in repr(twice)
     with pytest.raises(TypeError, match="not what extend adds"):
-        wb.write_proof(variant, table["a"], tmp_path / "proof.json")
+        wb.write_proof(twice, table["a"], tmp_path / "proof.json")
 
 
 def at_least(model):

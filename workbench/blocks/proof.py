@@ -54,6 +54,8 @@ class Digits(NamedTuple):
 class ProofPiece(ABC):
     """What a block's `proof` method returns. Its methods give JSON."""
 
+    tilt: Any = None  # what additions put on the block's value, for `work` to count
+
     def __init__(self, block: Any) -> None:
         self.block, self.data = block, block.data
 
@@ -75,6 +77,10 @@ class ProofPiece(ABC):
     def witness(self, work: "Workspace", linear: Linear, share: Minimum) -> tuple[Any, Minimum]:
         """The evidence for the verifier's share of the bound, and the share that it proves."""
         return {}, share
+
+    def entries(self, tilt: Any) -> list[Any]:
+        """A linear function of the block's value, as a [key, coefficient] for each entry."""
+        return [[[k], float(tilt[k])] for k in np.flatnonzero(tilt).tolist()]
 
     def definite(self) -> Any:
         """The evidence that the penalty is never negative, where that is not plain."""

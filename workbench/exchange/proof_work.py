@@ -6,6 +6,7 @@ import numpy as np
 
 from workbench import checker
 from workbench._checks import TooLargeError
+from workbench.blocks.bound import Linear
 from workbench.blocks.proof import Digits, Work
 from workbench.problems import Problem
 from workbench.problems.statement import pieces_of
@@ -35,7 +36,22 @@ def foreseen_steps(problem: Problem, proof: dict[str, Any]) -> float:
     g = terms.pair_weights(u, problem.alpha)
     pushed = Digits.of(problem.alpha).shift + Digits.of(u).shift
     counts = [Work(len(terms) * (3000 if proof["problem"]["loss"] == "logistic" else 300))]
-    for k, piece in enumerate(pieces_of(problem)):
+    pieces, added = pieces_of(problem), proof["problem"].get("added", {"rows": [], "penalty": None})
+    functions = [*added["rows"], *filter(None, [added["penalty"]])]
+    counts.append(Work(30 * (len(pieces) + 1) * len(added["rows"])))
+    counts.append(Work(checker.ENTRY_STEPS * sum(len(one["pairs"]) for one in functions)))
+    if evidence := proof.get("added"):
+        witness = problem.added.witness(evidence["multipliers"])
+        tilt = problem.added.below(witness, Linear.of(problem, u), evidence["scale"])[2].tilt
+        g, pushed = g + tilt.pairs, max(pushed, Digits.of(tilt.pairs).shift)
+        for k, own in tilt.own.items():
+            pieces[k].tilt = own
+    for k, piece in enumerate(pieces):
+        if keys := sum(len(one["values"][k]) for one in functions):
+            point = proof["points"][k]
+            atoms = point.get("atoms", ()) if isinstance(point, dict) else point
+            longest = piece.table.shape[1] if "scale" in point else 2
+            counts.append(Work(keys * (checker.ENTRY_STEPS + 10 * (len(atoms) + longest))))
         own, witness = g[piece.data.span], proof["witnesses"] and proof["witnesses"][k]
         stretch = Digits.of((witness or {}).get("stretch", 0) * bool(problem.pull))
         shift = max(pushed, Digits.of(problem.pull).shift + stretch.shift)

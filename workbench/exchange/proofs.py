@@ -11,16 +11,18 @@ from typing import Any
 
 import numpy as np
 
-from workbench import checker
+from workbench import _rounding, checker
 from workbench._atomic import check_writable, replacing
 from workbench._interrupts import carrying
-from workbench.blocks.bound import Linear
+from workbench.blocks.bound import Linear, Minimum
 from workbench.blocks.proof import ProofPiece, require_bytes
 from workbench.exchange.proof_work import require_checkable
 from workbench.problems import Problem, Verifier
 from workbench.problems.statement import pieces_of, statement_of
 from workbench.solvers import Outcome, Solution, verify
 from workbench.solvers.certificate import fault_of, offer
+
+SCALINGS = 30
 
 
 def write_proof(problem: Problem, solution: Any, path: str | os.PathLike[str]) -> None:
@@ -32,7 +34,7 @@ def write_proof(problem: Problem, solution: Any, path: str | os.PathLike[str]) -
     Parameters
     ----------
     problem : Problem
-        With built-in blocks and a built-in loss.
+        With built-in blocks and a built-in loss. What `extend` has added must be affine.
     solution : Solution
         Or any answer that `verify` takes.
     path : path-like
@@ -54,9 +56,11 @@ def write_proof(problem: Problem, solution: Any, path: str | os.PathLike[str]) -
     pieces, verifier = pieces_of(problem), Verifier(problem)
     given = zip(pieces, problem.points_of(solution.metric), strict=True)
     metric = problem.metric_of([piece.settled(point) for piece, point in given])
+    if problem.added is not None and not np.isfinite(verifier.objective(metric)):
+        metric = problem.repair(metric)  # it broke an added row by a trace
     if (certificate := Outcome.of(solution, problem).certificate) is not None:
         offer(verifier, certificate)
-    lower, multipliers, witnesses = _lower_bound(verifier, pieces)
+    lower, multipliers, witnesses, added = _lower_bound(verifier, pieces, statement)
     points = zip(pieces, problem.points_of(metric), strict=True)
     proof = {
         "format": checker.FORMAT,
@@ -68,7 +72,7 @@ def write_proof(problem: Problem, solution: Any, path: str | os.PathLike[str]) -
         "multipliers": multipliers,
         "witnesses": witnesses,
         "definite": [piece.definite() for piece in pieces],
-    }
+    } | ({} if problem.added is None else {"added": added})
     require_checkable(problem, proof)
     lines = (f"{json.dumps(key)}: {json.dumps(proof[key], separators=(',', ':'))}" for key in proof)
     data = ("{\n" + ",\n".join(lines) + "\n}\n").encode()
@@ -118,19 +122,52 @@ def check_proof(path: str | os.PathLike[str], problem: Problem | None = None) ->
     return checker.check(Path(path).expanduser(), expected)
 
 
-def _lower_bound(verifier: Verifier, pieces: list[ProofPiece]) -> tuple[float, Any, Any]:
-    """The bound that the verifier's certificate proves in a file, with its slopes and witnesses."""
-    if not verifier.bound > 0:
-        return 0.0, None, None
+def _lower_bound(
+    verifier: Verifier, pieces: list[ProofPiece], statement: Any
+) -> tuple[float, Any, Any, Any]:
+    """The bound that the verifier's certificate proves in a file, with its slopes, the blocks'
+    witnesses, and that of any additions.
+    """
     problem, certificate = verifier.problem, verifier.certificate
+    least = 0.0 if checker.is_never_negative(statement) else -np.inf
+    if least == 0 and not verifier.bound > 0:
+        return 0.0, None, None, None
     found = verifier.dual(certificate.multipliers, certificate.witness)
-    linear = Linear.of(problem, found.u)
-    witnesses, shares = [], []
-    for piece, share in zip(pieces, found.shares, strict=True):
-        witness, share = piece.witness(verifier.workspace, linear, share)
-        witnesses.append(witness | ({"stretch": share.stretch} if share.stretch else {}))
-        shares.append(share)
-    return max(verifier.added_up(found.u, shares), 0.0), found.u.tolist(), witnesses
+    if problem.added is None:
+        witnesses, shares = _witnesses(verifier, pieces, Linear.of(problem, found.u), found.shares)
+        return max(verifier.added_up(found.u, shares), 0.0), found.u.tolist(), witnesses, None
+
+    # A penalty that can be negative must grow as much as the most stretched block. That changes the
+    # tilt, and so the stretches, until the scale covers them.
+    scale, work = 1.0, verifier.workspace
+    for attempt in range(SCALINGS if found.bound > -np.inf else 0):
+        _, constant, linear = problem.added.below(found.witness, Linear.of(problem, found.u), scale)
+        both = zip(problem.blocks, found.shares, strict=True)
+        shares = [block.prove(work, linear, share.witness, 0) for block, share in both]
+        if not all(np.isfinite([share.value, share.stretch]).all() for share in shares):
+            break
+        witnesses, shares = _witnesses(verifier, pieces, linear, shares)
+        if (stretch := max(share.stretch for share in shares)) <= scale - 1:
+            total = verifier.added_up(found.u, [s._replace(stretch=0.0) for s in shares], constant)
+            y = problem.added.additions.usable(found.witness.rows).tolist()
+            lower = max(_rounding.sum_below(total / scale) if scale > 1 else total, least)
+            return lower, found.u.tolist(), witnesses, {"multipliers": y, "scale": scale}
+        scale = float(np.nextafter(1 + stretch * (2 if attempt else 1), np.inf))
+    if least == 0:
+        return 0.0, None, None, None
+    raise ValueError(
+        "The added penalty can be negative, and this solution's multipliers prove no lower bound. "
+        "Solve to a smaller gap, or give each unbounded block a bound."
+    )
+
+
+def _witnesses(
+    verifier: Verifier, pieces: list[ProofPiece], linear: Linear, shares: list[Minimum]
+) -> tuple[list[Any], list[Minimum]]:
+    both = zip(pieces, shares, strict=True)
+    found = [piece.witness(verifier.workspace, linear, share) for piece, share in both]
+    stated = [own | ({"stretch": share.stretch} if share.stretch else {}) for own, share in found]
+    return stated, [share for _, share in found]
 
 
 def _exactly(bound: float) -> str:

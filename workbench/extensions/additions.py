@@ -26,10 +26,12 @@ from workbench.blocks.bound import Tilt
 from workbench.blocks.matrix.sketch import SketchedMatrix
 from workbench.extensions.nodes import Largest, Node, Norm, Squares, node_of
 from workbench.extensions.sketch import Sketch
+from workbench.metrics import CompositionalMetric
 from workbench.problems import AdditionsWitness
 
 Trace = type(cp.trace(np.eye(1)))  # cp.trace is this class, or in later versions a function
 ATOM_OPERATIONS = 256  # that cvxpy is allowed for one value or gradient, beyond its length
+FEW = 20  # distances are measured one by one while additions read under one in so many
 NO_GRADIENT = (cp.real, cp.imag, cp.cummax)  # cvxpy has none for these, or a wrong one
 
 
@@ -153,13 +155,36 @@ class Additions:
         ]
 
     def coordinates(self, points: list[Any]) -> tuple[Array, Array]:
-        """v at the blocks' points, and its errors."""
+        """v at the blocks' points, and its errors. A distance that nothing reads may be left 0."""
         found = [
-            sums.enclose(self._blocks, points) if one is None else one.enclose(points[one.position])
+            self._distances(points) if one is None else one.enclose(points[one.position])
             for *_, one in self.quantities
         ]
         values, errors = (np.concatenate([[], *(one[k] for one in found)]) for k in (0, 1))
         return values, errors
+
+    @cached_property
+    def _pairs(self) -> Array:
+        """The pairs whose distances some map reads."""
+        read = np.concatenate(
+            [a.matrix.indices for a in (self.penalty, self.rows, *self.arguments)]
+        )
+        both = zip(self.quantities, self.spans, strict=True)
+        span = next(span for used, span in both if used.quantity is None)
+        return np.unique(read[(span.start <= read) & (read < span.stop)]) - span.start
+
+    def _distances(self, points: list[Any]) -> tuple[Array, Array]:
+        n_pairs, pairs = len(self._blocks[0].data.terms.pairs), self._pairs
+        if FEW * len(pairs) > n_pairs:
+            return sums.enclose(self._blocks, points)
+        total, errors = np.zeros((2, n_pairs))
+        for block, point in zip(self._blocks, points, strict=True):
+            span = block.data.span
+            if len(at := pairs[(span.start <= pairs) & (pairs < span.stop)]):
+                own, doubts = _enclosed(block, point, at - span.start)
+                total[at] += own
+                errors[at] += doubts
+        return total, 1.01 * errors + _rounding.gamma(len(points)) * np.abs(total)
 
     def forward(self, point: Array) -> Array:
         """The signal at these coordinates."""
@@ -199,15 +224,20 @@ class Additions:
     def _backwards(self) -> list[tuple[Node, Affine, slice]]:
         return list(zip(self.nodes, self.arguments, self.outputs, strict=True))[::-1]
 
+    def usable(self, y: Array) -> Array:
+        """The rows' multipliers, with none below 0 for an inequality. Empty stands for zeros."""
+        y = y if len(y) else np.zeros(len(self.is_equality))
+        return np.where(self.is_equality, y, np.maximum(y, 0.0))
+
     def below(
         self, witness: AdditionsWitness, allowances: Array, factor: float
     ) -> tuple[float, Tilt]:
         """c and L with factor·penalty ≥ c + L(θ), wherever no row's excess passes its allowance."""
-        y = witness.rows if len(witness.rows) else np.zeros(len(allowances))
-        y = np.where(self.is_equality, y, np.maximum(y, 0.0))
+        y = self.usable(witness.rows)
         point = witness.point if len(witness.point) else np.zeros(self.n_coordinates)
         signal, weights, sizes = self.forward(point), *np.zeros((2, self.width))
-        constants, size = [-float(np.abs(y) @ allowances)], 0.0
+        size = float(np.abs(y) @ allowances)
+        constants = [-size]
 
         def pull_back(affine: Affine, slopes: Array, slope_sizes: Array) -> float:
             weights[:] += slopes @ affine.matrix
@@ -247,6 +277,17 @@ class Additions:
                 before = tilt.own.get(one.position)
                 tilt.own[one.position] = one.tilted(before, slopes[own], errors[own])
         return tilt
+
+
+def _enclosed(block: Any, point: Any, at: Array) -> tuple[Array, ...]:
+    """`block.enclose` on some of its pairs. A quadratic form need not measure the others."""
+    if (form := block.quadratic(point)) is None:
+        return tuple(part[at] for part in block.enclose(point))
+    data, (diagonal, atoms) = block.data, form
+    metric = CompositionalMetric(
+        diagonal + np.zeros(data.n_columns), () if atoms is None else [atoms]
+    )
+    return metric.enclose(data.rows, data.first[at], data.second[at], None)
 
 
 def _plainer(atom: Any) -> Any:

@@ -14,8 +14,11 @@ import numpy as np
 
 from workbench._typing import Array
 
-STIFFENING = 4  # the factor by which ρ grows for a row that is slow to settle
-MAX_STIFFENING = 1e10  # in all
+FIRST = 100  # ρ at the start, in the zero metric's loss per squared size of the row
+# ρ grows by these factors for a row that still moves by these shares of its last move. A row that
+# is barely broken but has a large multiplier stays stuck until ρ is large.
+SHARES, FACTORS = (0.8, 0.25), (100.0, 4.0)
+MAX_STIFFENING = 1e8  # in all
 
 
 class Multipliers:
@@ -25,7 +28,7 @@ class Multipliers:
         added = problem.added
         self._is_equality, self._sizes = added.additions.is_equality, added.row_sizes
         self._free = added.allowances / 2
-        self.y, self.rho = np.zeros(len(self._sizes)), problem.zero_loss / self._sizes**2
+        self.y, self.rho = np.zeros(len(self._sizes)), FIRST * problem.zero_loss / self._sizes**2
         self._stiffest, self._moved = MAX_STIFFENING * self.rho, np.full(len(self.y), np.inf)
         self._markup = 0.0  # what the last repair cost, per unit of `breach`
 
@@ -55,8 +58,8 @@ class Multipliers:
         moved = np.abs(self._moves(c)) / self._sizes
         self.y = self.slopes(c)
         if stiffen:
-            is_slow = (moved > self._moved / STIFFENING) & (moved > moved.max() / 100)
-            self.rho = np.minimum(self.rho * STIFFENING**is_slow, self._stiffest)
+            factors = np.select([moved > share * self._moved for share in SHARES], FACTORS, 1)
+            self.rho = np.minimum(self.rho * factors ** (moved > moved.max() / 100), self._stiffest)
         self._moved = moved
 
     def _excess(self, c: Array) -> Array:

@@ -53,10 +53,11 @@ def extend(problem: Problem, additions: Callable[[Any], Any]) -> "ExtendedProble
     ----------
     problem : Problem
     additions : callable
-        It gets a model with the cvxpy expressions `distance` and `values`, one per block, and
-        calls its `add_constraint` and `add_penalty`. A named problem's model also has `shared` and
-        `local` (SCLM), `value`, `f` and `mu` (LEML) or `M` and `v` (hybrid). The function is called
-        again for each copy of the problem, and must then add the same.
+        It gets a model with the cvxpy expressions `distance`, `residuals`, `between(i, j)` and
+        `values`, one per block, and calls its `add_constraint` and `add_penalty`. A named problem's
+        model also has `shared` and `local` (SCLM), `value`, `shapley`, `f` and `mu` (LEML) or `M`
+        and `v` (hybrid). The function is called again for each copy of the problem, and must then
+        add the same.
 
     Returns
     -------
@@ -147,7 +148,7 @@ class ExtendedProblem(Problem):
         return None if _fits_cvxpy(self.base) else tight
 
     def _as_anchor(self, metric: Any) -> Any:
-        """The repaired metric if it meets the rows. Those in which it has no room get allowances."""
+        """The repaired metric if it meets the rows. Those without room get allowances."""
         shares = self._excess(anchor := self.base.repair(metric)) / self.row_sizes
         if not shares.max() < TOLERANCE / 2:
             return None
@@ -202,8 +203,10 @@ class ExtendedProblem(Problem):
 
     def _excess(self, metric: Any) -> Array:
         """At least each added row's excess, at the metric and at its exact stand-in."""
+        points = self.base.points_of(metric)
         exact = [block.stand_in(point) for block, point in self.base.each(metric)]
-        enclosed = map(self._additions.coordinates, [self.base.points_of(metric), exact])
+        is_same = all(x is y for x, y in zip(exact, points, strict=True))
+        enclosed = map(self._additions.coordinates, [points] if is_same else [points, exact])
         return np.max([self._additions.above(*one)[1] for one in enclosed], axis=0)
 
     def meets_additions(self, metric: Any) -> bool:

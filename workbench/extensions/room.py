@@ -74,56 +74,64 @@ class Room:
         is_equality = np.ones(len(self._offset), bool)
         is_equality[: len(self._sizes)] = self._additions.is_equality
         is_open, slack = np.ones(len(is_equality), bool), 0.0
-        while (found := self._search(1.0 * is_open, slack)) is not None:
+        while True:
+            most = -NOISE if is_equality[is_open].any() else AMPLE
+            if (found := self._search(1.0 * is_open, slack, most)) is None:
+                return None
             if found.room < -TOLERANCE:
                 return self._metric(found), self._proven_breach(found.duals)
             # The sides that leave no room are held as they are, so that the others can get some.
-            is_stuck = is_open & (
-                is_equality if is_equality[is_open].any() else found.duals > NOISE
-            )
+            is_stuck = is_open & (is_equality if most < 0 else found.duals > NOISE)
             if found.room > 2 * TOLERANCE or not is_stuck.any() or is_stuck[is_open].all():
                 return self._metric(found), 0.0
             is_open, slack = is_open & ~is_stuck, max(slack, -found.room)
-        return None
 
     def balanced(self, metric: Any, rows: Array) -> Any:
-        """A metric whose rows have these values, mixed with a little of one that errs the other way.
+        """This metric, whose rows have these values, with a little of one that errs the other way.
 
         Only that mends an equality, since no metric meets one with room to spare.
         """
         sides = self._sides @ rows
         # Far more room in a side than the others lack would only spoil the program's scale.
-        found = self._search(np.maximum(sides / sides.max(), -1e4), 0.0)
+        found = self._search(np.maximum(sides / sides.max(), -1e4), 0.0, AMPLE)
         if found is None or found.room <= 0:
             return metric
         share = sides.max() / (sides.max() + found.room)
         return self._base.between(metric, self._metric(found), share)
 
-    def _search(self, lean: Array, slack: float) -> Found | None:
+    def _search(self, lean: Array, slack: float, enough: float) -> Found | None:
         """About the most room t ≤ 1 for which some metric has sides + t·lean ≤ slack."""
-        for hull, atoms in zip(self._hulls, self._atoms, strict=True):
-            if not (atoms or hull.has_zero):
-                self._add(hull, np.maximum(lean, 0.0))
+        # The duals name only the worst sides, so start with atoms for all that are short of room.
+        short = np.maximum(self._offset + enough * lean, 0.0)
+        for hull in self._hulls:
+            self._add(hull, short / (short.sum() or 1.0))
         found = self._solve(lean, slack)
         for _ in range(ROUNDS):
-            if found is None or found.room >= AMPLE:
+            if found is None or found.room >= enough:
                 break
             if not sum(self._add(hull, found.duals) for hull in self._hulls):
                 break
             found = self._solve(lean, slack)
         return found
 
-    def _add(self, hull: Any, duals: Array) -> int:
+    def _add(self, hull: Any, duals: Array) -> bool:
         """Add the hull's best atoms under these duals, if any is better than those that it has."""
-        k, slopes = self._hulls.index(hull), duals @ self._matrix
-        tilt, terms = self._additions.tilt(slopes, 0 * slopes), self._base.terms
+        slopes, terms = duals @ self._matrix, self._base.terms
+        tilt = self._additions.tilt(slopes, 0 * slopes)
         gradient = hull.gradient(
             np.zeros(len(terms)), np.zeros(len(terms.pairs)) + tilt.pairs, tilt
         )
+        if hull.has_zero and gradient.added is None and not (gradient.weights < 0).any():
+            return False
+        count = max(2 * int(np.count_nonzero(duals)), 8)
+        oracles = filter(None, (hull.quick_oracle, hull.exact_oracle))
+        return any(self._take(hull, oracle(gradient, count), duals) for oracle in oracles)
+
+    def _take(self, hull: Any, best: Any, duals: Array) -> bool:
+        k = self._hulls.index(hull)
         known = set(self._atoms[k])
-        best = hull.exact_oracle(gradient, max(2 * np.count_nonzero(duals), 8))
         if not (new := [atom for atom in dict.fromkeys(best) if atom not in known]):
-            return 0
+            return False
         distances = hull.distances(new) if self._images.uses_distances else None
         columns = self._images.of_atoms(hull, new, distances)
         level = (self._columns[k] @ duals).min(initial=0.0 if hull.has_zero else np.inf)
@@ -131,7 +139,7 @@ class Room:
         at = np.flatnonzero(columns @ duals < level - NOISE * (abs(columns) @ duals))
         self._atoms[k] += [new[a] for a in at]
         self._columns[k] = sparse.vstack([self._columns[k], columns[at]], format="csr")
-        return len(at)
+        return len(at) > 0
 
     def _solve(self, lean: Array, slack: float) -> Found | None:
         """The linear program over the known atoms. Its last variable is the room."""

@@ -38,7 +38,7 @@ class Sketch(Extensible):
         names = ", ".join([*getattr(vars(self).get("problem"), "symbols", ()), "values"])
         return (
             f"Additions have no model.{name}. Call model.add_constraint and model.add_penalty, on "
-            f"{names} or distance."
+            f"{names}, distance, residuals or between."
         )
 
     def _use(self, quantity: Quantity | None) -> Any:

@@ -8,8 +8,10 @@ import numpy as np
 
 from workbench import _checks
 from workbench._typing import Array
+from workbench.blocks import Submodular
 from workbench.blocks.bound import Linear
 from workbench.blocks.piece import Piece, dual_of
+from workbench.formulations.between import between
 from workbench.formulations.losses import epigraph
 from workbench.problems import Problem
 
@@ -57,6 +59,21 @@ class Extensible:
         terms = self.problem.terms
         return terms.offsets + self.distance[terms.pairs.near] - self.distance[terms.pairs.far]
 
+    @property
+    def shapley(self) -> Any:
+        """The Shapley values of the problem's set function."""
+        found = [k for k, one in enumerate(self.problem.blocks) if isinstance(one, Submodular)]
+        if len(found) != 1:
+            raise ValueError(
+                f"model.shapley needs one Submodular block, and this problem has {len(found)}. "
+                "Each has its own, as model.values[k].shapley."
+            )
+        return self.values[found[0]].shapley
+
+    def between(self, i: int, j: int) -> Any:
+        """d² between the rows i and j of X, in the region of i. They need not be in any term."""
+        return between(self, i, j)
+
     def add_constraint(self, *constraints: Any) -> None:
         for constraint in constraints:
             if not isinstance(constraint, cp.Constraint) or not constraint.is_dcp():
@@ -89,7 +106,7 @@ class Formulation(Extensible):
         LEML's model has `value`, `f` and `mu` directly, SCLM's has `shared` and `local`, and the
         hybrid's has `M` and `v`.
     distance : cvxpy expression
-        d² on `problem.pairs`.
+        d² on `problem.pairs`. `between(i, j)` gives it for any two rows.
     objective : cvxpy expression
         What is minimised.
     constraints : list

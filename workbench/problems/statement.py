@@ -13,8 +13,12 @@ BYTES_PER_TERM = 20  # at the least
 
 def pieces_of(problem: Any) -> list[ProofPiece]:
     """Each block's piece of a proof. It refuses a problem that says more than they do."""
-    if problem.added is not None:
-        raise TypeError("The proof format holds sums of blocks, and not what extend adds to them.")
+    if problem.added is not None and problem.added.linear is None:
+        names = ", ".join(sorted({node.name for node in problem.added.additions.nodes}))
+        raise TypeError(
+            "The proof format holds affine constraints and linear penalties, and not what extend "
+            f"adds here: {names}. wb.verify rechecks a solution of any problem."
+        )
     problem.require_as_defined()
     for block in problem.blocks:
         if not block.is_built_in or "proof" not in vars(type(block)):
@@ -57,4 +61,23 @@ def statement_of(problem: Any) -> dict[str, Any]:
         "margins": terms.margins.tolist(),
         "shifts": shifts.tolist(),
         "weights": terms.weights.tolist(),
-    }
+    } | ({} if problem.added is None else {"added": _additions(problem.added, pieces)})
+
+
+def _additions(added: Any, pieces: list[ProofPiece]) -> dict[str, Any]:
+    constants, pairs, own, is_equality = added.linear
+    pairs = pairs.sorted_indices()
+    starts, at, values = pairs.indptr.tolist(), pairs.indices.tolist(), pairs.data.tolist()
+
+    def function(r: int) -> dict[str, Any]:
+        tilts = [own[k][r] if k in own else None for k in range(len(pieces))]
+        both = zip(pieces, tilts, strict=True)
+        return {
+            "constant": float(constants[r]),
+            "values": [[] if tilt is None else piece.entries(tilt) for piece, tilt in both],
+            "pairs": [[[at[k]], values[k]] for k in range(starts[r], starts[r + 1])],
+        }
+
+    kinds = enumerate(zip(is_equality.tolist(), added.allowances.tolist(), strict=True))
+    rows = [function(r) | {"equal": equal, "allowance": allowed} for r, (equal, allowed) in kinds]
+    return {"rows": rows, "penalty": function(len(rows)) if added.counts[1] else None}

@@ -12,7 +12,7 @@ from workbench.blocks.bound import Linear, Minimum
 from workbench.blocks.matrix.eigenvector import shift_of
 from workbench.blocks.proof import Digits, RegularisedProof, Work, row_lengths, stated_rows
 from workbench.blocks.quadratic.moments import Moments
-from workbench.checker import MAX_PSD_FEATURES
+from workbench.checker import ENTRY_STEPS, MAX_PSD_FEATURES
 from workbench.metrics import LocalAtoms
 
 if TYPE_CHECKING:
@@ -36,6 +36,11 @@ class MatrixProof(RegularisedProof):
     def point(self, point: LocalAtoms) -> Any:
         return list(zip(point.weights.tolist(), stated_rows(point.vectors), strict=True))
 
+    def entries(self, tilt: Matrix) -> list[Any]:
+        upper = sparse.triu(tilt, format="coo")
+        listed = zip(upper.row.tolist(), upper.col.tolist(), upper.data.tolist(), strict=True)
+        return sorted([[i], x] if i == j else [[i, j], 2 * x] for i, j, x in listed if x)
+
     def definite(self) -> Any:
         if self.cost is None or self.block.regulariser.bound is not None:
             return None
@@ -44,16 +49,19 @@ class MatrixProof(RegularisedProof):
 
     def witness(self, work: "Workspace", linear: Linear, share: Minimum) -> tuple[Any, Minimum]:
         block, reg, evidence = self.block, self.block.regulariser, share.evidence
-        if evidence is None and self.is_dense and self.data.n_pairs:
+        added = linear.added_to(block)
+        if evidence is None and self.is_dense and (self.data.n_pairs or added is not None):
             # On wide data the oracle works in the span of the rows, and the checker on all columns.
             hull = work.hull(block)
-            shift = shift_of(hull.gradient(linear.u, linear.weights))
+            shift = shift_of(hull.gradient(linear.u, linear.weights, linear.tilt))
             share = reg.at_level(hull.radius * shift.t / hull.radius)  # rounded as in `prove`
             evidence = {"factor": shift.factor, "scales": shift.scales}
             evidence |= {} if reg.bound is None else {"shift": shift.t}
         witness = _stated(evidence or {})
         if self.is_dense and reg.has_absolute and share.stretch and self.data.pull.any():
             witness["ceilings"] = linear.weights[self.data.span].tolist()  # F fits no more pull
+        if self.is_dense and added is not None:
+            witness["tilt"] = self.entries(added)
         return witness, share
 
     def work(self, point: Any, witness: Any, g: Array, bits: int) -> Iterator[Work]:
@@ -73,11 +81,13 @@ class MatrixProof(RegularisedProof):
         yield Work(steps, digits.bits + weights.bits + vectors.bits)
 
         at, bits = np.flatnonzero(g), 2 * digits.bits + bits
-        if witness is None or not self.block.n_parameters or (reg.is_linear and not len(at)):
+        is_flat = reg.is_linear and not len(at) and self.tilt is None
+        if witness is None or not self.block.n_parameters or is_flat:
             return
+        yield Work(ENTRY_STEPS * len(witness.get("tilt", ())))
         gradient = _Gradient(rows, data.first[at], data.second[at], g[at])
         if not self.is_dense:
-            yield from gradient.least_atom(not reg.has_absolute, bits)
+            yield from gradient.least_atom(not reg.has_absolute, bits, self.tilt)
             return
         for _, columns, coefficients in witness.get("idle", []):
             longest = max(int(c).bit_length() for c in coefficients)
@@ -111,11 +121,14 @@ class _Gradient:
         self.X = sparse.csc_array(X[rows])
         self.heights = row_lengths(self.X.T)
 
-    def least_atom(self, is_trace: bool, bits: float) -> Iterator[Work]:
+    def least_atom(self, is_trace: bool, bits: float, tilt: Any) -> Iterator[Work]:
         """The search over pairs of features, which the lowest value so far cuts short."""
         squares = (self.signs @ self.X).power(2)
-        diagonal, roots = self.g @ squares, np.sqrt(np.maximum(-self.g, 0) @ squares)
-        order = np.flatnonzero(self.heights)[np.argsort(-roots[self.heights > 0], kind="stable")]
+        T = sparse.csr_array((len(self.heights),) * 2) if tilt is None else tilt
+        diagonal, sizes = self.g @ squares + T.diagonal(), abs(T).sum(axis=1)
+        roots = np.sqrt(np.maximum(-self.g, 0) @ squares + (sizes - T.diagonal().clip(0)).clip(0))
+        used = np.flatnonzero(self.heights + sizes)
+        order = used[np.argsort(-roots[used], kind="stable")]
         diagonal, roots, columns = diagonal[order], roots[order], self.X[:, order].T.tocsr()
         laplacian = self.signs.T @ sparse.diags_array(self.g) @ self.signs
         ends = np.cumsum(self.heights[order] + 10)
@@ -130,4 +143,5 @@ class _Gradient:
                 yield Work(np.sum(4 * roots[later] ** 2 > -least) * steps / 2, bits, True)
             yield Work(steps, bits)
             row = columns[later] @ (laplacian @ columns[[i]].toarray()[0])
+            row += T[[order[i]]].toarray()[0, order[later]] if sizes[order[i]] else 0
             least = min(least, np.min(diagonal[i] + diagonal[later] - 2 * np.abs(row)))

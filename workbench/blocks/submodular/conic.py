@@ -1,6 +1,5 @@
 """LEML's linear program, over the values of f."""
 
-from abc import ABC, abstractmethod
 from typing import Any
 
 import cvxpy as cp
@@ -11,26 +10,16 @@ from workbench._typing import Array
 from workbench.blocks.piece import Piece, check_entries, dual_of, value_of
 from workbench.blocks.submodular import matrices
 from workbench.blocks.submodular.table import TableWitness
-from workbench.metrics import SetFunction, subsets
+from workbench.blocks.submodular.view import FunctionView
+from workbench.metrics import SetFunction
 
 MAX_ALL_PAIRS_FEATURES = 9
 MAX_ELEMENTARY_FEATURES = 14
 USE_FRANK_WOLFE = "Use 'auto' or 'corrective-fw', or fewer triplets."
 
 
-class FunctionPiece(Piece, ABC):
+class FunctionPiece(Piece, FunctionView):
     """It is its own `value`: a call gives f(subset), as a cvxpy expression."""
-
-    block: Any
-
-    def __call__(self, subset: Any) -> Any:
-        members = np.zeros((self.block.n_features, 1))
-        members[list(subsets.as_subset(subset, self.block.n_features))] = 1.0
-        return self.values_on(members)[0]
-
-    @abstractmethod
-    def values_on(self, members: Array) -> Any:
-        """f on the sets that the columns of `members` mark."""
 
 
 class ValuePiece(FunctionPiece):

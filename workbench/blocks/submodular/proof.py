@@ -39,6 +39,10 @@ class SubmodularProof(ProofPiece):
         atoms = [[list(map(int, T)), rank, weight] for (T, rank), weight in exact.shape.items()]
         return {"scale": str(exact.scale), "atoms": atoms}
 
+    def entries(self, tilt: Any) -> list[Any]:
+        both = (pair for one in tilt for pair in zip(one.members.T, one.weights, strict=True))
+        return sorted([np.flatnonzero(S).tolist(), float(x)] for S, x in both if S.any())
+
     def witness(self, work: "Workspace", linear: Linear, share: Minimum) -> tuple[Any, Minimum]:
         block, found = self.block, share.witness
         if block.has_atoms:
@@ -66,4 +70,7 @@ class SubmodularProof(ProofPiece):
         yield Work((m + len(point["atoms"])) * (4 * len(g) + per_atom) * order, z + f)
         if witness is not None:
             atoms = block.n_parameters + (block.family == "submodular" and order == 3) * comb(m, 3)
-            yield Work(atoms * (4 * int(np.count_nonzero(g)) + per_atom) * order, z + bits)
+            columns = int(np.count_nonzero(g)) + len(
+                {(*S,) for S, _ in self.entries(self.tilt or ())}
+            )
+            yield Work(atoms * (4 * columns + per_atom) * order, z + bits)

@@ -14,30 +14,27 @@ from workbench._typing import Array, Matrix
 from workbench.blocks.piece import Quantity, check_entries
 from workbench.blocks.submodular.conic import MAX_ELEMENTARY_FEATURES
 from workbench.blocks.submodular.cost import SetCost
+from workbench.blocks.submodular.view import FunctionView
 from workbench.metrics import SetFunction, subsets
 
 
-class SketchedFunction:
+class SketchedFunction(FunctionView):
     """Each name is made when it is first used, so that what is not used costs nothing."""
 
     def __init__(self, block: Any, use: Any) -> None:
-        self._block, self._use = block, use
-
-    def __call__(self, subset: Any) -> Any:
-        """f(subset)."""
-        return self._values([subsets.as_subset(subset, self._block.n_features)])[0]
+        self.block, self._use = block, use
 
     @cached_property
     def f(self) -> Any:
         """All values, by bit mask."""
-        if (m := self._block.n_features) > MAX_ELEMENTARY_FEATURES:
+        if (m := self.block.n_features) > MAX_ELEMENTARY_FEATURES:
             raise TooLargeError(f"model.f has 2^{m} entries. Use model.value(subset).")
-        return self._values(list(map(subsets.subset_of, range(1 << m))))
+        return self.values_on(self.members(list(map(subsets.subset_of, range(1 << m)))))
 
     @cached_property
     def sets(self) -> list[subsets.Subset]:
         """The sets that have a Möbius coefficient."""
-        block = self._block
+        block = self.block
         width = max(block.n_features, 2**block.effective_order / 4)
         check_entries(block.n_parameters * width, "model.mu", "Use model.value(subset).")
         return list(subsets.subsets_up_to(range(block.n_features), block.effective_order))
@@ -53,13 +50,10 @@ class SketchedFunction:
             for S in combinations(T, size)
         ]
         signs, *at = zip(*entries, strict=True)
-        return sparse.csr_array((signs, at)) @ self._values(self.sets)
+        return sparse.csr_array((signs, at)) @ self.values_on(self.members(self.sets))
 
-    def _values(self, sets: list[subsets.Subset]) -> Any:
-        members = np.zeros((self._block.n_features, len(sets)))
-        for k, subset in enumerate(sets):
-            members[list(subset), k] = 1.0
-        return self._use(SetValues(self._block, members))
+    def values_on(self, members: Array) -> Any:
+        return self._use(SetValues(self.block, members))
 
 
 class SetValues(Quantity):

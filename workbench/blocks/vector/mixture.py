@@ -70,13 +70,13 @@ class Mixture(Vector):
         A, B = (_checks.dense(X[end[:TRIED_PAIRS]]) for end in (data.first, data.second))
         slack = ALIKE * self.design.max(axis=0)
         for fault, excess in (
-            ("is not symmetric", np.abs(self._table(B, A) - self.design[:TRIED_PAIRS])),
-            ("is not 0 between equal rows", self._table(A, A)),
+            ("is not symmetric", np.abs(self.distances_between(B, A) - self.design[:TRIED_PAIRS])),
+            ("is not 0 between equal rows", self.distances_between(A, A)),
         ):
             if len(wrong := np.flatnonzero(excess.max(axis=0) > slack)):
                 raise ValueError(f"Distance {wrong[0]} of {self.name} {fault}.")
 
-    def _table(self, A: Array, B: Array) -> Array:
+    def distances_between(self, A: Array, B: Array) -> Array:
         table = np.empty((len(A), self.width))
         for k, d in enumerate(self.distances):
             name = f"Distance {k} of {self.name}"
@@ -101,13 +101,15 @@ class Mixture(Vector):
         self.require_entries(self.entries)
         X, first, second = self.data.rows, self.data.first, self.data.second
         parts = [
-            self._table(_checks.dense(X[first[q]]), _checks.dense(X[second[q]]))
+            self.distances_between(_checks.dense(X[first[q]]), _checks.dense(X[second[q]]))
             for q in blocks(len(first), PAIRS_PER_PART)
         ]
         return frozen(np.vstack([np.empty((0, self.width)), *parts]))
 
     def measure(self, value: Array, A: Array, B: Array) -> Array:
-        return (self._table(A, B) * value).sum(axis=1)  # BLAS may round equal rows differently
+        return (self.distances_between(A, B) * value).sum(
+            axis=1
+        )  # BLAS may round equal rows differently
 
     def notation(self, symbol: str, z: str) -> Notation:
         distance = rf"\sum_{{k=1}}^{{{self.width}}} {symbol}(k) \, d_k(x, y)"

@@ -3,7 +3,7 @@
 Each iteration takes the gradient, asks an oracle for atoms if the variant wants that, and lets the
 variant move. The exact oracle is the verifier's, so each of its calls also proves a bound. A loss
 with a kink is smoothed less and less; the smoothed slopes bound the true problem all along.
-Added constraints are met only in the limit, so there a point counts as the best once it is repaired.
+Added constraints are met only in the limit, so under them a point is judged by its repair.
 """
 
 import copy
@@ -268,7 +268,7 @@ class _Loop:
     def _is_repair_due(self) -> bool:
         """Now and then, so that the history shows progress and a solve cut short has a point."""
         if is_due := self.run.iteration >= self._next_repair:
-            self._next_repair = 2 * self.run.iteration + 4
+            self._next_repair = 2 * self.run.iteration + 8
         return is_due
 
     def _find_atoms(self, lowest: float) -> bool:
