@@ -515,7 +515,8 @@ class Matrix:
 
     def lowered(self, tilt: Tilt, stated: Any) -> Tilt:
         """A tilt in floats, which a factor can fit. What it leaves out must be dominant, so PSD."""
-        low, spare = entries_of(stated, self.p, 2), defaultdict(Fraction)
+        low = entries_of(stated, self.p, 2)
+        spare: dict[int, Fraction] = defaultdict(Fraction)
         for key in tilt.keys() | low.keys():
             rest = tilt.get(key, Fraction(0)) - low.get(key, 0)
             for i in key:
@@ -944,7 +945,8 @@ class Problem:
         """
         y, scale = fields(stated, "added", "multipliers scale")
         y, scale = numbers(y, "the rows' multipliers", len(self.rows)), number(scale, "scale", 1)
-        constant, parts = Fraction(0), [defaultdict(Fraction) for _ in range(len(self.blocks) + 1)]
+        parts: list[Tilt] = [defaultdict(Fraction) for _ in range(len(self.blocks) + 1)]
+        constant = Fraction(0)
         for factor, one in zip([*y, scale], [*self.rows, *self.penalties], strict=False):
             need(one.is_equality or factor >= 0, "lower bound", "an inequality's multiplier is < 0")
             constant += factor * one.constant - abs(factor) * one.allowance

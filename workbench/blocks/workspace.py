@@ -11,6 +11,8 @@ from workbench._typing import Array
 from workbench.blocks.bound import Linear
 from workbench.blocks.hull import Combination, Hull
 
+SUBSIDISED = 100  # serves while a negative penalty refunds up to 99% of a regulariser
+
 
 class Workspace:
     """The blocks' hulls, and the arrays that they share. Each is built when it is first needed.
@@ -50,8 +52,14 @@ class Workspace:
 
     @cached_property
     def ceiling(self) -> float:
-        """At least the optimum. No optimal point pays more, so a penalised cone ends there."""
-        return max(self.problem.objective(self.problem.least_metric()), self.problem.zero_loss)
+        """No optimal point pays more than this in a regulariser, so a penalised cone ends there.
+
+        An added penalty that can be negative may pay for more. The certificate does not rely on it.
+        """
+        problem, least = self.problem, self.problem.least_metric()
+        if problem.added is None or problem.added.is_nonneg:
+            return max(problem.objective(least), problem.zero_loss)
+        return SUBSIDISED * max(problem.base.objective(least), problem.zero_loss)
 
     def radius(self, regulariser: Any) -> float:
         """The size that a linear regulariser allows, or that no optimal point passes under it."""

@@ -14,11 +14,11 @@ import numpy as np
 
 from workbench._typing import Array
 
-FIRST = 100  # ρ at the start, in the zero metric's loss per squared size of the row
+FIRST = 30  # ρ at the start, in the zero metric's loss per squared scale of the row
 # ρ grows by these factors for a row that still moves by these shares of its last move. A row that
 # is barely broken but has a large multiplier stays stuck until ρ is large.
 SHARES, FACTORS = (0.8, 0.25), (100.0, 4.0)
-MAX_STIFFENING = 1e8  # in all
+MAX_STIFFENING = 1e10  # in all
 
 
 class Multipliers:
@@ -28,7 +28,10 @@ class Multipliers:
         added = problem.added
         self._is_equality, self._sizes = added.additions.is_equality, added.row_sizes
         self._free = added.allowances / 2
-        self.y, self.rho = np.zeros(len(self._sizes)), FIRST * problem.zero_loss / self._sizes**2
+        # The terms of a long row mostly cancel or are 0, and its constant says more than its size.
+        constants = np.abs(added.additions.rows.constant)
+        scales = np.where(constants > 0, np.maximum(constants, self._sizes / 100), self._sizes)
+        self.y, self.rho = np.zeros(len(scales)), FIRST * problem.zero_loss / scales**2
         self._stiffest, self._moved = MAX_STIFFENING * self.rho, np.full(len(self.y), np.inf)
         self._markup = 0.0  # what the last repair cost, per unit of `breach`
 

@@ -85,11 +85,19 @@ class Entries(Quantity):
         V = stack(atoms, self.block.width)
         return V[:, self.i] * V[:, self.j] * hull.scales(atoms)[:, None]
 
+    @cached_property
+    def _places(self) -> Matrix:
+        """A symmetric matrix that holds k + 1 at both places of entry k."""
+        numbers, p = np.arange(1, self.size + 1), self.block.width
+        upper = sparse.csr_array((numbers, (self.i.astype(np.int32), self.j.astype(np.int32))), (p, p))
+        return upper.maximum(upper.T)
+
     def tilted(self, added: Any, slopes: Array, errors: Array) -> Matrix:
         """A sparse symmetric matrix. On PSD matrices, a lower diagonal pays for all errors."""
-        i, j, paid = self.i, self.j, -1.01 * errors
-        values = np.r_[slopes / 2, slopes / 2, paid, paid * (i != j)]
-        at = np.flatnonzero(values)
-        ends = np.r_[i, j, i, j][at], np.r_[j, i, i, j][at]
-        own = sparse.csr_array((values[at], ends), (self.block.width,) * 2)
+        places, is_twice, p = self._places, self.i != self.j, self.block.width
+        values = (slopes / (1 + is_twice))[places.data - 1]
+        own = sparse.csr_array((values, places.indices, places.indptr), (p, p), copy=True)
+        if errors.any():
+            paid = np.bincount(self.i, errors, p) + np.bincount(self.j, errors * is_twice, p)
+            own -= sparse.diags_array(1.01 * paid, format="csr")
         return own if added is None else added + own

@@ -263,6 +263,7 @@ class _Loop:
         objective = problem.objective(problem.repair(point.metric()))
         self._rows.note_repair(point.rows, objective - point.objective())
         self._offer_point(objective, is_exact)
+        self.target = self.tolerance.target(self.best[0])
         return objective
 
     def _is_repair_due(self) -> bool:
