@@ -26,6 +26,7 @@ class Sketch(Extensible):
     def __init__(self, problem: Any) -> None:
         super().__init__(problem)
         self.used: list[Used] = []
+        self.has_hard_margin = False
         self.values = _Values(problem.blocks, self._use)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -37,7 +38,7 @@ class Sketch(Extensible):
         names = ", ".join([*getattr(vars(self).get("problem"), "symbols", ()), "values"])
         return (
             f"Additions have no model.{name}. Call model.add_constraint and model.add_penalty, on "
-            f"{names} or distance."
+            f"{names}, distance, residuals or between."
         )
 
     def _use(self, quantity: Quantity | None) -> Any:
