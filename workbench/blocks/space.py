@@ -47,6 +47,10 @@ class Space(ABC):
     def estimate(self, x: Array, pair_weights: Array, slopes: Array) -> Minimum:
         """About what the verifier would find, with no regard for rounding."""
 
+    def tilted(self, added: Any) -> Array:
+        """The gradient in x of the block's part of a tilt."""
+        raise NotImplementedError
+
     def force(self, x: Array) -> Array:
         """The gradient of the smooth part of the penalty."""
         return np.zeros(len(x))

@@ -101,6 +101,9 @@ class MatrixSpace(RegularisedSpace):
     def slopes(self, pair_weights: Array) -> Array:
         return self.units * self._moments(pair_weights).ravel()
 
+    def tilted(self, added: Any) -> Array:
+        return self.units * (self._axes.T @ (added @ self._axes)).ravel()
+
     def prox(self, x: Array, step: float) -> Array:
         factor = _positive_factor(self._square(x), step * self.barrier)
         return (factor.T @ factor).ravel()

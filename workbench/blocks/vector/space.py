@@ -30,6 +30,9 @@ class VectorSpace(RegularisedSpace):
     def slopes(self, pair_weights: Array) -> Array:
         return self.units * self.block.sums(pair_weights)
 
+    def tilted(self, added: Array) -> Array:
+        return self.units * added
+
     def prox(self, x: Array, step: float) -> Array:
         if self.reg.bound is None:
             return lifted(x, step * self.barrier)

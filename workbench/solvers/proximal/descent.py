@@ -2,7 +2,7 @@
 
 A loss with a kink goes by the method of multipliers: its Moreau envelope is minimised at residuals
 that are shifted by the last slopes, and the shift is renewed whenever that is nearly done. So are
-the multipliers of any regulariser that has no prox.
+the multipliers of any regulariser that has no prox, and those of added constraints.
 """
 
 from typing import Any, NamedTuple
@@ -17,18 +17,24 @@ STEP_GROWTH = 1.25  # at each iteration, so that the step recovers where the los
 LONGEST_STEP = 1e12  # where nothing bends, a longer one would magnify rounding until it overflows
 MAX_HALVINGS = 200
 SETTLED = 0.02
+NO_ROWS = np.empty(0)
 
 
 class Point(NamedTuple):
     coordinates: Array
     distances: Array
+    rows: Array  # the values of any additions
 
     def beyond(self, earlier: "Point", share: float) -> "Point":
         return Point(*(new + share * (new - old) for new, old in zip(self, earlier, strict=True)))
 
 
 class Assessment(NamedTuple):
-    """A feasible point x with its objective, and about what the slopes and witnesses prove."""
+    """A feasible point x with its objective, and about what the slopes and witnesses prove.
+
+    Under added constraints the point is nearly feasible, and the objective is a guess at its
+    repair's. `rows` holds their values, and `y` their multipliers.
+    """
 
     space: Joint
     x: Array
@@ -36,6 +42,8 @@ class Assessment(NamedTuple):
     u: Array
     witnesses: list[Any]
     estimate: float
+    rows: Array
+    y: Array
 
 
 class Descent:
@@ -63,7 +71,10 @@ class Descent:
         self._look_ahead(0.0)
 
     def _at(self, coordinates: Array) -> Point:
-        return Point(coordinates, self._space.distances(coordinates))
+        distances, rows = self._space.distances(coordinates), self._space.rows
+        return Point(
+            coordinates, distances, rows.values(coordinates, distances) if rows else NO_ROWS
+        )
 
     def _slopes(self, point: Point) -> Array:
         return self._smooth.derivative(self._terms.residuals(point.distances) + self._shift)
@@ -73,7 +84,12 @@ class Descent:
         change = self._terms.pairs.contrast(found.distances - self._ahead.distances)
         rise = self._terms.weights @ ((self._slopes(found) - self.u) * change)
         forces = self._space.force(found.coordinates) - self._force
-        return float(self._problem.alpha * rise + forces @ move)
+        bend = self._problem.alpha * rise + forces @ move
+        if rows := self._space.rows:
+            bend += (rows.curve.gradient(found.rows) - self._row_slopes) @ (
+                found.rows - self._ahead.rows
+            )
+        return float(bend)
 
     def _look_ahead(self, share: float) -> None:
         self._evaluate(self.point.beyond(self._earlier, share))
@@ -83,7 +99,12 @@ class Descent:
         problem, terms, space, self._ahead = self._problem, self._terms, self._space, ahead
         self.u, self._force = self._slopes(self._ahead), space.force(self._ahead.coordinates)
         self._pair_weights = terms.pair_weights(self.u, problem.alpha)
+        self._row_slopes = space.rows.curve.gradient(ahead.rows) if space.rows else NO_ROWS
+        if space.rows:
+            self._pair_weights += space.rows.on_pairs(self._row_slopes)
         self._loss_gradient = space.slopes(self._pair_weights)
+        if space.rows:
+            self._loss_gradient += space.rows.on_coordinates(self._row_slopes)
         self.evaluations += 1
 
     def assess(self) -> Assessment:
@@ -91,12 +112,19 @@ class Descent:
         least = space.estimate(self._ahead.coordinates, self._pair_weights, self._loss_gradient)
         heights = self.u * terms.offsets - self._loss.conjugate(self.u)
         total = least.value + problem.alpha * (terms.weights @ heights)
-        x, distances = space.shrunk(self.point.coordinates), self.point.distances
-        if x is not self.point.coordinates:
-            distances = space.distances(x)
-        linear = space.penalty(x) + terms.pull @ distances
-        objective = linear + problem.total_loss(terms.residuals(distances))
-        return Assessment(space, x, objective, self.u, least.witness, total / (1 + least.stretch))
+        x, point = space.shrunk(self.point.coordinates), self.point
+        if x is not point.coordinates:
+            point = self._at(x)
+        linear = space.penalty(x) + terms.pull @ point.distances
+        objective = linear + problem.total_loss(terms.residuals(point.distances))
+        if space.rows:
+            objective += point.rows[0] + space.rows.multipliers.debt(point.rows[1:])
+            total += self._row_slopes @ space.rows.constants
+        estimate = total / (1 + least.stretch)
+        if total < 0 and least.stretch:  # a negative penalty; dividing would raise the bound
+            estimate = total * (1 + least.stretch)
+        evidence = self.u, least.witness, estimate
+        return Assessment(space, x, objective, *evidence, point.rows[1:], self._row_slopes[1:])
 
     def _gain(self) -> float:
         """Of new multipliers. They are due once a step gains far less (Rockafellar, 1976)."""
@@ -104,12 +132,16 @@ class Descent:
         if self._width:
             squares = float(self._terms.weights @ (self.u - self._shift / self._width) ** 2)
             gain += self._problem.alpha * self._width / 2 * squares
+        if rows := self._space.rows:
+            gain += rows.multipliers.progress(self._ahead.rows[1:])
         return gain
 
     def _renew(self) -> None:
         self._shift = self._width * self.u
         for space, x in self._space.each(self._ahead.coordinates):
             space.renew(x)
+        if rows := self._space.rows:
+            rows.multipliers.renew(self._ahead.rows[1:], stiffen=False)
 
     def advance(self) -> None:
         ahead, gradient = self._ahead, self._loss_gradient + self._force

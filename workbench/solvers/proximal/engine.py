@@ -22,6 +22,7 @@ from workbench.solvers.proximal.joint import HullSpace, Joint, stiffness_at
 from workbench.solvers.solution import Record
 
 MAX_ITER = 20_000
+REPAIR_SHARE = 0.1  # of the gap, that a point must promise to come down to before it is repaired
 CHECK_FACTOR = 10  # by which the solver's own gap falls between two calls of the verifier
 # Where a matrix's entries differ by 1e16, the rounding of each projection can feed the next.
 RUNAWAY = 1e100
@@ -62,8 +63,9 @@ class Proximal(ProposingSolver):
         return self.label or "proximal"
 
     def supports(self, problem: Problem) -> Verdict:
-        if problem.added is not None:
-            return Verdict(False, f"{self.name} takes no additions. Use 'auto'.")
+        if (added := problem.added) is not None and (added.linear is None or added.obstacle):
+            reason = f"{self.name} takes additions only if they are affine, and not too many."
+            return Verdict(False, f"{reason} Use 'auto'.")
         for block in problem.blocks:
             if not (prox := block.offers("prox")) and not (atoms := block.offers("atoms")):
                 kind = Oversize if Oversize in (type(prox), type(atoms)) else Verdict
@@ -104,7 +106,8 @@ class _Run:
         stiffness = stiffness_at(problem, sums.distances(problem.blocks, scaled_at))
         self._space = Joint(verifier.workspace, points, stiffness, {})
         self._descent = descent(problem, self._space, verifier.slopes)
-        self.best = self._evidence = self._descent.assess()
+        self._evidence = self._descent.assess()
+        self.best = self._repaired(self._evidence)
         self._estimate = verifier.bound
         self._offered: Assessment | None = None
 
@@ -119,11 +122,31 @@ class _Run:
     def metric(self, assessed: Assessment) -> Any:
         return self._problem.metric_of(assessed.space.points(assessed.x))
 
+    def _repaired(self, now: Assessment) -> Assessment:
+        """With the objective that the point has once it meets the added constraints."""
+        if not len(now.rows) or not np.isfinite(now.objective):
+            return now
+        problem, multipliers = self._problem, self._space.rows.multipliers
+        objective = problem.objective(problem.repair(self.metric(now)))
+        multipliers.note_repair(now.rows, objective - now.objective + multipliers.debt(now.rows))
+        return now._replace(objective=objective)
+
+    def _consider(self, now: Assessment, goal: float) -> None:
+        """Keep the point if it is the best. A repair is costly, and must promise much."""
+        if len(now.rows):
+            if not now.objective - self._estimate <= max(goal, REPAIR_SHARE * self.gap):
+                return
+            now = self._repaired(now)
+        if not self.best.objective <= now.objective and not np.isnan(now.objective):
+            self.best = now
+
     def offer(self, evidence: Assessment | None = None) -> dict[int, list[Any]]:
         """Have the verifier judge these slopes or the best, unless it just has. Gives new atoms."""
         if (evidence := evidence or self._evidence) is self._offered:
             return {}
         self._offered, witness = evidence, self._problem.witness_of(evidence.witnesses)
+        if self._problem.added is not None:
+            witness = self._problem.added.witness(evidence.y, witness)
         counts = {k: max(LEAST_ATOMS, len(one.atoms) // 2) for k, one in self._hulls.items()}
         best = self._verifier.offer_for_atoms(evidence.u, witness, counts)
         return best if any(set(best[k]) - set(one.atoms) for k, one in self._hulls.items()) else {}
@@ -134,8 +157,7 @@ class _Run:
         for iteration in count():
             if iteration and iteration % descent.assessed_every[iteration >= 100] == 0:
                 now = descent.assess()
-            if not self.best.objective <= now.objective and not np.isnan(now.objective):
-                self.best = now
+                self._consider(now, tolerance.target(self.best.objective))
             if now.estimate > self._estimate and (now is not self._offered or not self._hulls):
                 self._estimate, self._evidence = now.estimate, now
             goal, atoms = tolerance.target(self.best.objective), {}
@@ -148,7 +170,10 @@ class _Run:
             is_proven = self.best.objective - verifier.bound <= goal
             has_stalled = stall.is_reached(iteration, self.gap) or not 0 < self.gap < np.inf
             has_run_away = not np.abs(descent.point.coordinates).max(initial=0) < RUNAWAY
-            if is_proven or has_stalled or has_run_away or watch.should_stop():
+            if is_proven:
+                return
+            if has_stalled or has_run_away or watch.should_stop():
+                self._consider(now, np.inf)
                 return
             if atoms or (iteration in descent.rescaled_at and self.gap > CHECK_FACTOR * goal):
                 self._rescale(atoms)

@@ -12,6 +12,7 @@ from workbench.blocks.bound import Minimum
 from workbench.blocks.hull import Hull
 from workbench.blocks.space import STIFFEST, Space, onto_simplices
 from workbench.blocks.workspace import Workspace
+from workbench.solvers.proximal.rows import Rows
 
 PEAK_CURVATURE = 0.04  # of a term per margin, allowing for the cancelling of its two pairs
 # Of that peak. With less, axes grow long enough to blow up their own rounding at each rescaling.
@@ -36,7 +37,7 @@ class HullSpace(Space):
         least = curvatures.min(where=curvatures > 0, initial=STIFFEST) if curvatures.any() else 1.0
         self.units = np.maximum(self._padded(curvatures), least) ** -0.5
 
-    def _padded(self, values: Array) -> Array:
+    def _padded(self, values: Any) -> Array:
         return np.r_[np.zeros(self._start), values]
 
     def coordinates(self, point: Any) -> Array:
@@ -56,6 +57,11 @@ class HullSpace(Space):
 
     def slopes(self, pair_weights: Array) -> Array:
         return self.units * self._padded(self._rows @ pair_weights)
+
+    def tilted(self, added: Any) -> Array:
+        return self.units * self._padded(
+            self.hull.tilt_costs(self.atoms, added) if self.atoms else []
+        )
 
     def prox(self, x: Array, step: float) -> Array:
         return onto_simplices(self.units * x, self.units**2, np.array([0, len(x)])) / self.units
@@ -97,6 +103,7 @@ class Joint:
         parts = [space.coordinates(points[k]) for k, space in self.spaces.items()]
         self.start = np.concatenate([[], *parts])
         self._spans = [slice(*ends) for ends in pairwise(np.cumsum([0, *map(len, parts)]).tolist())]
+        self.rows: Any = work.problem.added and Rows(work, self, earlier and earlier.rows)
 
     def each(self, x: Array) -> Iterator[tuple[Space, Array]]:
         return zip(self.spaces.values(), (x[span] for span in self._spans), strict=True)
