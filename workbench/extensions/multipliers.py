@@ -14,11 +14,11 @@ import numpy as np
 
 from workbench._typing import Array
 
-FIRST = 30  # ρ at the start, in the zero metric's loss per squared scale of the row
+FIRST = 0.03  # ρ at the start, in the zero metric's loss per squared scale of the row
 # ρ grows by these factors for a row that still moves by these shares of its last move. A row that
 # is barely broken but has a large multiplier stays stuck until ρ is large.
 SHARES, FACTORS = (0.8, 0.25), (100.0, 4.0)
-MAX_STIFFENING = 1e10  # in all
+RANGE = (1e-3, 1e13)  # of ρ, in its first value
 
 
 class Multipliers:
@@ -32,7 +32,7 @@ class Multipliers:
         constants = np.abs(added.additions.rows.constant)
         scales = np.where(constants > 0, np.maximum(constants, self._sizes / 100), self._sizes)
         self.y, self.rho = np.zeros(len(scales)), FIRST * problem.zero_loss / scales**2
-        self._stiffest, self._moved = MAX_STIFFENING * self.rho, np.full(len(self.y), np.inf)
+        self._range, self._moved = np.outer(RANGE, self.rho), np.full(len(scales), np.inf)
         self._markup = 0.0  # what the last repair cost, per unit of `breach`
 
     def slopes(self, c: Array) -> Array:
@@ -62,8 +62,12 @@ class Multipliers:
         self.y = self.slopes(c)
         if stiffen:
             factors = np.select([moved > share * self._moved for share in SHARES], FACTORS, 1)
-            self.rho = np.minimum(self.rho * factors ** (moved > moved.max() / 100), self._stiffest)
+            self.stiffen(factors ** (moved > moved.max() / 100))
         self._moved = moved
+
+    def stiffen(self, factor: Any) -> None:
+        """Multiply ρ. Lower it if the solver stalls although the rows' `price` is small."""
+        self.rho = np.clip(self.rho * factor, *self._range)
 
     def _excess(self, c: Array) -> Array:
         return np.maximum(np.where(self._is_equality, np.abs(c), c) - self._free, 0.0)

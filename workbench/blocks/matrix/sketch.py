@@ -89,7 +89,9 @@ class Entries(Quantity):
     def _places(self) -> Matrix:
         """A symmetric matrix that holds k + 1 at both places of entry k."""
         numbers, p = np.arange(1, self.size + 1), self.block.width
-        upper = sparse.csr_array((numbers, (self.i.astype(np.int32), self.j.astype(np.int32))), (p, p))
+        upper = sparse.csr_array(
+            (numbers, (self.i.astype(np.int32), self.j.astype(np.int32))), (p, p)
+        )
         return upper.maximum(upper.T)
 
     def tilted(self, added: Any, slopes: Array, errors: Array) -> Matrix:

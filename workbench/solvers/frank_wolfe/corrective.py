@@ -27,6 +27,7 @@ class Corrective(Variant):
     least_progress = 1e-3
     halving_patience = 60
     laziness = 0.1  # one of its steps gains far more than half
+    stiffness = 1000.0
     _damping = 1e-4
 
     def atoms_wanted(self, active: ActiveSet) -> int:

@@ -41,6 +41,7 @@ VARIANTS: dict[str, type[Variant]] = {
     "corrective": Corrective,
 }
 SHARPENING = 3  # the factor by which a smoothing shrinks once it costs more than the oracle's gap
+SOFTENINGS = 10  # a stalled solve makes the added rows' term 10 times softer, up to so often
 REFRESH_EVERY = 100
 UNCHECKED = "There was no time for a last exact oracle call. verify may find a higher bound."
 # Below this share of the certified gap, quick oracles give way to the exact ones: at first, and
@@ -200,6 +201,8 @@ class _Loop:
         self.is_best_offered = False
         self._rows: Any = run.point.curve.multipliers if len(run.point.rows) else None
         self._next_repair = 0
+        if self._rows:
+            self._rows.stiffen(variant.stiffness)
         is_quick = [active.hull.quick_oracle for active in run.sets]
         self._has_shortcut = run.oracle is None and any(is_quick)
 
@@ -241,8 +244,8 @@ class _Loop:
             if gap <= self.target or self.monitor.should_stop() or has_stalled:
                 return
 
-            if self._rows and (is_settled or known_gap <= self._rows.progress(point.rows)):
-                run.renew_multipliers(stiffen=max(known_gap, self.target / 4) < row_price)
+            if self._rows:
+                self._steer_rows(known_gap, row_price, is_settled, stalled)
             if run.has_asked and max(known_gap, self.target / 4) < price:
                 point.smooth_by(point.width / SHARPENING)
                 run.evaluate_gradient()
@@ -250,6 +253,17 @@ class _Loop:
             self.variant.update(run)
             if run.iteration % REFRESH_EVERY == REFRESH_EVERY - 1:
                 point.refresh()
+
+    def _steer_rows(self, known_gap: float, price: float, is_settled: bool, stalled: int) -> None:
+        """Renew the multipliers once that pays, and balance the rows' part of the gap with Eq. 2."""
+        rows, values = self._rows, self.run.point.rows
+        if is_due := is_settled or known_gap <= rows.progress(values):
+            rows.renew(values, stiffen=max(known_gap, self.target / 4) < price)
+        period = self.variant.patience // SOFTENINGS + 1
+        if is_stiff := stalled % period == period - 1 and stalled and price < known_gap:
+            rows.stiffen(0.1)
+        if is_due or is_stiff:
+            self.run.forget_gradient()
 
     def _offer_point(self, objective: float, is_exact: bool) -> None:
         if objective < self.best[0]:

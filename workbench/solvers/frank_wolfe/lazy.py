@@ -24,7 +24,7 @@ class Lazy(Variant):
     def __init__(self, variant: Variant) -> None:
         self.variant, self.name = variant, f"lazy-{variant.name}"
         self.default_max_iter, self.patience = variant.default_max_iter, variant.patience
-        self.least_progress = variant.least_progress
+        self.least_progress, self.stiffness = variant.least_progress, variant.stiffness
         self.halving_patience = variant.halving_patience
         self._pools: dict[ActiveSet, ActiveSet] = {}
 

@@ -85,9 +85,8 @@ class Run:
             self._tilt: Any = None  # the same as oracles take it, once one needs it
             self.gradient_evaluations += 1
 
-    def renew_multipliers(self, *, stiffen: bool) -> None:
-        """For the engine alone, as is the smoothing."""
-        self.point.curve.multipliers.renew(self.point.rows, stiffen=stiffen)
+    def forget_gradient(self) -> None:
+        """For the engine, which has changed the objective's term for the added rows."""
         self._taken = None, None
         self.evaluate_gradient()
 

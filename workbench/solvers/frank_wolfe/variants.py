@@ -32,6 +32,9 @@ class Variant(ABC):
     laziness : float
         With `lazy=True`, the oracle waits while the known atoms show more than this share
         of the gap that it last found.
+    stiffness : float
+        A factor on the first weight of the term that stands for any added constraints. A stiff
+        term meets them sooner, and slows plain steps.
     """
 
     name = "own-fw"
@@ -40,6 +43,7 @@ class Variant(ABC):
     least_progress = 0.0
     halving_patience: float = np.inf
     laziness = 0.5
+    stiffness = 1.0
 
     def wants_oracle(self, run: Run) -> bool:
         """Whether to call the oracle at the present gradient. The first iteration always does."""
