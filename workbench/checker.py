@@ -906,7 +906,7 @@ class Problem:
         afford(30 * len(shapes) * len(items(rows, "rows")))
         self.rows = [Affine(row, shapes, "equal allowance") for row in rows]
         self.penalties = [] if penalty is None else [Affine(penalty, shapes)]
-        self.least = Fraction(0) if is_never_negative(stated) else None
+        self.is_nonneg = is_never_negative(stated)
 
     def each(self, parts: Any, name: str) -> Iterator[tuple[int, Any, Any, Any]]:
         for k, part in enumerate(items(parts, name, len(self.blocks))):
@@ -956,8 +956,9 @@ class Problem:
         return scale, constant, [{key: x for key, x in part.items() if x} for part in parts]
 
     def lower(self, slopes: Any, witnesses: Any, definite: Any, added: Any = None) -> Fraction:
-        """Only an added penalty can be negative. So if it is multiplied by a scale, and each
-        block's R and pull are stretched by no more, the objective grows to at most that multiple.
+        """If no part of the objective is negative, it is at least 0. If a block's R and pull are
+        stretched by 1 + e, it grows by no more than the largest of those factors. That holds with a
+        penalty that can be negative too, once the penalty is scaled by the largest factor.
         """
         for k, block, _, shown_by in self.each(definite, "definite"):
             with in_block(k):
@@ -965,8 +966,8 @@ class Problem:
                     block.require_definite(shown_by)
                 else:
                     need(shown_by is None, "format", "definite must be null")
-        if slopes is None and witnesses is None and added is None and self.least is not None:
-            return self.least
+        if slopes is None and witnesses is None and added is None and self.is_nonneg:
+            return Fraction(0)
         scale, constant, (*tilts, on_pairs) = self.tilted(
             {"multipliers": [], "scale": 1} if added is None else added
         )
@@ -988,7 +989,7 @@ class Problem:
             with in_block(k):
                 need(type(witness) is dict, "format", "a witness must be an object")
                 s = 1 + number(witness.get("stretch", 0), "stretch", 0)
-                need(s <= scale or not self.penalties, "lower bound", "a stretch passes the scale")
+                need(s <= scale or self.is_nonneg, "lower bound", "a stretch passes the scale")
                 units = s * self.pull * w_unit, self.alpha * w_unit * u_unit
                 (a, c, *more), unit = whole([*units, *(on_pairs.get((q,), 0) for q in at)])
                 g = [a * pulled[q] + c * pushed[q] + x for q, x in zip(at, more, strict=True)]
@@ -997,7 +998,7 @@ class Problem:
                     g, unit = whole([min(x * unit, y) for x, y in zip(g, ceilings, strict=True)])
                 own = {key: x for key, x in witness.items() if key not in ("stretch", "ceilings")}
                 total, longest = total + block.minimum(g, unit, s, own, tilts[k]), max(longest, s)
-        return total / longest if self.least is None else max(total / longest, self.least)
+        return max(total / longest, Fraction(0)) if self.is_nonneg else total / longest
 
 
 # Format 1 has three models, and each is a sum of blocks. These functions only rearrange a file, and

@@ -95,10 +95,11 @@ def test_saving_and_exporting_keep_the_digest(kind, suffix, tmp_path):
 
 def test_a_problem_with_additions_does_not_pass_for_its_base(proof):
     extended = wb.extend(SCLM, lambda model: model.add_constraint(model.shared[0] <= 0.1))
-    with pytest.raises(TypeError, match="proof format"):
+    with pytest.raises(wb.ProofError, match="differs in added"):
         wb.check_proof(proof(SCLM), problem=extended)
+    assert extended.digest != SCLM.digest
     with pytest.raises(TypeError, match="proof format"):
-        _ = extended.digest
+        _ = wb.extend(SCLM, lambda model: model.add_penalty(model.shared[0] ** 2)).digest
 
 
 def test_a_named_model_has_the_digest_of_its_blocks():

@@ -1,4 +1,4 @@
-"""Affine constraints and linear penalties: by Frank-Wolfe, with no cvxpy model, and at any width."""
+"""Affine constraints and linear penalties: by Frank-Wolfe, with no cvxpy model, at any width."""
 
 import tracemalloc
 
@@ -13,8 +13,7 @@ import workbench as wb
 from workbench.blocks.quadratic import shared
 from workbench.blocks.submodular import hull
 from workbench.experiments.benchmarks import inputs
-from workbench.extensions import curve
-from workbench.extensions import problem as extended
+from workbench.extensions import curve, problem as extended
 
 SCLM = instances.sclm(lambda_global=1, lambda_local=1)
 WITH_ATOMS = [name for name in BLOCKS if wb.FrankWolfe().supports(with_block(name))]

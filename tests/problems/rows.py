@@ -3,9 +3,9 @@
 import warnings
 
 import numpy as np
+from problems import instances
 
 import workbench as wb
-from problems import instances
 
 X, TRIPLETS = instances.data(n_features=4)
 DISTANCES = [lambda A, B, k=k: np.abs(A - B)[:, k:].max(axis=1) for k in range(4)]

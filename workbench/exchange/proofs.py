@@ -19,6 +19,7 @@ from workbench.blocks.proof import ProofPiece, require_bytes
 from workbench.exchange.proof_work import require_checkable
 from workbench.problems import Problem, Verifier
 from workbench.problems.statement import pieces_of, statement_of
+from workbench.problems.verifier import Dual
 from workbench.solvers import Outcome, Solution, verify
 from workbench.solvers.certificate import fault_of, offer
 
@@ -129,31 +130,30 @@ def _lower_bound(
     witnesses, and that of any additions.
     """
     problem, certificate = verifier.problem, verifier.certificate
-    least = 0.0 if checker.is_never_negative(statement) else -np.inf
-    if least == 0 and not verifier.bound > 0:
+    is_nonneg = checker.is_never_negative(statement)
+    if is_nonneg and not verifier.bound > 0:
         return 0.0, None, None, None
-    found = verifier.dual(certificate.multipliers, certificate.witness)
-    if problem.added is None:
-        witnesses, shares = _witnesses(verifier, pieces, Linear.of(problem, found.u), found.shares)
-        return max(verifier.added_up(found.u, shares), 0.0), found.u.tolist(), witnesses, None
-
-    # A penalty that can be negative must grow as much as the most stretched block. That changes the
-    # tilt, and so the stretches, until the scale covers them.
-    scale, work = 1.0, verifier.workspace
-    for attempt in range(SCALINGS if found.bound > -np.inf else 0):
-        _, constant, linear = problem.added.below(found.witness, Linear.of(problem, found.u), scale)
-        both = zip(problem.blocks, found.shares, strict=True)
-        shares = [block.prove(work, linear, share.witness, 0) for block, share in both]
+    found, scale = verifier.dual(certificate.multipliers, certificate.witness), 1.0
+    for _ in range(SCALINGS):
+        constant, linear, shares = _scaled(verifier, found, scale)
         if not all(np.isfinite([share.value, share.stretch]).all() for share in shares):
             break
-        witnesses, shares = _witnesses(verifier, pieces, linear, shares)
-        if (stretch := max(share.stretch for share in shares)) <= scale - 1:
-            total = verifier.added_up(found.u, [s._replace(stretch=0.0) for s in shares], constant)
-            y = problem.added.additions.usable(found.witness.rows).tolist()
-            lower = max(_rounding.sum_below(total / scale) if scale > 1 else total, least)
-            return lower, found.u.tolist(), witnesses, {"multipliers": y, "scale": scale}
-        scale = float(np.nextafter(1 + stretch * (2 if attempt else 1), np.inf))
-    if least == 0:
+        both = zip(pieces, shares, strict=True)
+        proven = [piece.witness(verifier.workspace, linear, share) for piece, share in both]
+        stretch = max(share.stretch for _, share in proven)
+        if not is_nonneg and stretch > scale - 1:
+            # A penalty that can be negative must grow as much as the most stretched block. That
+            # changes the tilt, and so the stretches.
+            scale = float(np.nextafter(1 + 2 * stretch, np.inf))
+            continue
+        lower = verifier.added_up(found.u, [s._replace(stretch=0.0) for _, s in proven], constant)
+        if (divisor := max(scale, 1 + stretch)) > 1 or stretch:
+            lower = _rounding.sum_below(lower / divisor)
+        witnesses = [own | ({"stretch": s.stretch} if s.stretch else {}) for own, s in proven]
+        y = problem.added and problem.added.additions.usable(found.witness.rows).tolist()
+        added = {"multipliers": y, "scale": scale}
+        return max(lower, 0.0) if is_nonneg else lower, found.u.tolist(), witnesses, added
+    if is_nonneg:
         return 0.0, None, None, None
     raise ValueError(
         "The added penalty can be negative, and this solution's multipliers prove no lower bound. "
@@ -161,13 +161,22 @@ def _lower_bound(
     )
 
 
-def _witnesses(
-    verifier: Verifier, pieces: list[ProofPiece], linear: Linear, shares: list[Minimum]
-) -> tuple[list[Any], list[Minimum]]:
-    both = zip(pieces, shares, strict=True)
-    found = [piece.witness(verifier.workspace, linear, share) for piece, share in both]
-    stated = [own | ({"stretch": share.stretch} if share.stretch else {}) for own, share in found]
-    return stated, [share for _, share in found]
+def _scaled(verifier: Verifier, found: Dual, scale: float) -> tuple[float, Linear, list[Minimum]]:
+    """The parts of the same bound, with any added penalty multiplied by `scale`."""
+    problem, work, constant = verifier.problem, verifier.workspace, 0.0
+    linear = Linear.of(problem, found.u)
+    if problem.added is not None:
+        _, constant, linear = problem.added.below(found.witness, linear, scale)
+    if scale == 1:
+        return constant, linear, found.shares
+    zeros = np.zeros(len(problem.pairs))
+    more = problem.added.below(None, Linear(0 * found.u, zeros, zeros), scale - 1)[2]
+    shares = []
+    for block, share in zip(problem.blocks, found.shares, strict=True):
+        if isinstance(witness := share.witness, np.ndarray):  # a factor, which must grow too
+            witness = np.hstack([witness, block.prove(work, more, None, 0).witness])
+        shares.append(block.prove(work, linear, witness, 0))
+    return constant, linear, shares
 
 
 def _exactly(bound: float) -> str:

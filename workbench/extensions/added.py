@@ -11,6 +11,7 @@ from scipy import sparse
 from workbench._typing import Array, Matrix
 from workbench.blocks.bound import Linear
 from workbench.blocks.hull import Curve
+from workbench.blocks.piece import check_entries
 from workbench.extensions.additions import Additions
 from workbench.extensions.curve import AddedCurve
 from workbench.extensions.lifting import Lifted, lift
@@ -74,7 +75,9 @@ class Added:
                 pairs = part
                 continue
             tilts = own.setdefault(one.position, [None] * height)
-            for r in np.flatnonzero(np.diff(part.indptr)):
+            used = np.flatnonzero(np.diff(part.indptr))
+            check_entries(len(used) * one.size, "The added rows, written out,", "Add fewer.")
+            for r in used:
                 tilts[r] = one.tilted(tilts[r], part[[r]].toarray()[0], np.zeros(one.size))
         constants = np.r_[additions.rows.constant, additions.penalty.constant]
         return LinearForm(constants, pairs, own, additions.is_equality)

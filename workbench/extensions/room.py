@@ -12,7 +12,7 @@ from scipy import optimize, sparse
 
 from workbench._checks import TooLargeError
 from workbench._typing import Array
-from workbench.blocks import L1, Matrix, Submodular, Trace
+from workbench.blocks import L1, Fixed, Matrix, Submodular, Trace
 from workbench.blocks.bound import Linear
 from workbench.blocks.regularised import Regularised
 from workbench.blocks.workspace import Workspace
@@ -23,6 +23,7 @@ from workbench.problems import AdditionsWitness
 # An equality holds to this share of its size. So does an inequality that no metric meets strictly.
 TOLERANCE = 1e-8
 ROUNDS = 50
+MAX_BROKEN = 2000  # rows that zero breaks; each may need an atom, and a Hessian holds their square
 AMPLE = 0.05  # of the rows' sizes; more room is not worth another round
 NOISE = 1e-10  # of the linear program
 FAR = 1e9  # times a typical size, up to which a proof of infeasibility covers an unbounded block
@@ -70,6 +71,8 @@ class Room:
         that every metric breaks some row, as a share of its size. None if the search cannot run.
         """
         if not all(block.offers("atoms") for block in self._blocks):
+            return None
+        if np.count_nonzero(self._offset > 0) > MAX_BROKEN:
             return None
         is_equality = np.ones(len(self._offset), bool)
         is_equality[: len(self._sizes)] = self._additions.is_equality
@@ -183,7 +186,7 @@ class Room:
         zeros = np.zeros(len(base.pairs))
         linear = Linear(np.zeros(len(base.terms)), zeros + tilt.pairs, zeros, tilt)
         for block in self._blocks:
-            if not (block.is_built_in and _is_whole(block, base.blocks[block.data.position])):
+            if not _is_whole(block, base.blocks[block.data.position]):
                 return 0.0
             least = block.prove(self._work, linear, None, 0).value
             bound += FAR * min(least, 0.0) if self._is_cone(block) else least
@@ -216,8 +219,8 @@ def _with_atoms(block: Any, cone: str) -> Any:
 
 
 def _is_whole(inner: Any, block: Any) -> bool:
-    """Whether the stand-in has all of the block's set, or of its cone."""
+    """Whether the stand-in has all of the block's set, or of its cone, and no penalty."""
     if not isinstance(block, Matrix) or not block.n_parameters:
-        return True
+        return isinstance(block, Regularised | Submodular | Fixed)
     reg = block.regulariser
     return inner.cone == block.cone and (reg.bound is None or reg.matrix is None)

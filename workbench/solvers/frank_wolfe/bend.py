@@ -47,16 +47,16 @@ class CurveHessian:
 
     def __init__(self, curve: Curve, point: Array, sets: Sequence[Any]) -> None:
         self._curve, rows = curve, sparse.vstack([one.coordinates for one in sets], format="csr")
-        self._rows = rows[:, curve.n_probed :].toarray()
+        self._rows = rows[:, curve.n_probed :].tocsc()
         self._probed = _probed(curve, point, sets, rows) if curve.n_probed else None
-        self.scales = EXACT_SHARE * self._rows**2 @ curve.curvature(point)[curve.n_probed :]
+        self.scales = EXACT_SHARE * (self._rows.power(2) @ curve.curvature(point)[curve.n_probed :])
         if self._probed is not None:
             self.scales += np.abs(self._probed.diagonal())
 
     def add_to(self, H: Array, point: Array) -> Array:
         curvature = self._curve.curvature(point)[self._curve.n_probed :]
         if (curved := np.flatnonzero(curvature)).size:
-            roots = self._rows[:, curved] * np.sqrt(curvature[curved])
+            roots = self._rows[:, curved].toarray() * np.sqrt(curvature[curved])
             H += roots @ roots.T
         return H if self._probed is None else H + self._probed
 

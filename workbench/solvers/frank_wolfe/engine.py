@@ -255,7 +255,7 @@ class _Loop:
                 point.refresh()
 
     def _steer_rows(self, known_gap: float, price: float, is_settled: bool, stalled: int) -> None:
-        """Renew the multipliers once that pays, and balance the rows' part of the gap with Eq. 2."""
+        """Renew the multipliers once that pays, and keep the rows' part of the gap in balance."""
         rows, values = self._rows, self.run.point.rows
         if is_due := is_settled or known_gap <= rows.progress(values):
             rows.renew(values, stiffen=max(known_gap, self.target / 4) < price)
