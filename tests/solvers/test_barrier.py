@@ -70,7 +70,7 @@ def test_the_search_finds_the_worst_entries_of_the_dense_matrix(seed):
 def text(n_terms, **options):
     rows, labels = inputs.generated_text(120, n_terms)
     triplets, regions = wb.neighbor_triplets(rows, labels, 2, 3), np.arange(120) % 2
-    return wb.SCLMProblem(rows, triplets, regions, 5, 40, **EQ_6 | options)
+    return wb.SCLMProblem(rows, triplets, regions, 5, 150, **EQ_6 | options)
 
 
 def test_text_needs_no_square_array(tmp_path):
@@ -94,8 +94,10 @@ def test_text_needs_no_square_array(tmp_path):
 
 
 def test_a_wide_problem_has_the_optimum_of_its_dense_twin():
-    problem = text(220).replace(lambda_local=10)
-    ours, dense = wb.solve(problem, "barrier", 1e-4), wb.solve(problem, "factored", 1e-2)
+    narrow = PROBLEMS["regions"]("smooth_hinge")
+    rows = sparse.hstack([sparse.csr_array((len(X), 300)), sparse.csr_array(X)])
+    wide = wb.SCLMProblem(rows, TRIPLETS, narrow.regions, 0.2, [1, 2], **EQ_6)
+    ours, dense = wb.solve(wide, "barrier"), wb.solve(narrow, "clarabel")
     assert ours.status == dense.status == "optimal"
     assert ours.lower_bound <= dense.objective and dense.lower_bound <= ours.objective
 
@@ -104,7 +106,7 @@ def test_a_wide_problem_has_the_optimum_of_its_dense_twin():
 def test_any_warm_start_will_do(start):
     problem = PROBLEMS["weight"]("smooth_hinge")
     cold = wb.solve(problem, "barrier", 1e-5)
-    given = {"dense": np.eye(13) + 0.5, "singular": np.ones((13, 13))}.get(start)
+    given = {"dense": np.eye(13) + 0.5, "singular": np.full((13, 13), 0.1)}.get(start)
     metric = cold.metric if given is None else problem.metric(given)
     first = wb.solve(problem, "barrier", warm_start=metric, max_iter=0)
     assert first.objective == pytest.approx(problem.objective(metric), rel=1e-6)

@@ -17,6 +17,7 @@ from typing import Any
 from workbench import _clock
 from workbench._checks import TooLargeError
 from workbench._interrupts import carrying, held_back
+from workbench.blocks import Submodular
 from workbench.problems import Problem, Verifier
 from workbench.solvers.barrier import Barrier
 from workbench.solvers.conic import Conic
@@ -63,8 +64,9 @@ def route_for(problem: Problem) -> list[Any]:
 def _first_order(problem: Problem) -> list[Any]:
     blocks = problem.blocks
     has_slow_oracle = any(
-        not getattr(block, "has_atoms", True) and block.data.n_columns >= SPLITTING_FROM_FEATURES
+        not block.has_atoms and block.data.n_columns >= SPLITTING_FROM_FEATURES
         for block in blocks
+        if isinstance(block, Submodular)
     )
     if problem.added is not None and has_slow_oracle:
         return []
