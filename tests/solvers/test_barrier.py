@@ -70,7 +70,7 @@ def test_the_search_finds_the_worst_entries_of_the_dense_matrix(seed):
 def text(n_terms, **options):
     rows, labels = inputs.generated_text(120, n_terms)
     triplets, regions = wb.neighbor_triplets(rows, labels, 2, 3), np.arange(120) % 2
-    return wb.SCLMProblem(rows, triplets, regions, 5, 150, **EQ_6 | options)
+    return wb.SCLMProblem(rows, triplets, regions, 5, 90, **EQ_6 | options)
 
 
 def test_text_needs_no_square_array(tmp_path):

@@ -86,11 +86,11 @@ def _sample(data: "Dataset", args: argparse.Namespace) -> "Dataset":
 
 
 def _usual(problem: Any) -> list[str]:
-    from workbench.solvers import Splitting
+    from workbench.solvers import Barrier, Splitting
 
     conic = ["clarabel", "scs"] if problem.n_features <= MAX_CONIC_FEATURES else []
     if not all(block.offers("atoms") for block in problem.blocks):
-        return [*conic, "proximal"]
+        return [*conic, "barrier" if Barrier().supports(problem) else "proximal"]
     is_table = Splitting().supports(problem) and not problem.blocks[0].has_atoms
     return [*conic, "splitting" if is_table else "pairwise-fw", "corrective-fw"]
 

@@ -11,6 +11,7 @@ from workbench._interrupts import carrying
 from workbench._typing import Array
 from workbench.comparison.curves import with_curve
 from workbench.problems import Problem
+from workbench.solvers.barrier import Barrier
 from workbench.solvers.conic import Conic
 from workbench.solvers.solution import Solution
 from workbench.solvers.solve import field_names, is_auto, make_solver, solve
@@ -232,7 +233,8 @@ def compare(
     tol = _checks.number(tol, "tol")
     if solvers is None:
         has_atoms = all(block.offers("atoms") for block in problem.blocks)
-        solvers = "clarabel", "scs", "corrective-fw" if has_atoms else "proximal"
+        other = "barrier" if Barrier().supports(problem) else "proximal"
+        solvers = "clarabel", "scs", "corrective-fw" if has_atoms else other
     labelled = labelled_entries([solvers] if isinstance(solvers, str) else solvers)
     shares = share_options(problem, labelled, options)
     solutions: dict[str, Solution] = {}

@@ -114,6 +114,8 @@ LOOKS = {
     "splitting": Look(BLACK, "p", DASHES[0]),
     "blended-fw": Look(PURPLE, "h", DASHES[4]),
     "proximal": Look(TEAL, "d", DASHES[0]),
+    "factored": Look(GREEN, "s", DASHES[0]),
+    "barrier": Look(ORANGE, "D", DASHES[0]),
     "sgd": Look(GREY, "*", DASHES[0]),
 }
 # A lazy variant keeps its colour and marker, and is dotted.

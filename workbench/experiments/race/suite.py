@@ -1,4 +1,4 @@
-"""The built-in problems: all three models, from easy to hard, well and badly scaled.
+"""The built-in problems: all four models, from easy to hard, well and badly scaled.
 
 Each is a function of a seed, which draws the rows. A name gives the model, the data and the rest.
 """
@@ -18,6 +18,7 @@ from workbench.experiments.benchmarks import inputs
 from workbench.problems import (
     HybridProblem,
     LEMLProblem,
+    LMNNProblem,
     Problem,
     SCLMProblem,
     neighbor_triplets,
@@ -158,14 +159,17 @@ PROBLEMS: dict[str, Builder] = {
     "sclm-wine-psd-hinge": partial(_sclm, "wine", cone="psd", loss="hinge", pull=0.2),
     "sclm-wine-ridge": partial(_extended, _add_ridge, "wine"),
     "sclm-log-det": partial(_extended, _add_log_det, "iris", units="raw", lambda_local=100),
+    "sclm-wine-constrained": _capped,
     "sclm-cancer-logistic": partial(_sclm, "cancer", loss="logistic", **WIDE),
     "sclm-text": partial(_text, "generated"),
+    "sclm-text-eq-6": _eq_6_on_text,
     "sclm-wine-unscaled": partial(_sclm, "wine", units="raw"),
     "sclm-wine-mixed-scales": partial(_sclm, "wine", units=4, cone="psd"),
     "sclm-dates": _dates,
     "hybrid-wine": partial(_hybrid, "wine"),
     "hybrid-wine-hinge": partial(_hybrid, "wine", loss="hinge"),
     "hybrid-wine-unscaled": partial(_hybrid, "wine", raw=True),
+    "lmnn-wine": _lmnn,
 }
 # These need the papers' data sets, each the one that its name holds.
 ON_THE_PAPERS_DATA: dict[str, Builder] = {
