@@ -206,8 +206,8 @@ def compare(
         The problem that all are given.
     solvers : iterable or mapping, optional
         Names, solver objects, or outside answers in any form that `verify` takes. A mapping gives
-        each its label. By default "clarabel", "scs" and "corrective-fw", or "proximal" for the
-        last where a block has no atoms.
+        each its label. By default "clarabel", "scs" and "corrective-fw", or "barrier" or
+        "proximal" for the last where a block has no atoms.
     tol : float, default 1e-6
         The certified relative gap that counts as optimal.
     curves : bool, default False

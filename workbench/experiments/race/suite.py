@@ -120,6 +120,19 @@ def _extended(additions: Callable[[Any], None], data: str, seed: int, **options:
     return extend(_sclm(data, seed, **options), additions)
 
 
+def _lmnn(seed: int) -> LMNNProblem:
+    X, y = _rows("wine", seed)
+    return LMNNProblem(scale(X), y)
+
+
+def _eq_6_on_text(seed: int) -> SCLMProblem:
+    return _text("generated", seed).replace(cone="psd", norm="l1", lambda_local=100)
+
+
+def _add_caps(model: Any) -> None:
+    model.add_constraint(model.shared[0] <= model.shared[1], model.shared[6] <= 1)
+
+
 def _add_ridge(model: Any) -> None:
     import cvxpy as cp
 
@@ -159,7 +172,7 @@ PROBLEMS: dict[str, Builder] = {
     "sclm-wine-psd-hinge": partial(_sclm, "wine", cone="psd", loss="hinge", pull=0.2),
     "sclm-wine-ridge": partial(_extended, _add_ridge, "wine"),
     "sclm-log-det": partial(_extended, _add_log_det, "iris", units="raw", lambda_local=100),
-    "sclm-wine-constrained": _capped,
+    "sclm-wine-constrained": partial(_extended, _add_caps, "wine"),
     "sclm-cancer-logistic": partial(_sclm, "cancer", loss="logistic", **WIDE),
     "sclm-text": partial(_text, "generated"),
     "sclm-text-eq-6": _eq_6_on_text,
