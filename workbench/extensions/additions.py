@@ -23,9 +23,9 @@ from workbench._checks import dense
 from workbench._typing import Array, Matrix
 from workbench.blocks import sums
 from workbench.blocks.bound import Tilt
-from workbench.blocks.matrix.sketch import SketchedMatrix
+from workbench.blocks.matrix.sketch import Entries, SketchedMatrix
 from workbench.extensions.nodes import Largest, Node, Norm, Squares, node_of
-from workbench.extensions.sketch import Sketch
+from workbench.extensions.sketch import Sketch, Used
 from workbench.metrics import CompositionalMetric
 from workbench.problems import AdditionsWitness
 
@@ -60,22 +60,25 @@ class Additions:
         self.is_equality = np.repeat(np.array(is_equality, bool), [row.size for row in rows])
 
         used = {v.id for one in (*penalties, *rows, *self._arguments) for v in one.variables()}
-        self.quantities = [one for one in sketch.used if one.variable.id in used]
-        variables = [*(one.variable for one in self.quantities), *self._outputs]
-        if used - {variable.id for variable in variables}:
+        known = [one for one in sketch.used if one.variable.id in used]
+        if used - {one.id for one in (*(one.variable for one in known), *self._outputs)}:
             raise ValueError(
                 "An addition holds a variable of its own, which no metric determines. Write it "
                 "with the model's names and atoms such as cp.pos, cp.max and cp.norm."
             )
-        ends = np.cumsum([0, *(variable.size for variable in variables)]).tolist()
+        self.quantities, groups = _joined(known)
+        groups += [{one.id: np.arange(one.size)} for one in self._outputs]
+        sizes = [*(len(one.units) for one in self.quantities), *(t.size for t in self._outputs)]
+        ends = np.cumsum([0, *sizes]).tolist()
         spans = list(map(slice, ends, ends[1:]))
         self.spans, self.outputs = spans[: len(self.quantities)], spans[len(self.quantities) :]
         self.n_coordinates, self.width = ends[len(self.quantities)], ends[-1]
 
-        starts = {variable.id: start for variable, start in zip(variables, ends, strict=False)}
-        self.arguments = [_affine([one], starts, self.width) for one in self._arguments]
-        self.penalty = _affine([cp.sum(cp.hstack([0.0, *penalties]))], starts, self.width)
-        self.rows = _affine(rows, starts, self.width)
+        both = zip(ends, groups, strict=False)
+        places = {key: start + at for start, group in both for key, at in group.items()}
+        self.arguments = [_affine([one], places, self.width) for one in self._arguments]
+        self.penalty = _affine([cp.sum(cp.hstack([0.0, *penalties]))], places, self.width)
+        self.rows = _affine(rows, places, self.width)
         maps = (self.penalty, self.rows, *self.arguments)
         self.doubt = _rounding.gamma(sum(ATOM_OPERATIONS + 2 * one.matrix.nnz for one in maps))
         point = np.random.default_rng(0).random(self.width)
@@ -279,6 +282,23 @@ class Additions:
         return tilt
 
 
+def _joined(known: list[Used]) -> tuple[list[Used], list[dict[int, Array]]]:
+    """The quantities, with all entries of a matrix as one, and the variables' places in each."""
+    groups: dict[Any, list[Any]] = {}
+    for k, one in enumerate(known):
+        key = (one.quantity.position,) if isinstance(one.quantity, Entries) else k
+        groups.setdefault(key, []).append(one)
+    quantities, places = [], []
+    for group in groups.values():
+        first, own = group[0], [np.arange(len(group[0].units))]
+        if len(group) > 1:
+            entries, own = Entries.joined([one.quantity for one in group])
+            first = Used(None, entries.units, entries)
+        quantities.append(first)
+        places.append({one.variable.id: at for one, at in zip(group, own, strict=True)})
+    return quantities, places
+
+
 def _enclosed(block: Any, point: Any, at: Array) -> tuple[Array, ...]:
     """`block.enclose` on some of its pairs. A quadratic form need not measure the others."""
     if (form := block.quadratic(point)) is None:
@@ -325,7 +345,7 @@ def _at_most_zero(constraint: Any) -> Any:
     raise ValueError(f"Write a {type(constraint).__name__} constraint with <=, >=, == or >>.")
 
 
-def _affine(expressions: list[Any], starts: dict[int, int], width: int) -> Affine:
+def _affine(expressions: list[Any], places: dict[int, Array], width: int) -> Affine:
     """Affine expressions whose variables are all 0, as one matrix on the signal."""
     blocks, constants = [sparse.csr_array((0, width))], [np.empty(0)]
     for expression in expressions:
@@ -336,7 +356,7 @@ def _affine(expressions: list[Any], starts: dict[int, int], width: int) -> Affin
         for variable, part in expression.grad.items():
             part = sparse.coo_array(part if np.ndim(part) else [[part]])
             block += sparse.csr_array(
-                (part.data, (part.col, part.row + starts[variable.id])), block.shape
+                (part.data, (part.col, places[variable.id][part.row])), block.shape
             )
         blocks.append(block)
     affine = Affine(sparse.vstack(blocks, format="csr"), np.concatenate(constants))

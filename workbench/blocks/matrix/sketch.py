@@ -66,13 +66,19 @@ class Entries(Quantity):
         super().__init__(block, roots[i] * roots[j])
         self.i, self.j = i, j
         self.is_nonneg = bool((i == j).all())
-        self._features, at = np.unique([i, j], return_inverse=True)
-        self._among = tuple(at.reshape(2, -1))
+
+    @staticmethod
+    def joined(parts: list["Entries"]) -> tuple["Entries", list[Array]]:
+        """All of these as one, and where each part's entries are in it."""
+        block, ends = parts[0].block, np.cumsum([one.size for one in parts])
+        keys = np.concatenate([one.i * block.width + one.j for one in parts])
+        keys, at = np.unique(keys, return_inverse=True)
+        return Entries(block, *np.divmod(keys, block.width)), np.split(at, ends[:-1])
 
     def enclose(self, point: LocalAtoms) -> tuple[Array, Array]:
-        V, (i, j) = point.vectors[:, self._features], self._among
-        if len(self._features) ** 2 <= 4 * self.size:  # most of a square
-            values = (V.T * point.weights @ V).toarray()[i, j]
+        V, i, j = point.vectors, self.i, self.j
+        if np.diff(V.indptr).max(initial=0) ** 2 <= 4 * self.size:  # each atom is cheaper whole
+            values = (V.T * point.weights @ V)[i, j]
         else:
             values = point.weights @ (V[:, i] * V[:, j])
         roots = np.sqrt(point.weights @ V.power(2))
@@ -95,11 +101,14 @@ class Entries(Quantity):
         return upper.maximum(upper.T)
 
     def tilted(self, added: Any, slopes: Array, errors: Array) -> Matrix:
-        """A sparse symmetric matrix. On PSD matrices, a lower diagonal pays for all errors."""
+        """A sparse symmetric matrix. On PSD matrices, a lower diagonal pays for all errors.
+
+        Nothing was `added` before, since a matrix's entries are joined in one quantity.
+        """
         places, is_twice, p = self._places, self.i != self.j, self.block.width
         values = (slopes / (1 + is_twice))[places.data - 1]
         own = sparse.csr_array((values, places.indices, places.indptr), (p, p), copy=True)
         if errors.any():
             paid = np.bincount(self.i, errors, p) + np.bincount(self.j, errors * is_twice, p)
             own -= sparse.diags_array(1.01 * paid, format="csr")
-        return own if added is None else added + own
+        return own
