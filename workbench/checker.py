@@ -7,6 +7,7 @@ A proof claims that lower ≤ optimum ≤ upper for the problem that it states,
 where each block has a feasible set, a regulariser R ≥ 0 and a share ≥ 0 of the distance d.
 The upper bound follows from a feasible point. The lower one follows from slopes u, one per term:
 ℓ(r) ≥ u·r − ℓ*(u) makes the loss linear in d, so that each block can be minimised on its own.
+Its terms may be all impostors, of which only some have a slope.
 A problem may add affine rows and a linear penalty, which tilt each block's linear function.
 
 This file needs only the standard library, and shares no code with what wrote the proof. Numbers are
@@ -22,6 +23,7 @@ import json
 import math
 import re
 import sys
+from bisect import bisect_left
 from collections import defaultdict, namedtuple
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -42,6 +44,7 @@ if TYPE_CHECKING:
 FORMAT, VERSION = "metric-workbench-proof", 2
 MAX_BYTES, MAX_FEATURES = 100_000_000, 1_000_000
 MAX_TABLE_FEATURES, MAX_PSD_FEATURES, MAX_POWER = 16, 1000, 64
+MAX_IMPOSTOR_ROWS = 1500
 MAX_STEPS = 2_000_000_000  # multiplications of short numbers, in the whole check
 ENTRY_STEPS = 300  # for each coefficient of an added function
 SPENT: ContextVar[float] = ContextVar("steps", default=0)
@@ -418,9 +421,8 @@ class Matrix:
         self.is_zero = self.reg.bound == 0 and not self.reg.C
         is_plain = self.reg.is_linear and not self.reg.C
         need(self.is_psd or is_plain, "format", "the cone dd takes only L1 or a plain trace")
-        if self.is_psd and not self.is_zero:
-            need(self.p <= MAX_PSD_FEATURES, "size", "a PSD cone takes at most 1000 features")
-            afford(200 * self.p**2)
+        if self.is_psd and not self.is_zero and self.reg.kind != "l1":
+            afford_square(self.p)
         table.afford_pass(pairs, 4)
 
     def require_definite(self, stated: Any) -> None:
@@ -487,6 +489,7 @@ class Matrix:
             return reg.linear_minimum(unit * least, s)
 
         keys = {"trace": "factor scales", "logdet": "factor scales"}.get(reg.kind, "factor")
+        keys += " level" * (reg.kind == "l1" and "level" in witness)
         if reg.kind == "trace" and not reg.weight:
             keys += " idle" if reg.bound is None else " shift"
         F, t = self.factor(fields(witness, "a witness", keys)[0]), s * reg.weight
@@ -496,10 +499,18 @@ class Matrix:
         need(not (idle and T), "lower bound", "no column is idle under a tilt")
         if is_zero:
             return Fraction(0)
-        H = less_square(Gradient(self.table, pairs, T, idle).dense(unit), F)  # ⟨H, M⟩ ≤ ⟨G, M⟩
+        G, held = Gradient(self.table, pairs, T, idle), list(range(self.p))
+        if "level" in witness:  # FFᵀ is 0 outside a few features, and G is small there
+            held = [i for i in held if F[i]]
+        if reg.kind == "l1":
+            afford_square(len(held))
+        H = less_square(G.dense(unit, held), [F[i] for i in held])  # ⟨H, M⟩ ≤ ⟨G, M⟩
         if reg.kind == "l1":  # no M_ii is negative
+            level = number(witness.get("level", 0), "level", 0)
+            if "level" in witness:
+                G.require_below(level // unit, set(held))
             worst = (x if i == j else -abs(x) for i, r in enumerate(H) for j, x in enumerate(r))
-            return reg.linear_minimum(min(Fraction(0), *worst), s)
+            return reg.linear_minimum(min([-level, *worst]), s)
         if reg.kind == "ridge":  # the minimum over all M, PSD or not
             trace = sum(row[i] for i, row in enumerate(H))
             return reg.center * trace - sum(quick_dot(row, row) for row in H) / (2 * t)
@@ -543,6 +554,11 @@ class Matrix:
         return set(relations)
 
 
+def afford_square(p: int) -> None:
+    need(p <= MAX_PSD_FEATURES, "size", "a PSD cone takes at most 1000 features")
+    afford(200 * p**2)
+
+
 def less_square(A: list[list[Fraction]], F: list[list[Fraction]]) -> list[list[Fraction]]:
     """A − FFᵀ. A short row of F ends in zeros."""
     flat, unit = whole([x for row in F for x in row])
@@ -575,26 +591,31 @@ class Gradient:
         self.columns.update({j: {} for j in (*idle, *(T.keys() - self.columns.keys()))})
         self.factors = [table.largest**2 * max((abs(g) for g, _, _ in pairs), default=0)]
 
-    def row(self, i: int, features: Any) -> list[int]:
-        y: Sparse = defaultdict(int)  # L times column i of X
+    def image(self, i: int) -> Sparse:
+        """L times column i of X."""
+        y: Sparse = defaultdict(int)
         for a, x in self.columns[i].items():
             for g, b in self.links[a]:
                 y[a] += g * x
                 y[b] -= g * x
-        tilt, columns = self.T.get(i, {}), ((j, self.columns[j]) for j in features)
+        return y
+
+    def row(self, i: int, features: Any) -> list[int]:
+        y, tilt, columns = (
+            self.image(i),
+            self.T.get(i, {}),
+            ((j, self.columns[j]) for j in features),
+        )
         return [dot(x.values(), map(y.__getitem__, x)) + tilt.get(j, 0) for j, x in columns]
 
-    def dense(self, unit: Fraction) -> list[list[Fraction]]:
-        afford(self.p * (sum(map(len, self.columns.values())) + 4 * len(self.pairs)), self.factors)
-        return [[unit * x for x in self.row(i, range(self.p))] for i in range(self.p)]
+    def dense(self, unit: Fraction, held: list[int]) -> list[list[Fraction]]:
+        """The entries on these features."""
+        entries = sum(len(self.columns[j]) for j in held)
+        afford(len(held) * (entries + 4 * len(self.pairs)), self.factors)
+        return [[unit * x for x in self.row(i, held)] for i in held]
 
-    def least_atom(self, is_trace: bool) -> Fraction:
-        """The least ⟨G, M⟩ over 0, e_i e_iᵀ and (e_i ± e_j)(e_i ± e_j)ᵀ, each scaled to size 1.
-
-        Those span the diagonally dominant matrices. A pair gives G_ii + G_jj − 2|G_ij| before it is
-        scaled, which is at least −(√N_i + √N_j)² for the part N from g < 0 and from what T can take
-        away. That ends the search.
-        """
+    def diagonals(self) -> tuple[Sparse, Sparse]:
+        """Those of G and of an N with G + N ⪰ 0, from the g < 0 and from what T can take away."""
         diagonal, negative = dict.fromkeys(self.columns, 0), dict.fromkeys(self.columns, 0)
         for g, a, b in self.pairs:
             for i, d in difference(self.rows[a], self.rows[b]):
@@ -603,6 +624,42 @@ class Gradient:
         for i, tilt in self.T.items():
             diagonal[i] += tilt.get(i, 0)
             negative[i] += sum(map(abs, tilt.values())) - max(tilt.get(i, 0), 0)
+        return diagonal, negative
+
+    def require_below(self, level: int, held: set[int]) -> None:
+        """No −G_ii and no |G_ij| passes the level, unless i and j are both held.
+
+        G is the difference of the PSD matrices G + N and N. With A their sum, G_ij² ≤ A_ii·A_jj,
+        which leaves only the features of a large A_ii to be looked at.
+        """
+        diagonal, negative = self.diagonals()
+        step, fault = "lower bound", "an entry of G outside the factor's features passes the level"
+        need(all(-x <= level for i, x in diagonal.items() if i not in held), step, fault)
+        A = {i: x + 2 * negative[i] for i, x in diagonal.items()}
+        order = sorted(A, key=lambda i: (-A[i], i))
+        rank = {i: k for k, i in enumerate(order)}
+        rows = {a: sorted((rank[j], x) for j, x in self.rows[a].items()) for a in self.links}
+        for k, i in enumerate(order):
+            stop = bisect_left(order, True, key=lambda j: A[i] * A[j] <= level**2)  # noqa: B023
+            if stop <= k + 1:
+                break
+            found, steps = defaultdict(int, {rank[j]: x for j, x in self.T.get(i, {}).items()}), 0
+            for a, y in self.image(i).items():
+                later = rows[a][bisect_left(rows[a], (k + 1,)) : bisect_left(rows[a], (stop,))]
+                steps += len(later) + 20
+                for at, x in later:
+                    found[at] += y * x
+            afford(steps, self.factors)
+            large = {order[at] for at, x in found.items() if k < at < stop and abs(x) > level}
+            need(not large or large | {i} <= held, step, fault)
+
+    def least_atom(self, is_trace: bool) -> Fraction:
+        """The least ⟨G, M⟩ over 0, e_i e_iᵀ and (e_i ± e_j)(e_i ± e_j)ᵀ, each scaled to size 1.
+
+        Those span the diagonally dominant matrices. A pair gives G_ii + G_jj − 2|G_ij| before it is
+        scaled, which is at least −(√N_ii + √N_jj)². That ends the search.
+        """
+        diagonal, negative = self.diagonals()
         size = 2 if is_trace else 4
         least = size * min([0, *diagonal.values()])
         roots = {i: math.isqrt(N - 1) + 1 if N else 0 for i, N in negative.items()}
@@ -815,9 +872,9 @@ LAYOUT, TERMS = "rows regions tables blocks", "terms loss alpha pull weights mar
 KINDS = {kind.__name__.lower(): kind for kind in (Weights, Mixture, Fixed, Matrix, Submodular)}
 
 
-def optional(stated: Any) -> str:
-    """The further key of a statement with additions, and of its proof."""
-    return "added" if type(stated) is dict and "added" in stated else ""
+def optional(stated: Any, keys: str) -> str:
+    """Those of the keys that a statement has."""
+    return " ".join(key for key in keys.split() if type(stated) is dict and key in stated)
 
 
 def entries_of(stated: Any, width: int, longest: int) -> Tilt:
@@ -860,14 +917,36 @@ def is_never_negative(stated: Any) -> bool:
     return penalty["constant"] >= 0 and all(signs)
 
 
+def ends_of(terms: Any, n: int, classes: Any, listed: Any) -> list[tuple[int, int, int, Any]]:
+    """For each term the rows a, b and c, and a list of rows d.
+
+    With classes, a term is a row and its friend, and stands for a triplet with each row of another
+    class, or with those that are `listed`.
+    """
+    if classes is None:
+        ends = (indices(items(term, "a term", 4), "a term", n) for term in terms)
+        return [(a, b, c, [d]) for a, b, c, d in ends]
+    need(n <= MAX_IMPOSTOR_ROWS, "size", f"all impostors take at most {MAX_IMPOSTOR_ROWS} rows")
+    afford(50 * n * len(terms))
+    y, found = indices(items(classes, "classes", n), "classes", n), []
+    for t, (a, b) in enumerate(indices(items(term, "a term", 2), "a term", n) for term in terms):
+        need(a != b and y[a] == y[b], "format", f"term {t} is not two rows of one class")
+        others = [k for k in range(n) if y[k] != y[a]]
+        if listed is not None:
+            own = indices(items(listed, "listed", len(terms))[t], "listed", n, rising=True)
+            need(set(own) <= set(others), "lower bound", f"term {t} lists a row of its own class")
+            others = own
+        found.append((a, b, a, others))
+    return found
+
+
 class Problem:
     """The terms and their loss. Each block comes with the positions of its pairs."""
 
-    def __init__(self, stated: Any) -> None:
-        n, regions, tables, blocks, *rest = fields(
-            stated, "problem", f"{LAYOUT} {TERMS} {optional(stated)}"
-        )
-        terms, loss, alpha, pull, weights, margins, shifts, *added = rest
+    def __init__(self, stated: Any, listed: Any = None) -> None:
+        keys = f"{LAYOUT} {TERMS} {optional(stated, 'added classes')}"
+        n, regions, tables, blocks, *rest = fields(stated, "problem", keys)
+        terms, loss, alpha, pull, weights, margins, shifts = rest[:7]
         n = integer(n, "rows", 1, MAX_BYTES)
         regions = indices(items(regions, "regions", n), "regions", MAX_BYTES)
         self.loss, T = text(loss, "loss", "|".join(STEEPEST)), len(items(terms, "terms"))
@@ -878,13 +957,21 @@ class Problem:
         margins, shifts = numbers(margins, "margins", T), numbers(shifts, "shifts", T)
         self.b = [x + y if y else x for x, y in zip(margins, shifts, strict=True)]
 
-        ends = [indices(items(term, "a term", 4), "a term", n) for term in terms]
-        sides = [[(regions[a], min(a, b), max(a, b)) for a, b in (e[:2], e[2:])] for e in ends]
-        self.pairs = sorted({pair for both in sides for pair in both})
-        position, by_region = {pair: q for q, pair in enumerate(self.pairs)}, defaultdict(list)
-        self.sides = [(position[near], position[far]) for near, far in sides]
-        for pair, q in position.items():
-            by_region[pair[0]].append(q)
+        def pair(a: int, b: int) -> tuple[int, int, int]:
+            return (regions[a], a, b) if a < b else (regions[a], b, a)
+
+        classes = items(stated["classes"], "classes") if "classes" in stated else None
+        need(classes is None or loss != "logistic", "format", "all impostors need a hinge")
+        ends = ends_of(terms, n, classes, listed)
+        pairs = {pair(a, b) for a, b, _, _ in ends} | {pair(e[2], d) for e in ends for d in e[3]}
+        self.pairs = sorted(pairs)
+        position, by_region = {one: q for q, one in enumerate(self.pairs)}, defaultdict(list)
+        # Each term's near pair, and its far ones
+        self.sides = [
+            (position[pair(*e[:2])], [position[pair(e[2], d)] for d in e[3]]) for e in ends
+        ]
+        for (region, _, _), q in position.items():
+            by_region[region].append(q)
 
         tables, self.blocks = [Table(one) for one in items(tables, "tables")], []
         for k, block in enumerate(blocks):
@@ -899,7 +986,8 @@ class Problem:
                 self.blocks.append((made(options, table, [self.pairs[q][1:] for q in at]), at))
         need(len({one["table"] for one in blocks}) == len(tables), "format", "a table is unused")
 
-        rows, penalty = fields(added[0], "added", "rows penalty") if added else ([], None)
+        added = stated.get("added", {"rows": [], "penalty": None})
+        rows, penalty = fields(added, "added", "rows penalty")
         both = zip(blocks, self.blocks, strict=True)
         shapes = [(tables[one["table"]].width, block.longest_key) for one, (block, _) in both]
         shapes.append((len(self.pairs), 1))
@@ -932,9 +1020,14 @@ class Problem:
             need(is_met, "feasibility", f"the point breaks the added row {k}")
         total += sum(one.above(readers, errors) for one in self.penalties)
         high, low = ([x + s * e for x, e in zip(d, errors, strict=True)] for s in (1, -1))
-        terms = zip(self.b, self.sides, strict=True)
-        r = [b + high[near] - low[far] if near != far else b for b, (near, far) in terms]
-        loss = quick_dot(self.w, [loss_above(self.loss, x) for x in r])
+        losses, is_flat = [], self.loss != "logistic"  # a hinge is 0 where the margin is met
+        for b, (near, fars) in zip(self.b, self.sides, strict=True):
+            limit = b + high[near]
+            costly = (q for q in fars if q == near or not is_flat or low[q] < limit)
+            losses.append(
+                sum(loss_above(self.loss, b if q == near else limit - low[q]) for q in costly)
+            )
+        loss = quick_dot(self.w, losses)
         pulled = quick_dot(self.w, [high[near] for near, _ in self.sides])
         return total + self.alpha * loss + self.pull * pulled
 
@@ -971,20 +1064,24 @@ class Problem:
         scale, constant, (*tilts, on_pairs) = self.tilted(
             {"multipliers": [], "scale": 1} if added is None else added
         )
-        u, steepest = numbers(slopes, "multipliers", len(self.w)), STEEPEST[self.loss]
-        need(0 <= min(slopes) <= max(slopes) <= steepest, "lower bound", "a multiplier is no slope")
-        terms = zip(u, self.b, strict=True)
-        heights = [x * b - conjugate_above(self.loss, x) if x else x for x, b in terms]
+        terms = [(t, near, far) for t, (near, fars) in enumerate(self.sides) for far in fars]
+        afford(300 * max(len(terms) - len(self.sides), 0))
+        u, steepest = numbers(slopes, "multipliers", len(terms)), STEEPEST[self.loss]
+        need(all(0 <= x <= steepest for x in slopes), "lower bound", "a multiplier is no slope")
+        both = zip(u, (self.b[t] for t, _, _ in terms), strict=True)
+        heights = [x * b - conjugate_above(self.loss, x) if x else x for x, b in both]
 
         # Each pair's weight g in the linear function: pull·w + alpha·w·u if near, −alpha·w·u if far
         (shares, w_unit), (steps, u_unit) = whole(self.w), whole(u)
         pulled, pushed = [0] * len(self.pairs), [0] * len(self.pairs)
-        for (near, far), share, step in zip(self.sides, shares, steps, strict=True):
+        for (near, _), share in zip(self.sides, shares, strict=True):
             pulled[near] += share
-            pushed[near] += share * step
-            pushed[far] -= share * step
+        for (t, near, far), step in zip(terms, steps, strict=True):
+            pushed[near] += shares[t] * step
+            pushed[far] -= shares[t] * step
 
-        total, longest = self.alpha * quick_dot(self.w, heights) + constant, scale
+        total = self.alpha * quick_dot([self.w[t] for t, _, _ in terms], heights) + constant
+        longest = scale
         for k, block, at, witness in self.each(witnesses, "witnesses"):
             with in_block(k):
                 need(type(witness) is dict, "format", "a witness must be an object")
@@ -1127,7 +1224,10 @@ def described(stated: Any) -> str:
     def listed(source: Any, names: Any) -> str:
         return ", ".join(f"{name} = {value(source[name])}" for name in names)
 
-    lines = [f"{len(stated['terms'])} terms on {stated['rows']} rows, with the blocks"]
+    what, classes = "terms", set(stated.get("classes", ()))
+    if classes:
+        what = f"stated friends, each against every row of another class ({len(classes)} classes),"
+    lines = [f"{len(stated['terms'])} {what} on {stated['rows']} rows, with the blocks"]
     for k, block in enumerate(stated["blocks"]):
         what = "distances whose numbers are taken as stated" * (block["kind"] == "mixture")
         where = f"on {stated['tables'][block['table']]['columns']} {what or 'columns'}"
@@ -1189,8 +1289,9 @@ def check(path: Any, expected: Any = None) -> Proven:
     if integer(proof.get("version"), "the version", 1, VERSION) == 1:
         proof = from_format_1(proof)
     keys = "format version lower upper problem points multipliers witnesses definite"
-    parts = fields(proof, "a proof", f"{keys} {optional(proof.get('problem'))}")
-    claims, (stated, points, *evidence) = parts[2:4], parts[4:]
+    more = optional(proof.get("problem"), "added classes").replace("classes", "listed")
+    parts = fields(proof, "a proof", f"{keys} {more}")
+    claims, (stated, points, *evidence) = parts[2:4], parts[4:9]
     pattern = r"-?\d+(\.\d+)?([eE][-+]?\d{1,3})?"
     low, high = (Fraction(text(claim, "a claim", pattern)) for claim in claims)
     SPENT.set(0)
@@ -1201,7 +1302,10 @@ def check(path: Any, expected: Any = None) -> Proven:
         about = described(stated), sha256(spelt)
         upper = problem.upper(points)
         need(upper <= high, "upper bound", f"the metric scores {shown(upper)}, not {shown(high)}")
-        lower = problem.lower(*evidence)
+        if proof.get("listed") is not None:  # the other terms have the slope 0, and add nothing
+            need("added" not in stated, "format", "with added rows, listed must be null")
+            problem = Problem(stated, proof["listed"])
+        lower = problem.lower(*evidence, proof.get("added"))
     except MemoryError:
         raise ProofError("size: this machine has too little memory for the check.") from None
     need(low <= lower, "lower bound", f"the multipliers prove {shown(lower)}, not {shown(low)}")

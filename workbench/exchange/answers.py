@@ -66,7 +66,7 @@ def _from_arrays(problem: Problem, arrays: Mapping[str, Any], is_matlab: bool) -
     if "f" in arrays:
         return arrays["f"]
     if "M" in arrays:
-        return (arrays["M"], arrays.get("v")) if problem.symbols else arrays["M"]
+        return (arrays["M"], arrays.get("v")) if "v" in problem.symbols else arrays["M"]
     if "diagonal" not in arrays or "local" not in arrays:
         raise DataError("it must hold x, or f, or diagonal and local, or M and v.")
     local = arrays["local"]

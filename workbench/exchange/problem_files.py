@@ -19,6 +19,7 @@ from workbench.exchange.stated_blocks import blocks_in, stated
 from workbench.exchange.text_formats import mps_lines, sdpa_lines
 from workbench.problems import (
     HybridProblem,
+    Impostors,
     LEMLProblem,
     PairTerms,
     Problem,
@@ -57,9 +58,13 @@ def export(problem: Problem, path: str | os.PathLike[str]) -> None:
     if (suffix := target.suffix.lower()) not in SUFFIXES:
         raise ValueError(f"{target.name} must end in one of {', '.join(SUFFIXES)}.")
     check_writable(target)
-    if (kind := next((name for name, cls in KINDS.items() if type(problem) is cls), None)) is None:
+    kind = next((name for name, cls in KINDS.items() if type(problem) is cls), "")
+    if isinstance(getattr(problem, "triplets", None), Impostors):
+        if suffix in (".npz", ".mat"):
+            raise ValueError(f"{suffix} cannot hold all impostors. Use .dat-s (SDPA) or .mps.")
+    elif not kind:
         raise TypeError(
-            "Only a Problem, or a LEML, SCLM or hybrid one, is exported; got "
+            "Only a Problem, or a LEML, SCLM, hybrid or LMNN one, is exported; got "
             f"{type(problem).__name__}."
         )
     if name_of(problem.loss_function) is None:

@@ -14,11 +14,11 @@ from workbench.problems.statement import pieces_of
 SAFETY = 1.05  # the lengths of the numbers are known only to a few bits
 
 
-def require_checkable(problem: Problem, proof: dict[str, Any]) -> None:
+def require_checkable(problem: Problem, proof: dict[str, Any], listed: Problem) -> None:
     width = max(table["columns"] for table in proof["problem"]["tables"])
     if width > checker.MAX_FEATURES:
         fault = f"has {width:,} features, past the checker's limit of {checker.MAX_FEATURES:,}"
-    elif (steps := SAFETY * foreseen_steps(problem, proof)) > checker.MAX_STEPS:
+    elif (steps := SAFETY * _all_steps(problem, proof, listed)) > checker.MAX_STEPS:
         fault = (
             f"takes {steps:.1e} steps to check, past the checker's limit of {checker.MAX_STEPS:.0e}"
         )
@@ -28,6 +28,21 @@ def require_checkable(problem: Problem, proof: dict[str, Any]) -> None:
         f"This proof {fault}. Use fewer features or triplets. wb.verify rechecks a solution of "
         "any size."
     )
+
+
+def _all_steps(problem: Problem, proof: dict[str, Any], listed: Problem) -> float:
+    """Among all impostors the point is measured on all pairs, and the bound on the `listed` ones."""
+    if "listed" not in proof:
+        return foreseen_steps(problem, proof)
+    classes, friends = problem.triplets.classes, problem.triplets.friends
+    steps = foreseen_steps(listed, proof) + 2 * 50 * len(classes) * len(friends)
+    if proof["listed"] is None:
+        return steps
+    anchors = np.unique(friends[:, 0])
+    at, others = np.nonzero(classes[anchors, None] != classes)
+    whole = problem.on_terms(np.tile(np.r_[friends, np.c_[anchors[at], others]], 2))
+    alone = proof | {"multipliers": None, "witnesses": None}
+    return steps + foreseen_steps(whole, alone) - 300 * (len(whole.terms) - len(friends))
 
 
 def foreseen_steps(problem: Problem, proof: dict[str, Any]) -> float:

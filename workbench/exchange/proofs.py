@@ -13,11 +13,12 @@ import numpy as np
 
 from workbench import _rounding, checker
 from workbench._atomic import check_writable, replacing
+from workbench._checks import TooLargeError
 from workbench._interrupts import carrying
 from workbench.blocks.bound import Linear, Minimum
 from workbench.blocks.proof import ProofPiece, require_bytes
 from workbench.exchange.proof_work import require_checkable
-from workbench.problems import Problem, Verifier
+from workbench.problems import Impostors, ListedWitness, Problem, Verifier
 from workbench.problems.statement import pieces_of, statement_of
 from workbench.problems.verifier import Dual
 from workbench.solvers import Outcome, Solution, verify
@@ -50,6 +51,11 @@ def write_proof(problem: Problem, solution: Any, path: str | os.PathLike[str]) -
     """
     check_writable(target := Path(path).expanduser())
     statement = statement_of(problem)
+    if "classes" in statement and statement["rows"] > checker.MAX_IMPOSTOR_ROWS:
+        raise TooLargeError(
+            f"The checker measures all pairs of up to {checker.MAX_IMPOSTOR_ROWS:,} rows, and this "
+            f"problem has {statement['rows']:,}. wb.verify rechecks a solution of any size."
+        )
     if not isinstance(solution, Solution):
         with carrying():
             solution = verify(problem, solution)
@@ -61,7 +67,8 @@ def write_proof(problem: Problem, solution: Any, path: str | os.PathLike[str]) -
         metric = problem.repair(metric)  # it broke an added row by a trace
     if (certificate := Outcome.of(solution, problem).certificate) is not None:
         offer(verifier, certificate)
-    lower, multipliers, witnesses, added = _lower_bound(verifier, pieces, statement)
+    inner, listed = _listed(verifier)
+    lower, multipliers, witnesses, added = _lower_bound(inner, pieces_of(inner.problem), statement)
     points = zip(pieces, problem.points_of(metric), strict=True)
     proof = {
         "format": checker.FORMAT,
@@ -73,8 +80,9 @@ def write_proof(problem: Problem, solution: Any, path: str | os.PathLike[str]) -
         "multipliers": multipliers,
         "witnesses": witnesses,
         "definite": [piece.definite() for piece in pieces],
-    } | ({} if problem.added is None else {"added": added})
-    require_checkable(problem, proof)
+    }
+    proof |= ({"added": added} if "added" in statement else {}) | listed
+    require_checkable(problem, proof, inner.problem)
     lines = (f"{json.dumps(key)}: {json.dumps(proof[key], separators=(',', ':'))}" for key in proof)
     data = ("{\n" + ",\n".join(lines) + "\n}\n").encode()
     require_bytes(len(data))
@@ -121,6 +129,25 @@ def check_proof(path: str | os.PathLike[str], problem: Problem | None = None) ->
         )
     expected = None if problem is None else statement_of(problem)
     return checker.check(Path(path).expanduser(), expected)
+
+
+def _listed(verifier: Verifier) -> tuple[Verifier, dict[str, Any]]:
+    """The verifier of the terms that have multipliers, and for all impostors which those are."""
+    impostors, evidence = verifier.problem.triplets, verifier.certificate
+    if not isinstance(impostors, Impostors):
+        return verifier, {}
+    triplets, witness = impostors.sample, evidence.witness
+    if type(witness) is ListedWitness:
+        triplets, witness = witness.triplets, witness.inner
+    order = np.argsort(keys := impostors.keys(triplets))
+    if verifier.problem.unlisted is None and (order == np.arange(len(order))).all():
+        return verifier, {"listed": None}
+    inner = Verifier(verifier.problem.on_terms(impostors.only(triplets[order])))
+    inner.offer(evidence.multipliers[order], witness)
+    firsts = np.searchsorted(
+        keys[order], len(impostors.classes) * np.arange(len(impostors.friends))
+    )
+    return inner, {"listed": [one.tolist() for one in np.split(triplets[order, 2], firsts[1:])]}
 
 
 def _lower_bound(

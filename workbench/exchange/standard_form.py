@@ -17,7 +17,7 @@ class StandardForm:
     def __init__(self, problem: Problem) -> None:
         if problem.added is not None:
             raise TypeError("No format holds the additions of an ExtendedProblem. Export its base.")
-        self._problem = problem
+        self._problem = problem = problem.listed()
         labelled = zip(problem.blocks, problem.labels, strict=True)
         self._forms = [block.form(label) for block, label in labelled]
         self._ends = np.cumsum([0, *(len(form.names) for form in self._forms)]).tolist()

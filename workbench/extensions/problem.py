@@ -96,6 +96,7 @@ class ExtendedProblem(Problem):
         if not isinstance(base, Problem):
             raise TypeError(f"extend takes a problem; got {type(base).__name__}.")
         base.require_as_defined()
+        base = base.listed()
         self.base, self.writers, sketch = base, writers, _written(base, writers)
         self._additions = additions = Additions(sketch)
         self.row_sizes = additions.row_sizes(np.zeros(additions.n_coordinates))

@@ -115,7 +115,7 @@ class Formulation(Extensible):
     def __init__(self, problem: Problem, constraints: str | None = None) -> None:
         if not isinstance(problem, Problem):
             raise ValueError(f"A {type(problem).__name__} is no problem, and has no cvxpy model.")
-        super().__init__(problem)
+        super().__init__(problem := problem.listed())
         self.pieces = pieces = _pieces(problem, constraints)
         self.values = [piece.value for piece in pieces]
         self.constraints = [one for piece in pieces for one in piece.constraints]

@@ -56,8 +56,11 @@ class Impostors(ReadOnly):
             raise ValueError(f"The friends {wrong} are not two rows of one class.")
 
     def __len__(self) -> int:
-        if self.listed is not None:
-            return len(self.listed)
+        return self.total if self.listed is None else len(self.listed)
+
+    @property
+    def total(self) -> int:
+        """How many triplets there are, listed or not."""
         sizes = np.bincount(self.classes)[self.classes[self.friends[:, 0]]]
         return int((len(self.classes) - sizes).sum())
 

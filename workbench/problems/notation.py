@@ -99,6 +99,7 @@ def _loss(problem: Any) -> str:
     formula = rf"{factor}\sum_{{{over}}} {weight}\ell({margin} + {residual})"
     if problem.pull:
         over = r"y_{ij} = 1" if problem.terms.kind == "labelled pair" else over
+        over = r"(i,j)" if len(problem.pairs.pulled) else over  # each friend once
         formula += rf" + {problem.pull:g} \, \sum_{{{over}}} {weight}d^2({near})"
     return formula
 
@@ -146,9 +147,12 @@ def _plain(formula: str) -> str:
 
 
 def _facts(problem: Any) -> list[tuple[str, str]]:
+    over = f"over {len(problem.pairs):,} pairs"
+    if problem.unlisted is not None:
+        over = f"of {len(problem.pairs.pulled):,} friends (i,j) and every k of another class"
     return [
         ("data", f"{problem.X.shape[0]:,} rows × {problem.n_features:,} features"),
-        (f"{problem.terms.kind}s", f"{len(problem.terms):,}, over {len(problem.pairs):,} pairs"),
+        (f"{problem.terms.kind}s", f"{len(problem.triplets):,}, {over}"),
         *[("regions", str(problem.n_regions))] * (problem.n_regions > 1),
         ("parameters", f"{problem.n_parameters:,}"),
     ]

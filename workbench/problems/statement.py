@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from workbench.blocks import Mixture
 from workbench.blocks.proof import ProofPiece, require_bytes, stated_rows
 from workbench.problems.comparisons import as_quadruplets
+from workbench.problems.impostors import Impostors
 from workbench.problems.losses import name_of
 
 BYTES_PER_TERM = 20  # at the least
@@ -48,7 +50,6 @@ def statement_of(problem: Any) -> dict[str, Any]:
         }
         for piece, table in zip(pieces, own, strict=True)
     ]
-    quadruplets, shifts = as_quadruplets(terms.comparisons)
     return {
         "loss": loss,
         "alpha": problem.alpha,
@@ -57,11 +58,33 @@ def statement_of(problem: Any) -> dict[str, Any]:
         "rows": problem.X.shape[0],
         "regions": np.searchsorted(problem.region_labels, problem.regions).tolist(),
         "tables": [{"columns": X.shape[1], "rows": stated_rows(X)} for X in tables.values()],
-        "terms": quadruplets.tolist(),
-        "margins": terms.margins.tolist(),
-        "shifts": shifts.tolist(),
-        "weights": terms.weights.tolist(),
+        **_terms(problem),
     } | ({} if problem.added is None else {"added": _additions(problem.added, pieces)})
+
+
+def _terms(problem: Any) -> dict[str, Any]:
+    given, terms = problem.triplets, problem.terms
+    if not isinstance(given, Impostors):
+        rows, shifts = as_quadruplets(given)
+        parts = {
+            "terms": rows,
+            "margins": terms.margins,
+            "shifts": shifts,
+            "weights": terms.weights,
+        }
+        return {name: values.tolist() for name, values in parts.items()}
+    if len(given) < given.total or problem.weights is not None or np.ndim(problem.margin):
+        raise TypeError(
+            "A proof states all impostors alike, and not a list of some or their weights."
+        )
+    if any(isinstance(block, Mixture) for block in problem.blocks):
+        raise TypeError(
+            "A proof states a Mixture's distance on each pair, which all impostors make too many. "
+            "Use neighbor_triplets."
+        )
+    each = {"margins": problem.margin, "shifts": 0, "weights": 1}
+    stated = {"terms": given.friends.tolist(), "classes": given.classes.tolist()}
+    return stated | {name: [x] * len(given.friends) for name, x in each.items()}
 
 
 def _additions(added: Any, pieces: list[ProofPiece]) -> dict[str, Any]:

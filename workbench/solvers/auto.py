@@ -55,8 +55,9 @@ def route_for(problem: Problem) -> list[Any]:
         return _conic(problem)
     width = problem.n_parameters
     is_narrow = width * max(len(problem.pairs), width) <= INTERIOR_ENTRIES
+    has_rows = problem.added is not None and len(problem.added.allowances)
     # First-order steps find a witness slowly where features are badly scaled.
-    if not (is_narrow or any(block.needs(None) for block in problem.blocks)):
+    if not (is_narrow or has_rows or any(block.needs(None) for block in problem.blocks)):
         return first_order
     return first_order + ([Conic()] if problem.added is None else _conic(problem))
 

@@ -2,14 +2,16 @@
 
 import time
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import Any, Protocol
 
-from workbench._checks import TooLargeError
+from workbench._checks import TooLargeError, limits
 from workbench._interrupts import carrying, held_back
 from workbench.blocks.base import Oversize
 from workbench.metrics import Verdict
 from workbench.problems import Problem, Verifier
 from workbench.solvers.listing import over_lists
+from workbench.solvers.monitor import Callback, Monitor
 from workbench.solvers.outcome import Outcome, delivered, solution_of
 from workbench.solvers.solution import Solution
 
@@ -61,3 +63,21 @@ class ProposingSolver(ABC):
                 outcome = self.attempt(verifier, tol, warm_start, started)
                 solution = solution_of(verifier, outcome, self.name, tol, started)
         return delivered(solution, bool(press))
+
+
+@dataclass(frozen=True, kw_only=True)
+class IterativeSolver(ProposingSolver):
+    """The options that limit and watch a solve."""
+
+    max_iter: int | None = None
+    max_time: float | None = None
+    callback: Callback | None = None
+    progress: bool | None = None
+    label: str | None = None
+
+    def __post_init__(self) -> None:
+        limits(self.max_iter, self.max_time)
+
+    def monitor(self, default_max_iter: int, started: float) -> Monitor:
+        max_iter = default_max_iter if self.max_iter is None else self.max_iter
+        return Monitor(self.name, max_iter, self.max_time, self.callback, self.progress, started)

@@ -252,7 +252,8 @@ class Matrix(Regularised):
             own = np.empty((self.width, 0)) if F is None else F
             worst = worst_entries(gradient, own, max(count, 1))
             if self.width > ALWAYS_DIRECT:
-                return Minimum(*reg.at_level(worst.level)[:2], own, worst.atoms, {"factor": own})
+                evidence = {"factor": own, "level": worst.level}
+                return Minimum(*reg.at_level(worst.level)[:2], own, worst.atoms, evidence)
             atoms = worst.atoms
 
         G = Moments.of_pairs(data, linear.weights[data.span], linear.errors[data.span])

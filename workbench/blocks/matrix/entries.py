@@ -118,7 +118,7 @@ class EntryHull(MatrixHull):
         self.patience = 1  # an entry that is dropped at once loses its part of Z, and comes back
 
     def linear(self, function: Any, atoms: Sequence[RankOne]) -> Any:
-        """A linear function of these entries, from the same of rank-one matrices."""
+        """Those two entries are the matrix of e_i ± e_j less that of e_i ∓ e_j."""
         flipped = [
             RankOne(one.features, (1.0, -one.coefficients[-1])[: len(one.features)])
             for one in atoms

@@ -43,6 +43,10 @@ class MatrixHull(Hull):
             sizes = [sum(v * v for v in atom.coefficients) for atom in atoms]
         return self.radius / np.array(sizes, dtype=np.float64)
 
+    def linear(self, function: Any, atoms: Sequence[RankOne]) -> Any:
+        """A linear function of the atoms, from the same of rank-one matrices."""
+        return function(atoms)
+
     def distances(self, atoms: Sequence[RankOne]) -> Matrix:
         return self.differences.squares(stacked_parts(atoms), self.scales(atoms))
 

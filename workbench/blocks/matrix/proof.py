@@ -26,10 +26,10 @@ class MatrixProof(RegularisedProof):
         return self.block.cone == "psd" and bool(self.block.n_parameters)
 
     def options(self) -> dict[str, Any]:
-        if self.is_dense and self.block.width > MAX_PSD_FEATURES:
+        if self.is_dense and not self.block.has_entries and self.block.width > MAX_PSD_FEATURES:
             raise TooLargeError(
                 f"A proof for cone='psd' holds a p × p factor, up to {MAX_PSD_FEATURES:,} "
-                f"features; {self.block.name} has {self.block.width:,}. cone='dd' needs none."
+                f"features; {self.block.name} has {self.block.width:,}. cone='dd' and L1 need none."
             )
         return super().options() | {"cone": self.block.cone}
 
@@ -58,8 +58,14 @@ class MatrixProof(RegularisedProof):
             evidence = {"factor": shift.factor, "scales": shift.scales}
             evidence |= {} if reg.bound is None else {"shift": shift.t}
         witness = _stated(evidence or {})
-        if self.is_dense and reg.has_absolute and share.stretch and self.data.pull.any():
-            witness["ceilings"] = linear.weights[self.data.span].tolist()  # F fits no more pull
+        if sum(map(bool, witness.get("factor", ()))) > MAX_PSD_FEATURES:
+            raise TooLargeError(
+                f"The witness of {block.name} is on over {MAX_PSD_FEATURES:,} features, which is "
+                "the checker's limit. wb.verify rechecks a solution of any size."
+            )
+        is_pulled = self.is_dense and reg.has_absolute and share.stretch and self.data.pull.any()
+        if is_pulled or "level" in witness:  # F fits no more pull, and the level no other weights
+            witness["ceilings"] = linear.weights[self.data.span].tolist()
         if self.is_dense and added is not None:
             witness["tilt"] = self.entries(added)
         return witness, share
@@ -67,7 +73,7 @@ class MatrixProof(RegularisedProof):
     def work(self, point: Any, witness: Any, g: Array, bits: int) -> Iterator[Work]:
         data, reg, p, rows = self.data, self.block.regulariser, self.block.width, self.table
         yield self.work_of_regulariser()
-        yield Work(200 * p**2 * self.is_dense)
+        yield Work(200 * p**2 * (self.is_dense and not reg.has_absolute))
         yield self.work_of_pass(4)
         if definite := self.definite():
             yield _less_square(definite["factor"])
@@ -92,11 +98,21 @@ class MatrixProof(RegularisedProof):
         for _, columns, coefficients in witness.get("idle", []):
             longest = max(int(c).bit_length() for c in coefficients)
             yield Work(2 * len(at) * (len(columns) + 5), longest)
-        yield Work(p * (gradient.heights.sum() + 4 * len(at)), bits)
-        yield _less_square(witness["factor"])
+        held = [i for i, row in enumerate(witness["factor"]) if row or "level" not in witness]
+        yield Work(200 * len(held) ** 2 * reg.has_absolute)
+        yield Work(len(held) * (gradient.heights[held].sum() + 4 * len(at)), bits)
+        yield _less_square([witness["factor"][i] for i in held])
+        if "level" in witness:
+            yield Work(gradient.steps_below(witness["level"], self.tilt), bits)
 
 
 def _stated(evidence: dict[str, Any]) -> dict[str, Any]:
+    if "level" in evidence:  # a row ends at its last entry that is not 0, so most are empty
+        F = sparse.csr_array(evidence["factor"])
+        rows: list[Any] = [[]] * F.shape[0]
+        for i, row in zip(held := np.flatnonzero(row_lengths(F)), F[held].toarray(), strict=True):
+            rows[i] = np.trim_zeros(row, "b").tolist()
+        return {"factor": rows, "level": evidence["level"]}
     stated = {key: np.asarray(x).tolist() for key, x in evidence.items() if key != "idle"}
     if "scales" in stated:  # the factor is then lower triangular
         stated["factor"] = [row[: i + 1] for i, row in enumerate(stated["factor"])]
@@ -120,6 +136,25 @@ class _Gradient:
         self.signs, self.g = picks[ends[: len(g)]] - picks[ends[len(g) :]], g
         self.X = sparse.csc_array(X[rows])
         self.heights = row_lengths(self.X.T)
+
+    def steps_below(self, level: float, tilt: Any) -> float:
+        """The search for entries above the level: by rows, each on the features that could be."""
+        sizes = np.abs(self.g) @ (self.signs @ self.X).power(2)
+        if tilt is not None:
+            sizes += 2 * abs(tilt).sum(axis=1) - abs(tilt.diagonal())
+        order = np.argsort(-sizes, kind="stable")
+        sizes, X, steps = sizes[order], self.X[:, order], 0
+        near = abs(self.signs.T) @ abs(self.signs)
+        entries = X.tocoo()
+        keys = np.sort(entries.row.astype(np.int64) * len(order) + entries.col)
+        for k in range(len(order)):
+            if (stop := np.count_nonzero(sizes * sizes[k] > level**2)) <= k + 1:
+                break
+            rows = np.flatnonzero(near @ (X[:, [k]].toarray()[:, 0] != 0)) * len(order)
+            steps += np.sum(
+                np.searchsorted(keys, rows + stop) - np.searchsorted(keys, rows + k + 1) + 20
+            )
+        return steps
 
     def least_atom(self, is_trace: bool, bits: float, tilt: Any) -> Iterator[Work]:
         """The search over pairs of features, which the lowest value so far cuts short."""

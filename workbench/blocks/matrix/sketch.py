@@ -88,8 +88,11 @@ class Entries(Quantity):
         return piece.value[self.i, self.j]
 
     def of_atoms(self, hull: Any, atoms: Sequence[RankOne]) -> Matrix:
-        V = stack(atoms, self.block.width)
-        return V[:, self.i] * V[:, self.j] * hull.scales(atoms)[:, None]
+        def of_squares(atoms: Sequence[RankOne]) -> Matrix:
+            V = stack(atoms, self.block.width)
+            return V[:, self.i] * V[:, self.j] * hull.scales(atoms)[:, None]
+
+        return hull.linear(of_squares, atoms)
 
     @cached_property
     def _places(self) -> Matrix:

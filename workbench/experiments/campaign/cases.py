@@ -1,11 +1,13 @@
 """Small, awkward problems and ways of solving them, each drawn from one seed."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from workbench._typing import Matrix
+from workbench.blocks import Mixture, Weights
 from workbench.experiments.campaign.dice import Dice
 from workbench.experiments.campaign.disguises import disguises_of
 from workbench.experiments.campaign.sums import (
@@ -15,16 +17,26 @@ from workbench.experiments.campaign.sums import (
     sum_of_blocks,
     wild_point,
 )
-from workbench.problems import HybridProblem, LEMLProblem, Problem, SCLMProblem, pair_terms
+from workbench.extensions import extend
+from workbench.problems import (
+    HybridProblem,
+    LEMLProblem,
+    LMNNProblem,
+    Problem,
+    SCLMProblem,
+    all_impostors,
+    pair_terms,
+)
 from workbench.problems.losses import LOSSES
-from workbench.solvers import SGD, SOLVERS, Conic, FrankWolfe, backends
+from workbench.solvers import SGD, SOLVERS, Barrier, Conic, Factored, FrankWolfe, backends
 from workbench.solvers.solve import make_solver
 
 OTHER_BACKENDS = ("osqp", "piqp", "cvxopt")  # "auto" stands in for one that is not installed
 # Solvers that can take very long on such data get a limit in any case.
-SLOW = {FrankWolfe: 150, Conic: 3000, SGD: 40}
+SLOW = {FrankWolfe: 150, Conic: 3000, SGD: 40, Barrier: 40}
 SLOW_OTHERWISE = 1500
 AUTO_SECONDS = 5.0  # an iteration limit would cost "auto" its second opinion
+IMPOSTORS_EVERY = 7
 HYBRID_EVERY = 5  # of the even seeds, which draw the named models
 
 
@@ -75,12 +87,16 @@ def draw(seed: int) -> Case:
     X, scaling = _rows(dice)
     terms, options = _terms(dice, X.shape[0])
     named = _hybrid if seed % HYBRID_EVERY == 0 else dice.pick(_leml, _sclm)
-    problem = (sum_of_blocks if seed % 2 else named)(dice, X, terms, options)
+    build = sum_of_blocks if seed % 2 else named
+    problem = (_all_impostors if seed % IMPOSTORS_EVERY == 6 else build)(dice, X, terms, options)
     tol, start, twin = dice.pick(1e-6, 1e-6, 1e-4, 1e-2, 1e-9), None, None
     if dice.chance(0.3):
         start = _wild_metric(dice, problem)
-    if problem.n_features <= MAX_TABLE_FEATURES and dice.chance(0.15):
+    is_small = problem.n_features <= MAX_TABLE_FEATURES and problem.unlisted is None
+    if is_small and dice.chance(0.15):
         problem, twin = dice.pick(*disguises_of(problem))(problem), problem
+    elif problem.unlisted is None and dice.chance(0.15):
+        problem = _with_rows(dice, problem)
     if start is not None and dice.chance(0.3):
         return Case(problem, None, tol, start, {"max_time": AUTO_SECONDS}, scaling, twin)
     name = dice.pick(
@@ -139,8 +155,6 @@ def _sclm(dice: Dice, X: Matrix, terms: Any, options: dict[str, Any]) -> SCLMPro
     options["lambda_global"] = dice.pick(0.0, 10.0, dice.size(-3, 3))
     options["lambda_local"] = dice.pick(0.0, 2.5, 2.5, dice.size(-3, 3), each * (each > 0.05))
     options["cone"], options["norm"] = dice.pick("dd", "psd"), dice.pick("trace", "l1")
-    if X.shape[1] > MAX_CONIC_FEATURES and options["cone"] == "psd":
-        options["norm"] = "trace"
     options["floor"] = dice.pick(0.0, 0.0, 0.1, dice.size(-6, 1))
     return SCLMProblem(X, terms, regions, **options)
 
@@ -156,6 +170,30 @@ def _hybrid(dice: Dice, X: Matrix, terms: Any, options: dict[str, Any]) -> Hybri
     options["U"] = dice.pick(None, ramps, ramps, X[:, :width])
     options["fixed"] = X[:, width:] if m > width else dice.pick(None, None, None, ramps, X)
     return HybridProblem(X[:, :width], terms, **options)
+
+
+def _all_impostors(dice: Dice, X: Matrix, terms: Any, options: dict[str, Any]) -> Problem:
+    y = np.r_[0, 0, 1, dice.rng.integers(dice.pick(2, 3, 6), size=X.shape[0] - 3)]
+    if dice.chance(0.5):
+        return LMNNProblem(X, y, dice.pick(1, 3), dice.pick(0.5, 0.5, 1.0, dice.size(-3, 0)))
+    own = {"loss": dice.pick("hinge", "smooth_hinge", "squared_hinge"), "margin": dice.size(-2, 2)}
+    problem = sum_of_blocks(dice, X, all_impostors(X, y, dice.pick(1, 2)), own)
+    kept = [one.replace() for one in problem.blocks if not isinstance(one, Mixture)]
+    return problem.replace(blocks=kept or [Weights()])  # no proof holds a Mixture on all impostors
+
+
+def _with_rows(dice: Dice, problem: Problem) -> Problem:
+    """With affine rows that some metric meets with room to spare, and perhaps a linear penalty."""
+    inside = problem.pair_distances(problem.repair(_wild_metric(dice, problem)))
+    A = dice.rng.normal(size=(dice.pick(1, 3), len(inside))) * (dice.rng.random(len(inside)) < 0.3)
+    limits = A @ inside + dice.size(-3, 0) * (np.abs(A) @ inside + problem.terms.unit)
+    prices = dice.pick(0.0, dice.size(-3, 0)) * dice.rng.random(len(inside))
+
+    def add(model: Any) -> None:
+        model.add_constraint(A @ model.distance <= limits)
+        model.add_penalty(prices @ model.distance)
+
+    return extend(problem, add)
 
 
 def _wild_metric(dice: Dice, problem: Any) -> Any:
@@ -185,6 +223,12 @@ def _solver_options(dice: Dice, problem: Problem, name: str) -> dict[str, Any]:
     if isinstance(solver, FrankWolfe):
         options["step"] = dice.pick("exact", "exact", "adaptive", "2/(k+2)")
         options["start"] = dice.pick("zero", "atom")
+    if (
+        isinstance(solver, Factored)
+        and dice.chance(0.3)
+        and replace(solver, rank=1).supports(problem)
+    ):
+        options["rank"] = dice.pick(1, 2)
     families = {getattr(block, "family", None) for block in problem.blocks} - {None}
     is_tabled = families == {"submodular"}
     if isinstance(solver, Conic) and is_tabled and problem.n_features <= MAX_TABLE_FEATURES:

@@ -5,7 +5,7 @@ smaller one would leave M too near the cone's boundary for the next entries to g
 """
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ import numpy as np
 from workbench._typing import Array
 from workbench.blocks.matrix.entries import EntryHull
 from workbench.blocks.quadratic.atoms import RankOne
+from workbench.problems import Verifier
 from workbench.solvers.barrier.cone import Cone, longest_step
 from workbench.solvers.frank_wolfe.corrective import Corrective
 from workbench.solvers.frank_wolfe.hessian import Hessian, SampledHessian
@@ -23,7 +24,7 @@ from workbench.solvers.frank_wolfe.steps import ExactStep
 
 MAX_NEWTON_STEPS = 30
 CENTRING = 0.2  # the share of ⟨M, Z⟩ that one step aims at
-SLACK_SHARES = 1 / 3, 0.01  # that ⟨M, Z⟩ is left at: of the accuracy, and at most of the objective
+GAP_SHARE, OBJECTIVE_SHARE = 0.05, 0.01  # the most that ⟨M, Z⟩ is left at
 CENTRED = 10  # times that, as a gap, ends the steps
 MAX_ENTRIES = 6000  # in all blocks together; the Hessian holds their number squared
 
@@ -34,7 +35,6 @@ class ConeRun(Run):
     def __init__(self, *given: Any) -> None:
         super().__init__(*given)
         self.cones = {one: Cone(one) for one in self.sets if isinstance(one.hull, EntryHull)}
-        self.point.witness = self.witness
 
     def start(self, warm_start: Any, *, at_atom: bool) -> None:
         super().start(warm_start, at_atom=at_atom)
@@ -45,7 +45,8 @@ class ConeRun(Run):
     def witness(self) -> Any:
         problem = self.point.problem
         own = {one.hull.block.data.position: cone.factor for one, cone in self.cones.items()}
-        return problem.witness_of(list(map(own.get, range(len(problem.blocks)))))
+        inner = problem.witness_of(list(map(own.get, range(len(problem.blocks)))))
+        return replace(outer, inner=inner) if (outer := super().witness()) else inner
 
     def values(self, active: ActiveSet) -> Array:
         values, cone = super().values(active), self.cones.get(active)
@@ -80,20 +81,20 @@ class _Barred:
 class Centring(Corrective):
     patience, _damping = 15, 1e-6
 
+    def __init__(self, verifier: Verifier) -> None:
+        self._verifier = verifier
+
     def receive(self, run: Run, active: ActiveSet, atoms: list[Any]) -> None:
         active.add(atoms[: max(MAX_ENTRIES - sum(len(one.atoms) for one in run.sets), 0)])
 
     def update(self, run: Any) -> None:
         for active in run.sets:
             # An entry also stays while only Z keeps it from being steep.
-            values = run.values(active)
-            useful = (active.weights > 0) | (
-                np.minimum(values, Run.values(run, active)) < active.weights @ values
-            )
-            active.idle = np.where(useful, 0, active.idle + 1)
-            active.keep(active.idle <= active.hull.patience)
-        goal = float(np.min(np.multiply(SLACK_SHARES, [run.accuracy, abs(run.point.objective())])))
-        goal = goal or run.accuracy
+            values, own = run.values(active), Run.values(run, active)
+            self._prune(active, np.where(active.weights > 0, values, np.minimum(values, own)))
+        objective = run.point.objective()
+        gap = objective - self._verifier.bound if objective > self._verifier.bound else np.inf
+        goal = min(run.accuracy / 3, GAP_SHARE * gap, OBJECTIVE_SHARE * (abs(objective) or np.inf))
         with suppress(np.linalg.LinAlgError):  # rounding has made M or Z singular, which is the end
             _link(run, goal)
             point, n_terms = run.point, len(run.multipliers)
@@ -124,10 +125,7 @@ class Centring(Corrective):
         run.point.move(moves, line, step := ExactStep()(barred))
         for cone, direction in directions.items():
             cone.follow(direction, mu)
-        share = step / line.max_step
-        self._damping = min(
-            max(self._damping * (0.1 if share > 0.9 else 10 if share < 0.3 else 1), 1e-24), 1
-        )
+        self._adapt(step / line.max_step)
         return step
 
 

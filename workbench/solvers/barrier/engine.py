@@ -8,44 +8,62 @@ from dataclasses import dataclass
 from typing import Any
 
 from workbench._threads import serial_blas
+from workbench.blocks.base import SUPPORTED
 from workbench.blocks.workspace import Workspace
 from workbench.metrics import Verdict
 from workbench.problems import Problem, Verifier
 from workbench.solvers.barrier.centring import Centring, ConeRun
-from workbench.solvers.base import ProposingSolver
-from workbench.solvers.frank_wolfe.engine import _Loop
+from workbench.solvers.base import IterativeSolver
+from workbench.solvers.frank_wolfe.loop import Loop
 from workbench.solvers.frank_wolfe.steps import ExactStep
-from workbench.solvers.monitor import Monitor
 from workbench.solvers.outcome import Outcome
+
+MAX_ITER = 300
 
 
 @dataclass(frozen=True, kw_only=True)
-class Barrier(ProposingSolver):
-    max_iter: int | None = None
-    max_time: float | None = None
-    callback: Any = None
-    progress: bool | None = None
-    label: str | None = None
+class Barrier(IterativeSolver):
+    """Primal-dual Newton steps on the entries of PSD matrices under L1, at any width.
+
+    Any other block takes part through its atoms.
+
+    Parameters
+    ----------
+    max_iter : int, default 300
+        Each iteration is one search for entries, and some Newton steps.
+    max_time : float, optional
+        In seconds.
+    callback : callable, optional
+        Called with a `State` at each iteration. Returning True stops the solve.
+    progress : bool, optional
+        Whether a bar shows on long solves; by default on terminals and in notebooks.
+    label : str, optional
+        The name in results.
+    """
 
     @property
     def name(self) -> str:
-        return "barrier"
+        return self.label or "barrier"
 
     def supports(self, problem: Problem) -> Verdict:
-        return Verdict(any(getattr(b, "has_entries", False) for b in problem.blocks), "no")
+        if not any(map(_has_entries, problem.blocks)):
+            return Verdict(False, "barrier needs a PSD Matrix under L1. Use 'auto'.")
+        for block in problem.blocks:
+            if not (_has_entries(block) or (verdict := block.offers("atoms"))):
+                return type(verdict)(False, f"barrier needs atoms. {verdict.reason} Use 'auto'.")
+        if problem.added is not None and (obstacle := problem.added.obstacle):
+            return Verdict(False, f"barrier cannot take {obstacle}. Use 'auto'.")
+        return SUPPORTED
 
     def propose(self, verifier: Verifier, tol: float, warm_start: Any, started: float) -> Outcome:
-        monitor = Monitor(
-            self.name, self.max_iter or 300, self.max_time, self.callback, self.progress, started
-        )
+        monitor = self.monitor(MAX_ITER, started)
         with serial_blas():
             run = ConeRun(_Relaxed(verifier.workspace), ExactStep(), None, monitor.should_stop)
-            loop = _Loop(run, Centring(), verifier, monitor, tol, None)
-            with monitor:
-                run.start(warm_start, at_atom=False)
-                loop.iterate()
-                loop.check_best()
-            return monitor.outcome(run.point.metric(loop.best[1]))
+            return Loop(run, Centring(verifier), verifier, monitor, tol, None).outcome(warm_start)
+
+
+def _has_entries(block: Any) -> bool:
+    return getattr(block, "has_entries", False)
 
 
 class _Relaxed(Workspace):
@@ -56,6 +74,6 @@ class _Relaxed(Workspace):
 
     def hull(self, block: Any) -> Any:
         has_say = block.data.n_pairs or self.problem.added is not None
-        if getattr(block, "has_entries", False) and has_say:
+        if _has_entries(block) and has_say:
             return block.entries(self)
         return super().hull(block)

@@ -6,6 +6,7 @@ solves a quadratic program over the simplices at each step, ends in a few steps.
 
 import numpy as np
 
+from workbench._typing import Array
 from workbench.solvers.frank_wolfe.hessian import Hessian, SampledHessian
 from workbench.solvers.frank_wolfe.iterate import ActiveSet
 from workbench.solvers.frank_wolfe.run import Run
@@ -37,11 +38,7 @@ class Corrective(Variant):
         if not run.sets:
             return
         for active in run.sets:
-            # An idle atom stays while it would lower the objective, and for a while after.
-            values = run.values(active)
-            useful = (active.weights > 0) | (values < active.weights @ values)
-            active.idle = np.where(useful, 0, active.idle + 1)
-            active.keep(active.idle <= active.hull.patience)
+            self._prune(active, run.values(active))
 
         starts = np.cumsum([0, *(len(active.atoms) for active in run.sets)])
         hessian, gaps, gained = None, [], np.inf
@@ -63,11 +60,21 @@ class Corrective(Variant):
             step = run.move(moves, 1.0)
             if (gained := step * promised) <= NO_GAIN * run.point.problem.zero_loss:
                 break
-            factor = 0.1 if step > 0.9 else 10.0 if step < 0.3 else 1.0
-            self._damping = min(max(self._damping * factor, DAMPING_RANGE[0]), DAMPING_RANGE[1])
+            self._adapt(step)
             if isinstance(hessian, SampledHessian) and (step < 0.5 or newton_step >= SLOW_STEPS):
                 hessian.most = min(2 * hessian.most, len(run.multipliers))  # it missed something
             run.evaluate_gradient()
+
+    def _prune(self, active: ActiveSet, values: Array) -> None:
+        """An idle atom stays while it would lower the objective, and for a while after."""
+        useful = (active.weights > 0) | (values < active.weights @ values)
+        active.idle = np.where(useful, 0, active.idle + 1)
+        active.keep(active.idle <= active.hull.patience)
+
+    def _adapt(self, step: float) -> None:
+        """The damping falls after a whole Newton step, and rises after a short one."""
+        factor = 0.1 if step > 0.9 else 10.0 if step < 0.3 else 1.0
+        self._damping = min(max(self._damping * factor, DAMPING_RANGE[0]), DAMPING_RANGE[1])
 
     def _hessian(self, run: Run, n_atoms: int) -> Hessian | SampledHessian:
         if run.point.has_computed_rows:

@@ -204,10 +204,6 @@ class Iterate:
         added = self.curve.penalty(self.coordinates) if self.curve else 0.0
         return self.cost + self.problem.total_loss(self.residuals) + added
 
-    def witness(self) -> Any:
-        """What the verifier needs beside the multipliers to bound the objective from here."""
-        return self.curve.witness(self.coordinates) if self.curve else None
-
     def price(self, u: Array) -> float:
         """What smoothing costs here: how far the tangents of slopes u lie below the true loss."""
         loss, r = self.problem.loss_function, self.residuals

@@ -90,6 +90,10 @@ class Run:
         self._taken = None, None
         self.evaluate_gradient()
 
+    def witness(self) -> Any:
+        """What the verifier needs beside the multipliers to bound the objective from here."""
+        return self.point.curve.witness(self.point.coordinates) if self.point.curve else None
+
     def values(self, active: ActiveSet) -> Array:
         """⟨gradient, atom⟩ for each of a set's atoms. Lower is better."""
         return active.values(self.pair_weights, self._slopes)

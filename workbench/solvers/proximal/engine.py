@@ -7,15 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from workbench import _checks
 from workbench._threads import serial_blas
 from workbench.blocks import sums
 from workbench.blocks.base import SUPPORTED, Oversize
 from workbench.metrics import Verdict
 from workbench.problems import Problem, Verifier
-from workbench.solvers.base import ProposingSolver
+from workbench.solvers.base import IterativeSolver
 from workbench.solvers.gaps import Tolerance
-from workbench.solvers.monitor import Callback, Monitor, Stall
+from workbench.solvers.monitor import Monitor, Stall
 from workbench.solvers.outcome import Outcome
 from workbench.solvers.proximal.descent import Assessment, Descent
 from workbench.solvers.proximal.joint import HullSpace, Joint, stiffness_at
@@ -31,7 +30,7 @@ LEAST_ATOMS = 32  # that one call of a hull's oracle is asked for
 
 
 @dataclass(frozen=True, kw_only=True)
-class Proximal(ProposingSolver):
+class Proximal(IterativeSolver):
     """Accelerated proximal gradient steps with restarts.
 
     A block that has atoms and no prox takes part through the weights on its best atoms.
@@ -48,15 +47,6 @@ class Proximal(ProposingSolver):
     label : str, optional
         The name in results.
     """
-
-    max_iter: int | None = None
-    max_time: float | None = None
-    callback: Callback | None = None
-    progress: bool | None = None
-    label: str | None = None
-
-    def __post_init__(self) -> None:
-        _checks.limits(self.max_iter, self.max_time)
 
     @property
     def name(self) -> str:
@@ -80,8 +70,7 @@ class Proximal(ProposingSolver):
     def propose(self, verifier: Verifier, tol: float, warm_start: Any, started: float) -> Outcome:
         problem = verifier.problem
         start = None if warm_start is None else problem.repair(warm_start)
-        limits = MAX_ITER if self.max_iter is None else self.max_iter, self.max_time
-        watch = Monitor(self.name, *limits, self.callback, self.progress, started)
+        watch = self.monitor(MAX_ITER, started)
         with serial_blas(), np.errstate(over="ignore", invalid="ignore", divide="ignore"):
             with watch:
                 run = _Run(verifier, start, watch, self.descent)
