@@ -640,7 +640,7 @@ class Gradient:
         rank = {i: k for k, i in enumerate(order)}
         rows = {a: sorted((rank[j], x) for j, x in self.rows[a].items()) for a in self.links}
         for k, i in enumerate(order):
-            stop = bisect_left(order, True, key=lambda j: A[i] * A[j] <= level**2)  # noqa: B023
+            stop = bisect_left(order, True, key=lambda j: A[i] * A[j] <= level**2)
             if stop <= k + 1:
                 break
             found, steps = defaultdict(int, {rank[j]: x for j, x in self.T.get(i, {}).items()}), 0
@@ -1291,7 +1291,7 @@ def check(path: Any, expected: Any = None) -> Proven:
     keys = "format version lower upper problem points multipliers witnesses definite"
     more = optional(proof.get("problem"), "added classes").replace("classes", "listed")
     parts = fields(proof, "a proof", f"{keys} {more}")
-    claims, (stated, points, *evidence) = parts[2:4], parts[4:9]
+    claims, (stated, points, slopes, witnesses, definite) = parts[2:4], parts[4:9]
     pattern = r"-?\d+(\.\d+)?([eE][-+]?\d{1,3})?"
     low, high = (Fraction(text(claim, "a claim", pattern)) for claim in claims)
     SPENT.set(0)
@@ -1305,7 +1305,7 @@ def check(path: Any, expected: Any = None) -> Proven:
         if proof.get("listed") is not None:  # the other terms have the slope 0, and add nothing
             need("added" not in stated, "format", "with added rows, listed must be null")
             problem = Problem(stated, proof["listed"])
-        lower = problem.lower(*evidence, proof.get("added"))
+        lower = problem.lower(slopes, witnesses, definite, proof.get("added"))
     except MemoryError:
         raise ProofError("size: this machine has too little memory for the check.") from None
     need(low <= lower, "lower bound", f"the multipliers prove {shown(lower)}, not {shown(low)}")

@@ -5,6 +5,7 @@ import json
 import zipfile
 from pathlib import Path
 
+import cvxpy as cp
 import numpy as np
 import pytest
 from problems import instances
@@ -167,3 +168,18 @@ def test_sparse_indices_out_of_range(altered):
 
     with pytest.raises(wb.StorageError, match="is damaged"):
         wb.load(altered(change))
+
+
+def test_a_version_2_model_gets_its_problem_back_from_the_same_additions():
+    def adding(weight):
+        def add(model):
+            model.add_constraint(cp.norm1(model.shared) <= 0.5)
+            model.add_penalty(weight * cp.normNuc(model.local[0]))
+
+        return add
+
+    model = wb.load(FIXTURES / "v2-additions.wb")
+    problem = model.set_params(additions=adding(2)).problem_
+    assert wb.verify(problem, model.solution_, 1e-5).status == "optimal"
+    with pytest.raises(ValueError, match="no longer add what they did"):
+        _ = model.set_params(additions=adding(3)).problem_

@@ -67,7 +67,7 @@ def test_the_verdict_says_that_all_impostors_count(tmp_path):
 
 
 def own_class(proof):
-    anchor, friend = proof["problem"]["terms"][0]
+    anchor = proof["problem"]["terms"][0][0]
     proof["listed"][0] = sorted([*proof["listed"][0][1:], anchor])
 
 

@@ -36,7 +36,7 @@ class LMNN(LinearMetricLearner):
     n_neighbors : int, default 3
         Target neighbours per row. A smaller class uses all its other rows.
     push_weight : float, default 0.5
-        μ, above 0 and at most 1: the weight of pushing impostors out, against pulling neighbours in.
+        μ, above 0 and at most 1: the weight of pushing impostors out, against the pull.
     max_iter : int, default 10,000
         The most L-BFGS iterations.
     tol : float, default 1e-4

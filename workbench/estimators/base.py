@@ -202,7 +202,7 @@ class MetricLearner(MetricClassifier, ABC):
             )
         from workbench.extensions.problem import rebuilt  # it loads cvxpy
 
-        return rebuilt(problem, (self.additions,), self.additions_signature_)
+        return rebuilt(problem, (self.additions,), self.additions_signature_, self.solution_)
 
     @abstractmethod
     def _blueprint(self, data: Training, seed: int) -> Blueprint:

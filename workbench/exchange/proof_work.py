@@ -31,7 +31,7 @@ def require_checkable(problem: Problem, proof: dict[str, Any], listed: Problem) 
 
 
 def _all_steps(problem: Problem, proof: dict[str, Any], listed: Problem) -> float:
-    """Among all impostors the point is measured on all pairs, and the bound on the `listed` ones."""
+    """Among all impostors the point is measured on all pairs, and the bound on those `listed`."""
     if "listed" not in proof:
         return foreseen_steps(problem, proof)
     classes, friends = problem.triplets.classes, problem.triplets.friends

@@ -20,6 +20,7 @@ from workbench.problems import Problem
 from workbench.solvers import SolverError, backends
 
 MANY_ROWS = 100  # past which a conic solver is quicker, on a problem that it can take
+SAME_OBJECTIVE = 1e-6  # a solution's is rounded up, and a repair may move its metric
 RESIZINGS = 8
 SPARE = 1e-10  # of an inequality's size, which a repair leaves for rounding
 BORROWED = (
@@ -310,15 +311,21 @@ def _solve(program: cp.Problem) -> str:
     return program.status
 
 
-def rebuilt(base: Any, writers: tuple[Any, ...], signature: Array) -> ExtendedProblem:
-    """The extended problem that once had this signature."""
+def rebuilt(
+    base: Any, writers: tuple[Any, ...], signature: Array, solution: Any = None
+) -> ExtendedProblem:
+    """The extended problem that once had this signature, or if that is empty, this solution."""
     problem = ExtendedProblem(base, *writers)
-    _require_same(problem.signature, signature)
+    if len(signature):
+        _require_same(problem.signature, signature)
+    else:
+        now = problem.objective(problem.repair(solution.metric))
+        _require_same(np.array([now]), np.array([solution.objective]), SAME_OBJECTIVE)
     return problem
 
 
-def _require_same(now: Array, then: Array) -> None:
-    if now.shape != then.shape or not np.allclose(now, then, rtol=1e-9, atol=0):
+def _require_same(now: Array, then: Array, share: float = 1e-9) -> None:
+    if now.shape != then.shape or not np.allclose(now, then, rtol=share, atol=0):
         raise ValueError(
             "The additions no longer add what they did. Does the function read a variable that has "
             "changed, such as a loop's? Bind it, as in: lambda model, w=w: ..."

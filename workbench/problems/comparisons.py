@@ -90,12 +90,10 @@ def pair_terms(pairs: ArrayLike, similar: ArrayLike, threshold: ArrayLike) -> Pa
 Comparisons = Array | PairTerms | Impostors
 
 
-def as_comparisons(given: Any, n_rows: int) -> Comparisons:
-    """Checked triplets, quadruplets, labelled pairs or impostors."""
+def as_comparisons(given: Any, n_rows: int) -> Array | PairTerms:
+    """Checked triplets, quadruplets or labelled pairs."""
     if isinstance(given, Impostors):
-        if len(given.classes) != n_rows:
-            raise ValueError(f"The impostors are of {len(given.classes)} rows, and X has {n_rows}.")
-        return given
+        raise ValueError("Only a problem takes all impostors. Use wb.Problem, or baselines.LMNN.")
     if isinstance(given, PairTerms):
         _check_range(given.pairs, n_rows, "Pair")
         return given

@@ -110,13 +110,13 @@ class LMNNProblem(Problem):
 
 
 def _independent(X: Array) -> tuple[Array, Array]:
-    """The columns to keep, and B such that each difference of rows is about its kept part times B."""
+    """The columns to keep, and B such that a difference of rows is about its kept part times B."""
     Z = X - X[0]
     lengths = np.linalg.norm(Z := Z - Z.mean(axis=0), axis=0)
     if not lengths.any():
         return np.arange(1), np.eye(1, X.shape[1])
     R, order = linalg.qr(Z / np.where(lengths > 0, lengths, 1.0), mode="r", pivoting=True)
-    rank = np.count_nonzero(np.abs(R.diagonal()) > DEPENDENT)
+    rank = int(np.count_nonzero(np.abs(R.diagonal()) > DEPENDENT))
     B = np.eye(rank, X.shape[1])
     shares = linalg.solve_triangular(R[:rank, :rank], R[:rank, rank:])
     B[:, rank:] = shares * lengths[order[rank:]] / lengths[order[:rank], None]

@@ -22,7 +22,7 @@ LEEWAY = 1e-6  # the share of a screened distance that pays for the rounding of 
 
 
 class Found(NamedTuple):
-    """Some terms by their keys, each with at least its residual. One part has all of an anchor's."""
+    """Some terms by their keys, each with at least its residual. An anchor's come together."""
 
     keys: Array
     residuals: Array

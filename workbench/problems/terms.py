@@ -13,6 +13,7 @@ from workbench import _checks, _rounding
 from workbench._readonly import ReadOnly
 from workbench._typing import Array, Matrix
 from workbench.problems.comparisons import as_comparisons, as_quadruplets, kind_of
+from workbench.problems.impostors import Impostors
 from workbench.problems.pairs import Pairs
 
 
@@ -48,10 +49,13 @@ class Terms(ReadOnly):
     pull: Array
 
     def __init__(self, comparisons: Any, n_rows: int, region_codes: Array | None = None) -> None:
-        self.comparisons = as_comparisons(comparisons, n_rows)
+        is_all = isinstance(comparisons, Impostors)
+        if is_all and (size := len(comparisons.classes)) != n_rows:
+            raise ValueError(f"The impostors are of {size} rows, and X has {n_rows}.")
+        self.comparisons = comparisons if is_all else as_comparisons(comparisons, n_rows)
         self.kind = kind_of(self.comparisons)
         quadruplets, self._shifts = as_quadruplets(self.comparisons)
-        friends = getattr(self.comparisons, "friends", None)
+        friends = comparisons.friends if is_all else None
         self.pairs = pairs = Pairs(quadruplets, n_rows, region_codes, friends)
         # No pair's weight is a sum of more terms than this.
         self._crowding = int(max(np.bincount(pairs.near).max(), np.bincount(pairs.far).max()))
@@ -67,12 +71,9 @@ class Terms(ReadOnly):
         if not other.weights.any():
             raise ValueError("weights are all 0, so there is nothing to learn from.")
         # Among all impostors the pull counts each friend once, whichever triplets are listed.
-        pulled = (
-            (self.pairs.pulled, None)
-            if len(self.pairs.pulled)
-            else (self.pairs.near, other.weights)
-        )
-        other.pull = pull * np.bincount(*pulled, len(self.pairs))
+        pairs = self.pairs
+        at, shares = (pairs.pulled, None) if len(pairs.pulled) else (pairs.near, other.weights)
+        other.pull = pull * np.bincount(at, shares, len(pairs))
         return other._seal()
 
     def __len__(self) -> int:

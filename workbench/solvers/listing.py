@@ -6,6 +6,7 @@ gives the true objective and the next list.
 
 from dataclasses import replace
 from itertools import count
+from sys import maxsize
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,8 +41,9 @@ class Scan(NamedTuple):
 def over_lists(solver: Any, verifier: Verifier, tol: float, start: Any, started: float) -> Outcome:
     """`max_iter` counts the solver's iterations. The history and a callback see each round."""
     options = vars(solver)
-    max_iter, *limits = map(options.get, ("max_iter", "max_time", "callback", "progress"))
-    watch = Monitor(solver.name, np.inf if max_iter is None else max_iter, *limits, started)
+    max_iter, max_time = options.get("max_iter"), options.get("max_time")
+    most, shown = maxsize if max_iter is None else max_iter, options.get("progress")
+    watch = Monitor(solver.name, most, max_time, options.get("callback"), shown, started)
     if quiet := {name: QUIET[name] for name in QUIET.keys() & options}:
         solver = replace(solver, **quiet)
     rounds, tolerance = _Rounds(verifier, start), Tolerance(tol, verifier.problem.zero_loss)

@@ -253,7 +253,8 @@ class Matrix(Regularised):
             worst = worst_entries(gradient, own, max(count, 1))
             if self.width > ALWAYS_DIRECT:
                 evidence = {"factor": own, "level": worst.level}
-                return Minimum(*reg.at_level(worst.level)[:2], own, worst.atoms, evidence)
+                found = reg.at_level(worst.level)
+                return found._replace(witness=own, atoms=worst.atoms, evidence=evidence)
             atoms = worst.atoms
 
         G = Moments.of_pairs(data, linear.weights[data.span], linear.errors[data.span])

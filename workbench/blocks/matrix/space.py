@@ -44,6 +44,8 @@ class MatrixSpace(RegularisedSpace):
         C = self._axes.T @ self.reg.cost(self._p, False) @ self._axes
         values = ((factor_of(point) @ self._inverse) ** 2).sum(axis=0)
         along += self.reg.curvature(C.diagonal(), values, data.zero_loss)
+        if self.reg.is_absent:  # the pull then takes a weighted trace's place
+            along += self._moments(data.pull).diagonal() ** 2 / data.zero_loss
         if self.reg.is_absent or self.reg.matrix is not None:
             along += FLAT**2 * along.max() or 1.0
         self._on_axes = np.minimum(along, STIFFEST) ** -0.25
@@ -58,6 +60,8 @@ class MatrixSpace(RegularisedSpace):
         if not self.reg.has_squares:  # a ridge allows only a rotation
             costs, zero_loss = self.reg.cost(self._p, True), self.block.data.zero_loss
             A += np.diag(np.sqrt(self.reg.curvature(costs, point.diagonal(), zero_loss)))
+            if self.reg.is_absent:
+                A += self._moments(self.block.data.pull) / np.sqrt(zero_loss)
             spreads = np.sqrt(np.maximum(A.diagonal(), 0.0))
         spreads = np.where(spreads > 0, spreads, spreads.max() or 1.0)[:, None]
         vectors = np.linalg.eigh(A / (spreads * spreads.T))[1]

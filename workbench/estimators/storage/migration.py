@@ -3,6 +3,8 @@
 import inspect
 from typing import Any
 
+import numpy as np
+
 from workbench.estimators.storage import estimators, steps
 from workbench.estimators.storage.estimators import Parts
 from workbench.solvers import Solution, Status
@@ -28,6 +30,9 @@ def upgraded(cls: type, parts: Any, version: int) -> Any:
         return "inaccurate"
     if cls is Solution:
         return parts | {"notes": (*parts["notes"], *_caveats(parts, version))}
+    if isinstance(parts, dict) and parts.get("additions_signature_") is not None:
+        # It is of additions as they were then compiled. An empty one leaves the objective to tell.
+        return parts | {"additions_signature_": np.empty(0)}
     if cls.__name__ == "Pipeline":
         return {"steps": parts}
     if cls.__name__ == "MaxAbsScaler" and parts.get("clip") is False:

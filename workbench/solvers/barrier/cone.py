@@ -28,7 +28,8 @@ class Cone:
     """For one active set of an `EntryHull`. Call `link` whenever its atoms have changed."""
 
     def __init__(self, active: ActiveSet) -> None:
-        self.active, self._hull = active, active.hull
+        self.active = active
+        self._hull: Any = active.hull
         self.features, self.Z = np.empty(0, np.int64), np.empty((0, 0))
         self._placed: tuple[Any, ...] = (None,)
 

@@ -1,6 +1,6 @@
 """L-BFGS on the roots, inside the same method of multipliers as the proximal steps.
 
-Its line search reads only slopes (Hager and Zhang, 2005), as values of F would lose half the digits.
+Its line search reads only slopes (Hager and Zhang, 2005), as F's values lose half the digits.
 """
 
 from collections import deque

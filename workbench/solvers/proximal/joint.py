@@ -103,7 +103,7 @@ class Joint:
         parts = [space.coordinates(points[k]) for k, space in self.spaces.items()]
         self.start = np.concatenate([[], *parts])
         self._spans = [slice(*ends) for ends in pairwise(np.cumsum([0, *map(len, parts)]).tolist())]
-        self.rows: Any = work.problem.added and Rows(work, self, earlier and earlier.rows)
+        self.rows: Any = work.problem.added and Rows(work, self, earlier.rows if earlier else None)
 
     def each(self, x: Array) -> Iterator[tuple[Space, Array]]:
         return zip(self.spaces.values(), (x[span] for span in self._spans), strict=True)

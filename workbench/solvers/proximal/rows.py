@@ -22,7 +22,7 @@ class Rows:
         for (k, one), (_, x) in zip(space.spaces.items(), space.each(space.start), strict=True):
             one.block.require_entries(len(order) * len(x))
             tilts = [form.own[k][r] if k in form.own else None for r in order]
-            parts.append([0 * x if tilt is None else one.tilted(tilt) for tilt in tilts])
+            parts.append(np.array([0 * x if tilt is None else one.tilted(tilt) for tilt in tilts]))
         self._own = np.hstack(parts)
         self.constants = self.curve.offset - self._pairs @ work.offset[0]
 
