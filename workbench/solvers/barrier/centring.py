@@ -15,11 +15,11 @@ from workbench.blocks.matrix.entries import EntryHull
 from workbench.blocks.quadratic.atoms import RankOne
 from workbench.problems import Verifier
 from workbench.solvers.barrier.cone import Cone, longest_step
+from workbench.solvers.barrier.newton import newton_target
 from workbench.solvers.frank_wolfe.corrective import Corrective
 from workbench.solvers.frank_wolfe.hessian import Hessian, SampledHessian
 from workbench.solvers.frank_wolfe.iterate import ActiveSet
 from workbench.solvers.frank_wolfe.run import Run
-from workbench.solvers.frank_wolfe.simplex_qp import solve_simplex_qp
 from workbench.solvers.frank_wolfe.steps import ExactStep
 
 MAX_NEWTON_STEPS = 30
@@ -115,7 +115,7 @@ class Centring(Corrective):
             cone.prepare()
             cone.add_hessian(H[spans[active], spans[active]])
             gradient[spans[active]] += cone.inner(cone.Z - mu * cone.inverse)
-        change = solve_simplex_qp(H, gradient, weights, starts, 0.1 * goal) - weights
+        change = newton_target(H, gradient, weights, starts, 0.1 * goal) - weights
 
         moves = {active: change[span] for active, span in spans.items()}
         directions = {cone: cone.direction(moves[active]) for active, cone in run.cones.items()}

@@ -4,21 +4,27 @@ The optimum under L1 has few entries, so they serve as atoms. The verifier finds
 present Z leaves too steep, and primal-dual Newton steps move all weights and Z together.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
+from scipy import sparse
 
 from workbench._threads import serial_blas
 from workbench.blocks.base import SUPPORTED
 from workbench.blocks.workspace import Workspace
-from workbench.metrics import Verdict
+from workbench.metrics import LocalAtoms, Verdict
 from workbench.problems import Problem, Verifier
 from workbench.solvers.barrier.centring import Centring, ConeRun
 from workbench.solvers.base import IterativeSolver
 from workbench.solvers.frank_wolfe.loop import Loop
 from workbench.solvers.frank_wolfe.steps import ExactStep
+from workbench.solvers.gaps import Tolerance
 from workbench.solvers.outcome import Outcome
+from workbench.solvers.solution import Status
 
 MAX_ITER = 300
+DUST = (1e-2, 1e-3, 1e-4)  # of the largest diagonal entry, in the order in which they are tried
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,7 +65,33 @@ class Barrier(IterativeSolver):
         monitor = self.monitor(MAX_ITER, started)
         with serial_blas():
             run = ConeRun(_Relaxed(verifier.workspace), ExactStep(), None, monitor.should_stop)
-            return Loop(run, Centring(verifier), verifier, monitor, tol, None).outcome(warm_start)
+            found = Loop(run, Centring(verifier), verifier, monitor, tol, None).outcome(warm_start)
+        if found.stopped_by != Status.INACCURATE:
+            return found
+        return replace(found, metric=_swept(verifier, found.metric, tol))
+
+
+def _swept(verifier: Verifier, metric: Any, tol: float) -> Any:
+    """Without the features that only the barrier kept above 0, if it is then still optimal."""
+    problem = verifier.problem
+    tolerance, metric = Tolerance(tol, problem.zero_loss), problem.repair(metric)
+    for share in DUST:
+        points = [_without_dust(b, x, share) if _has_entries(b) else x for b, x in problem.each(metric)]
+        swept = problem.repair(problem.metric_of(points))
+        if (objective := problem.objective(swept)) - verifier.bound <= tolerance.target(objective):
+            return swept
+    return metric
+
+
+def _without_dust(block: Any, point: LocalAtoms, share: float) -> LocalAtoms:
+    """The features that remain take the others' part of the L1 norm."""
+    sizes, reg = point.diagonal(), block.regulariser
+    vectors = sparse.csr_array(point.vectors * (sizes > share * sizes.max()))
+    vectors.eliminate_zeros()
+    is_used = np.diff(vectors.indptr) > 0
+    kept = LocalAtoms(vectors[is_used], point.weights[is_used])
+    growth = reg.of_matrix(point).value / (reg.of_matrix(kept).value or 1.0)
+    return LocalAtoms(kept.vectors, growth * kept.weights)
 
 
 def _has_entries(block: Any) -> bool:
