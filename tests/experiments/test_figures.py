@@ -1,4 +1,4 @@
-"""Figures and summaries, from made-up scores and the published solver studies."""
+"""Figures and summaries, from made-up scores and the published studies of solvers and Eq. 6."""
 
 import json
 import shutil
@@ -45,7 +45,7 @@ def results(tmp_path_factory):
     for experiment in ("leml", "sclm"):
         studies = [name for name in tables if name.startswith(experiment)]
         (folder / f"{experiment}.json").write_text(json.dumps({"studies": studies}))
-    for path in PUBLISHED.glob("solvers*"):
+    for path in (*PUBLISHED.glob("solvers*"), *PUBLISHED.glob("eq6*")):
         shutil.copy(path, folder)
     return folder
 
@@ -103,6 +103,20 @@ def test_the_gaps_table_counts_optimal_fits_and_gives_the_gaps_of_the_others():
     rows["certified"] = [1, 1, 1, 1, 0, 0] + [np.nan] * 3
     rows["relative_gap"] = [1.0, 1e-4, 1e-4, 1.0, 0.02, 0.04] + [np.nan] * 3
     assert summarise({"sclm-scores": rows})["sclm-gaps"].rows == [["a", "3/3", "1/3 (3.0%)"]]
+
+
+def test_a_sets_excess_over_eq6_is_an_interval_and_its_gain_is_paired():
+    rows = rows_of(dataset=["a"], method=["Eq. 6", "dd, L1", "dd, trace"], fold=[0, 1]).assign(
+        **{"lambda": 10, "features": 7},
+        lower_bound=np.repeat([64, 96, 32], 2),
+        objective=np.repeat([128, 160, 40], 2),
+        score=[0.5, 0.7, 0.6, 0.8, 0.5, 0.5],
+    )
+    (row,) = summarise({"eq6-scores": rows})["eq6-sets"].rows
+    assert row[3:5] == ["64.0 to 128.0", "60.0 ± 14.1"]
+    assert row[5:] == ["0.00 to 150.00", "+10.0 ± 0.0", "-75.00 to -37.50", "-10.0 ± 14.1"]
+    rows.loc[3, "status"] = "failed"
+    assert summarise({"eq6-scores": rows}) == {}
 
 
 def test_the_share_that_unshuffled_folds_explain():

@@ -75,6 +75,14 @@ def test_sclm_records_certified_gaps(tmp_path):
     assert rows.get_group("SCLM")["chosen"].str.contains("lambda_local").all()
 
 
+def test_eq6_is_never_above_its_subset(tmp_path):
+    run = reproduce("eq6", tmp_path, add_datasets={"iris": (IRIS[0][::3], IRIS[1][::3])}, **TINY)
+    rows = run.results["eq6-scores"].set_index(["method", "lambda", "fold"])
+    assert run.problems == [] and rows["certified"].all()
+    assert (rows["lower_bound"]["Eq. 6"] <= rows["objective"]["dd, L1"]).all()
+    assert [row[:2] for row in run.tables["eq6-sets"].rows] == [["iris", "30"], ["iris", "100"]]
+
+
 def test_only_a_whole_run_is_published(mixed, tmp_path):
     run, _ = mixed
     for grid, standard, message in [

@@ -2,6 +2,7 @@
 
   leml     Table 5 under four protocols, ranks, and the data of Figures 4 to 7
   sclm     micro-F1 against HDSL, a linear SVM and Euclidean 3-NN
+  eq6      SCLM's printed problem against the diagonally dominant sets
   solvers  gaps against time, formulation sizes, feasible sets and sparsity
 
 Each result is saved as it arrives. Give the same command again to resume.
@@ -14,14 +15,26 @@ import workbench as wb
 from workbench.cli import console
 from workbench.cli.imports import by_name, imported
 
-SHOWN = ("leml-accuracy-paper", "leml-accuracy-recommended", "leml-ranks", "sclm-f1", "sclm-gaps")
+SHOWN = (
+    "leml-accuracy-paper",
+    "leml-accuracy-recommended",
+    "leml-ranks",
+    "sclm-f1",
+    "sclm-gaps",
+    "eq6-sets",
+)
 PROBLEMS_SHOWN = 10
 READER_OPTIONS = ("label", "drop", "keep", "row_names", "text", "missing")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("experiment", metavar="EXPERIMENT", choices=("leml", "sclm", "solvers"), help="see above")
+    add(
+        "experiment",
+        metavar="EXPERIMENT",
+        choices=("leml", "sclm", "eq6", "solvers"),
+        help="see above",
+    )
     size = parser.add_mutually_exclusive_group()
     for grid, text in (("quick", "a few minutes' worth"), ("full", "the papers' full grids")):
         size.add_argument(f"--{grid}", dest="grid", action="store_const", const=grid, help=text)

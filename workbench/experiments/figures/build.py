@@ -13,7 +13,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from workbench import _checks
-from workbench.experiments.figures import comparisons, concepts, embeddings, solvers, sweeps
+from workbench.experiments.figures import comparisons, concepts, embeddings, eq6, solvers, sweeps
 from workbench.experiments.figures.panels import NoResults
 from workbench.experiments.figures.ranks import critical_differences
 from workbench.experiments.race import Race
@@ -44,6 +44,7 @@ FIGURES: dict[str, tuple[Callable[..., Figure], str | None]] = {
         for number, name in enumerate(SCLM_DATASETS, start=1)
     },
     "sclm-all": (comparisons.micro_f1, "sclm-scores"),
+    "eq6-sets": (eq6.sets, "eq6-scores"),
     "solvers-gaps": (solvers.gaps, "solvers-gaps"),
     "solvers-formulations": (solvers.formulations, "solvers-formulations"),
     "solvers-feasible-sets": (solvers.feasible_sets, "solvers-sets"),

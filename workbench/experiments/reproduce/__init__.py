@@ -1,7 +1,7 @@
 """Rerun the experiments of both papers, with methods and data sets of your own if you like.
 
-An experiment (`leml`, `sclm`, `solvers`) only lists cells. `reproduce` runs them as a resumable
-grid and writes one tidy table per study, from which summaries and figures are made.
+An experiment (`leml`, `sclm`, `eq6`, `solvers`) only lists cells. `reproduce` runs them as a
+resumable grid and writes one tidy table per study, from which summaries and figures are made.
 """
 
 from workbench.experiments.reproduce.method import Method

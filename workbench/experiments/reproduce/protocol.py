@@ -73,6 +73,23 @@ def score_fold(
     return {"score": score, **facts}
 
 
+def bound_fold(
+    X: Matrix, y: Array, learner: Method, rules: Protocol, fold: int, seed: int
+) -> dict[str, Any]:
+    """The score of a one-region SCLM, the bounds on its optimum, and the features that it uses."""
+    with muted():
+        model, queries, truth, facts = _fit(X, y, learner, rules, fold, seed)
+    solution = model[0].solution_
+    return {
+        "score": float(np.mean(model.predict(queries) == truth)),
+        "fit_seconds": facts["fit_seconds"],
+        "lower_bound": solution.lower_bound,
+        "objective": solution.objective,
+        "certified": int(solution.status == "optimal"),
+        "features": np.count_nonzero(solution.metric.local_matrix(0).diagonal()),
+    }
+
+
 def embed_fold(
     X: Matrix, y: Array, learner: Method, rules: Protocol, fold: int, seed: int
 ) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from workbench.experiments.reproduce.tables import Table, write_tables
 
 PUBLISHED = Path(__file__).parent.parent / "results"
 """The folder of the results that ship with the package."""
-EXPERIMENTS = ("leml", "sclm", "solvers")
+EXPERIMENTS = ("leml", "sclm", "eq6", "solvers")
 # Read as text even if they look like numbers or like "NA".
 _TEXT = ("dataset", "method", "label", "chosen", "status", "error")
 

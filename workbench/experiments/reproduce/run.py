@@ -17,12 +17,12 @@ from workbench._typing import Array, Matrix
 from workbench._warnings import muted
 from workbench.data import DataError, Dataset, list_datasets, load_dataset
 from workbench.experiments.grid import Cell, FailedCellsWarning, library_versions, run_grid
-from workbench.experiments.reproduce import leml, sclm, solvers
+from workbench.experiments.reproduce import eq6, leml, sclm, solvers
 from workbench.experiments.reproduce.method import Method
 from workbench.experiments.reproduce.plan import GRIDS, Trial
 from workbench.experiments.reproduce.results import PUBLISHED, Reproduction
 
-MODULES: dict[str, Any] = {"leml": leml, "sclm": sclm, "solvers": solvers}
+MODULES: dict[str, Any] = {"leml": leml, "sclm": sclm, "eq6": eq6, "solvers": solvers}
 ROUNDED = ("seconds", "fit_seconds", "relative_gap", "time", "gap")
 
 
@@ -52,8 +52,8 @@ def reproduce(
 
     Parameters
     ----------
-    experiment : {"leml", "sclm", "solvers"}
-        One paper's experiments, or the studies of the solvers.
+    experiment : {"leml", "sclm", "eq6", "solvers"}
+        One paper's experiments, SCLM's Eq. 6 against other sets, or the studies of the solvers.
     out : str or path-like, optional
         The run's folder. By default `runs/EXPERIMENT`, with `-quick` or `-full` for those grids.
     grid : {"quick", "stated", "full"}, default "stated"

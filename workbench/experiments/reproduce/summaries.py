@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 
+import numpy as np
 import pandas as pd
 
 from workbench.experiments.ranks import critical_difference, friedman_test, mean_ranks
+from workbench.experiments.reproduce.eq6 import against_eq6
 from workbench.experiments.reproduce.printed import printed_accuracy, printed_seconds
 from workbench.experiments.reproduce.scores import by_protocol, pivot, rankable
 from workbench.experiments.reproduce.tables import Best, Table
@@ -36,6 +38,8 @@ def summarise(results: Mapping[str, pd.DataFrame]) -> dict[str, Table]:
         tables |= dict(_leml(results["leml-scores"]))
     if "sclm-scores" in results:
         tables |= dict(_sclm(results["sclm-scores"]))
+    if "eq6-scores" in results and len(pairs := against_eq6(results["eq6-scores"])):
+        tables["eq6-sets"] = _eq6(pairs)
     return tables
 
 
@@ -73,6 +77,34 @@ def _sclm(rows: pd.DataFrame) -> Iterator[tuple[str, Table]]:
     caption = "CPU seconds per outer fold, search included."
     yield "sclm-time", _stacked(caption, "statistic", times, ".1f")
     yield "sclm-ranks", _ranks({"nested": pivot(rows, "score")})
+
+
+def _eq6(pairs: pd.DataFrame) -> Table:
+    def interval(lower: pd.Series, upper: pd.Series, digits: int) -> str:
+        """The means, rounded outwards."""
+        unit = 10.0**-digits
+        ends = np.floor(lower.mean() / unit) * unit, np.ceil(upper.mean() / unit) * unit
+        return " to ".join(f"{end + 0.0:.{digits}f}" for end in ends)
+
+    methods, body = pairs["method"].unique(), []
+    for (dataset, value), part in pairs.groupby(["dataset", "lambda"], sort=False):
+        own = part.drop_duplicates("fold")
+        row = [dataset, f"{value:g}", f"{own['features_eq6'].mean():.0f}"]
+        row += [interval(own["lower_bound_eq6"], own["objective_eq6"], 1)]
+        row += [f"{100 * own['score_eq6'].mean():.1f} ± {100 * own['score_eq6'].std():.1f}"]
+        for other in (part[part["method"] == method] for method in methods):
+            gain = f"{other['gain'].mean():+.1f} ± {other['gain'].std():.1f}"
+            excess = interval(other["least"], other["most"], 2)
+            row += [excess, gain] if len(other) else [NOTHING] * 2
+        body.append(row)
+    caption = (
+        "Eq. 6 and the diagonally dominant (dd) sets at the same λ, as means over folds. Ranges "
+        "are certified. Excess is how far a set's optimum lies above that of Eq. 6, in percent. "
+        "Gain is its 3-NN accuracy less that of Eq. 6 on the same fold, in points. ± gives the "
+        "standard deviation over folds."
+    )
+    header = ["data set", "λ", "Eq. 6: features", "optimum", "accuracy"]
+    return Table(caption, header + [h for m in methods for h in (f"{m}: excess", "gain")], body)
 
 
 def _text(value: float, spec: str) -> str:
