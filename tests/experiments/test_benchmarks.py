@@ -1,7 +1,11 @@
 import json
+import re
+import sys
 import threading
 from functools import partial
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import workbench as wb
@@ -61,6 +65,38 @@ def test_the_baselines_solve_the_same_problems_as_we_do():
     whole = rivals.whole_linear_program(leml, 1e-6)
     assert reported_objective(whole) == pytest.approx(wb.solve(leml()).objective, rel=1e-4)
     assert rivals.paper_algorithm(small_sclm, 1e-3, seconds=60)().reached
+
+
+def test_the_base_optimum_breaks_every_added_constraint():
+    shared = wb.solve(inputs.text_problem(*inputs.generated_text(300, 2000))).metric.diagonal
+    met = []
+    inputs.binding_constraints(shared, SimpleNamespace(shared=shared, add_constraint=met.append))
+    assert met == [False] * 20
+
+
+def test_mlpack_reaches_our_optimum_where_only_the_nearest_impostor_matters():
+    pytest.importorskip("mlpack")
+    rows = np.array([[0.0], [1], [5], [6]]) / 8, np.array([0, 0, 1, 1])
+    note = rivals.mlpack_lmnn(lambda: rows, n_neighbors=1)().note
+    least, most = map(float, re.findall(r"(-?[\d.]+)%", note))
+    assert -0.02 <= least <= most < 1
+
+
+def test_mlpacks_matrix_is_read_the_right_way_round():
+    mlpack = pytest.importorskip("mlpack")
+    X, y = inputs.table("wine")
+    options = {"k": 3, "optimizer": "lbfgs", "copy_all_inputs": True}
+    Z = mlpack.lmnn(input_=X, labels=y, **options)["transformed_data"]
+    L, problem = np.linalg.lstsq(X, Z)[0].T, wb.LMNNProblem(X, y)
+    excess = wb.verify(problem, L.T @ L, solver=None).objective / wb.solve(problem).objective - 1
+    note = rivals.mlpack_lmnn(lambda: (X, y))().note
+    assert float(note.split("%")[0]) == pytest.approx(100 * excess, abs=0.1)
+
+
+def test_without_mlpack_its_benchmark_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "mlpack", None)
+    with pytest.raises(RuntimeError, match="Install the mlpack extra"):
+        rivals.mlpack_lmnn(partial(inputs.table, "wine"))
 
 
 def test_groups_and_names_select_benchmarks():

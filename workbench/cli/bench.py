@@ -2,8 +2,9 @@
 
 Every side runs in a process of its own: once to warm up, then several times for a median.
 A NAME is one benchmark, or a group: fits, targets, paths, reach or scaling. Together they take
-about 20 minutes on two cores. Keep the machine otherwise idle. Two groups run only if they are
-named: blocks takes half an hour, and limits needs 12 GB.
+about 20 minutes on two cores. Keep the machine otherwise idle. Three groups run only if they are
+named: printed has Eq. 6, LMNN and added constraints, and needs the mlpack extra for three rows;
+blocks takes half an hour; and limits needs 12 GB.
 """
 
 import argparse

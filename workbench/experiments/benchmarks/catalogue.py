@@ -1,5 +1,6 @@
 """The benchmarks, with their baselines and targets."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -14,6 +15,9 @@ from workbench.solvers import Conic
 from workbench.solvers.backends import bundled
 
 GRAPH = "scikit-learn's brute-force 11-NN graph"
+TITLES = {"cnae9": "CNAE-9", "bbcsport": "BBC Sport", "tdt2": "TDT2", "cancer": "breast cancer"}
+# These groups need mlpack, half an hour, and many gigabytes.
+ON_REQUEST = ("printed", "blocks", "limits")
 PAPER_SECONDS = 30.0
 # The likely winner comes first, to cap the rest.
 BACKENDS = [name for name in ("clarabel", "ecos", "scs", "highs") if name in bundled()]
@@ -107,6 +111,33 @@ def _table_fits(name: str, model: type, most: float) -> dict[str, Benchmark]:
             2e9,
         ),
     }
+
+
+def _eq6(
+    name: str, size: float, tol: float, most: float, most_bytes: float | None = None
+) -> Benchmark:
+    psd, dd = (
+        partial(ours.solving, partial(inputs.l1_problem, name, size, cone), tol)
+        for cone in ("psd", "dd")
+    )
+    work = f"Eq. 6, {TITLES[name]}, λ = {size:,}: certify 1e{math.log10(tol):.0f}"
+    return Benchmark("printed", work, (psd,), 'the same with `cone="dd"`', (dd,), most, most_bytes)
+
+
+def _lmnn(name: str) -> dict[str, Benchmark]:
+    data, work = partial(inputs.table, name), f"LMNN, {TITLES.get(name, name)}: certify 1e-4"
+    fit, rival = partial(ours.lmnn, data), partial(rivals.mlpack_lmnn, data)
+    return {
+        f"lmnn-{name}": _alone("printed", work, fit),
+        f"mlpack-{name}": Benchmark("printed", work, (fit,), "mlpack's L-BFGS", (rival,)),
+    }
+
+
+def _constrained(name: str) -> Benchmark:
+    problem = partial(_text, name)
+    added, base = partial(ours.constrained, problem), partial(ours.solving, problem, 1e-4)
+    work = f"SCLM, {TITLES[name]}, 20 constraints: extend and certify 1e-4"
+    return Benchmark("printed", work, (added,), "the same without them", (base,), 5)
 
 
 def _limit(work: str, gigabytes: float, function: Any, *sizes: Any, **solver: Any) -> Benchmark:
@@ -252,6 +283,20 @@ BENCHMARKS = {
         ]
         for n, p in [shape, (10 * shape[0], shape[1]), (shape[0], 10 * shape[1])]
     },
+    "eq6-cnae9-100": _eq6("cnae9", 100, 1e-4, 6),
+    "eq6-cnae9-300": _eq6("cnae9", 300, 1e-3, 40),
+    "eq6-bbcsport": _eq6("bbcsport", 1000, 1e-3, 40),
+    "eq6-tdt2": _eq6("tdt2", 3000, 1e-3, 40, 2e9),
+    **_lmnn("wine"),
+    **_lmnn("cancer"),
+    **_lmnn("digits"),
+    "lmnn-large": Benchmark(
+        "printed",
+        "LMNN, generated table, 10,000 × 50: certify 1e-4",
+        (partial(ours.lmnn, partial(inputs.generated_table, 10_000, 50, 10, 3)),),
+        most_bytes=1.5e9,
+    ),
+    **{f"constraints-{name}": _constrained(name) for name in ("cnae9", "tdt2")},
     **{name: _pairing(name) for name in inputs.PAIRINGS},
     "limit-pairs": _limit(
         "LEML, 500 million pairs × features", 5.5, limits.leml, (10_000, 2000), 125_000, 1
@@ -291,7 +336,7 @@ BENCHMARKS = {
 
 
 def select(wanted: Sequence[str]) -> list[str]:
-    """The benchmarks with these names or in these groups. By default all but blocks and limits.
+    """The benchmarks with these names or in these groups. By default all but those of `ON_REQUEST`.
 
     Parameters
     ----------
@@ -306,6 +351,5 @@ def select(wanted: Sequence[str]) -> list[str]:
     groups = dict.fromkeys(benchmark.group for benchmark in BENCHMARKS.values())
     for name in wanted:
         _checks.choice(name, "A benchmark", [*groups, *BENCHMARKS])
-    # The limits take many gigabytes, and the blocks' baselines half an hour.
-    wanted = wanted or [group for group in groups if group not in ("blocks", "limits")]
+    wanted = wanted or [group for group in groups if group not in ON_REQUEST]
     return [n for n, b in BENCHMARKS.items() if n in wanted or b.group in wanted]

@@ -19,13 +19,14 @@ from workbench.problems import LEMLProblem, Problem, SCLMProblem, neighbor_tripl
 
 Data = Callable[[], tuple[Matrix, Array]]
 
+BUNDLED = {"wine": load_wine, "cancer": load_breast_cancer}
 LEML_OPTIONS: dict[str, Any] = {"reg": 0.0, "normalized": True, "floor": 0.1}
 
 
 def table(name: str) -> tuple[Array, Array]:
     """A dense data set, standardised."""
-    if name == "wine":
-        X, y = load_wine(return_X_y=True)
+    if name in BUNDLED:
+        X, y = BUNDLED[name](return_X_y=True)
     else:
         data = load_dataset(name)
         X, y = data.X, data.y
@@ -58,6 +59,25 @@ def text_problem(X: Matrix, y: Array, regions: Array | None = None) -> SCLMProbl
     return SCLMProblem(X, triplets, regions, lambda_global=100, lambda_local=25, floor=1)
 
 
+def l1_problem(name: str, size: float, cone: str) -> SCLMProblem:
+    """One matrix in the L1 ball of this size, on text. With `cone="psd"` it is SCLM's Eq. 6."""
+    X, y = documents(name)
+    triplets = neighbor_triplets(X, y, 3, 5)
+    return SCLMProblem(X, triplets, lambda_global=0, lambda_local=size, cone=cone, norm="l1")
+
+
+def binding_constraints(shared: Array, model: Any) -> None:
+    """Add 20 constraints, each of which the shared weights `shared` break.
+
+    The ten heaviest are capped at half their size. Each of the next ten may not exceed the weight
+    that ranks ten places below it.
+    """
+    ranked = np.argsort(-shared)[:30].reshape(3, 10).T.tolist()
+    for heaviest, heavier, lighter in ranked:
+        model.add_constraint(model.shared[heaviest] <= shared[heaviest] / 2)
+        model.add_constraint(model.shared[heavier] <= model.shared[lighter])
+
+
 def table_problem(name: str) -> SCLMProblem:
     X, y = table(name)
     X /= np.sqrt(X.shape[1])
@@ -77,8 +97,12 @@ def random_leml(name: str, n_features: int) -> LEMLProblem:
     return LEMLProblem(X[:, :n_features], random_triplets(y, 100, 0), **LEML_OPTIONS)
 
 
-def generated_table(n_rows: int, n_features: int) -> tuple[Array, Array]:
-    X, y = make_classification(n_rows, n_features, n_informative=6, n_classes=4, random_state=0)
+def generated_table(
+    n_rows: int, n_features: int, n_informative: int = 6, n_classes: int = 4
+) -> tuple[Array, Array]:
+    X, y = make_classification(
+        n_rows, n_features, n_informative=n_informative, n_classes=n_classes, random_state=0
+    )
     return scale(X), y
 
 

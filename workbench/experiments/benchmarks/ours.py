@@ -1,6 +1,7 @@
 """The workbench's side of each benchmark. Every function is a `Setup`, once given its arguments."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,9 @@ import numpy as np
 from workbench._typing import Array
 from workbench.experiments.benchmarks import inputs
 from workbench.experiments.benchmarks.timing import Report
+from workbench.extensions import extend
 from workbench.metrics import LovaszMetric, SetFunction, subsets
-from workbench.problems import Problem, neighbor_triplets
+from workbench.problems import LMNNProblem, Problem, neighbor_triplets
 from workbench.solvers import Solution, solve, solve_path
 
 Work = Callable[[], Report]
@@ -28,6 +30,18 @@ def solving(build: Callable[[], Problem], tol: float, solver: Any = "auto") -> W
 
 def _mine_and_solve(build: Callable[[], Problem]) -> Work:
     return lambda: certified(solve(build(), tol=1e-4, progress=False))
+
+
+def constrained(build: Callable[[], Problem]) -> Work:
+    """`extend` and a solve afresh. The base solve, which picks the constraints, is not timed."""
+    problem = build()
+    shared = solve(problem, tol=1e-4, progress=False).metric.diagonal
+    return _mine_and_solve(lambda: extend(problem, partial(inputs.binding_constraints, shared)))
+
+
+def lmnn(data: inputs.Data) -> Work:
+    X, y = data()
+    return _mine_and_solve(lambda: LMNNProblem(X, y))
 
 
 def default_fit(model: type, data: inputs.Data) -> Work:

@@ -174,12 +174,12 @@ def _cells(result: Result) -> list[str]:
         ]
     if rival is None or result.ratio is None:
         return [*cells, (ours.note or "exact") + ("" if ours.reached else ", not certified")]
-    if benchmark.most is None or benchmark.most < 1:
+    if (benchmark.most or result.ratio) < 1:
         ratio = f"{'over ' if rival.capped else ''}{1 / result.ratio:,.1f}× faster"
         target = f"≥ {1 / benchmark.most:g}×" if benchmark.most else "none"
     else:
         ratio = f"{'under ' if rival.capped else ''}{result.ratio:.2f}× its time"
-        target = f"≤ {benchmark.most:g}×"
+        target = f"≤ {benchmark.most:g}×" if benchmark.most else "none"
     if benchmark.most_bytes:
         target += f", {benchmark.most_bytes / 1e9:g} GB"
     baseline = benchmark.baseline + (f" ({rival.note})" if rival.note else "")

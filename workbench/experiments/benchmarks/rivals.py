@@ -9,8 +9,8 @@ from sklearn.neighbors import NearestNeighbors, NeighborhoodComponentsAnalysis, 
 from workbench.experiments.benchmarks import inputs, ours
 from workbench.experiments.benchmarks.ours import Work
 from workbench.experiments.benchmarks.timing import Report
-from workbench.problems import LEMLProblem, SCLMProblem, Verifier
-from workbench.solvers import FrankWolfe, solve
+from workbench.problems import LEMLProblem, LMNNProblem, SCLMProblem, Verifier
+from workbench.solvers import FrankWolfe, solve, verify
 from workbench.solvers.backends import BACKENDS
 from workbench.solvers.gaps import relative_gap
 from workbench.solvers.monitor import State
@@ -33,6 +33,37 @@ def neighbour_graph(data: inputs.Data) -> Work:
 def nca(name: str) -> Work:
     X, y = inputs.table(name)
     return _timed(lambda: NeighborhoodComponentsAnalysis(random_state=0).fit(X, y))
+
+
+def mlpack_lmnn(data: inputs.Data, n_neighbors: int = 3) -> Work:
+    """mlpack's LMNN, and how far its answer is from the optimum of `LMNNProblem`, which is untimed.
+
+    Its friends, margin and weights are ours. But it counts only a row's `n_neighbors` nearest
+    impostors, so it minimises another objective, and the distance is no verdict on its optimiser.
+    """
+    try:
+        import mlpack
+    except ImportError:
+        raise RuntimeError("mlpack is not installed. Install the mlpack extra.") from None
+
+    X, y = data()
+    problem = LMNNProblem(X, y, n_neighbors)
+    best = solve(problem, tol=1e-4, progress=False)
+    labels = np.unique(y, return_inverse=True)[1]
+    settings = {"regularization": problem.push_weight, "optimizer": "lbfgs", "update_interval": 1}
+
+    def work() -> Report:
+        started = time.perf_counter()
+        fitted = mlpack.lmnn(
+            input_=X, labels=labels, k=n_neighbors, copy_all_inputs=True, **settings
+        )
+        seconds = time.perf_counter() - started
+        L = fitted["output"].T  # mlpack keeps matrices by columns
+        judged = verify(problem, L.T @ L, certificate=best.certificate, solver=None)
+        least, most = (judged.objective / end - 1 for end in (best.objective, judged.lower_bound))
+        return Report(f"{least:.2%} to {most:.2%} above the optimum", seconds=seconds)
+
+    return work
 
 
 def euclidean_search() -> Work:
