@@ -69,11 +69,11 @@ def l1_problem(name: str, size: float, cone: str) -> SCLMProblem:
 def binding_constraints(shared: Array, model: Any) -> None:
     """Add 20 constraints, each of which the shared weights `shared` break.
 
-    The ten heaviest are capped at half their size. Each of the next ten may not exceed the weight
-    that ranks ten places below it.
+    The ten heaviest are capped at half their size. From the tenth to the twentieth, none may exceed
+    the next lighter one. TDT2 has too few shared weights above 0 to go further down.
     """
-    ranked = np.argsort(-shared)[:30].reshape(3, 10).T.tolist()
-    for heaviest, heavier, lighter in ranked:
+    ranked = np.argsort(-shared).tolist()
+    for heaviest, heavier, lighter in zip(ranked[:10], ranked[9:19], ranked[10:20], strict=True):
         model.add_constraint(model.shared[heaviest] <= shared[heaviest] / 2)
         model.add_constraint(model.shared[heavier] <= model.shared[lighter])
 
