@@ -11,6 +11,7 @@ from sklearn.preprocessing import scale
 
 import workbench as wb
 from workbench.problems import ListedWitness, Verifier, scanning
+from workbench.solvers.base import ProposingSolver
 
 
 def blobs(n=36, p=4, seed=0):
@@ -69,7 +70,7 @@ AWKWARD = {
     "constant": lambda X: np.c_[np.full(len(X), 0.1), X],
     "duplicate": lambda X: np.c_[X, X[:, 1]],
     "dependent": lambda X: np.c_[X[:, 0] / 3 + X[:, 2] / 7, X],
-    "single precision": lambda X: np.c_[X, (X[:, 0] + X[:, 1]).astype(np.float32)],
+    "standardised sum": lambda X: scale(np.c_[X + 50, X[:, 0] + X[:, 1] + 100]),
     "offset": lambda X: X + 1e6,
     "uneven": lambda X: X * [1e-5, 1, 1e5, 1e2],
     "sparse": sparse.csr_array,
@@ -96,6 +97,62 @@ def test_an_answer_may_use_a_column_that_the_problem_leaves_out():
     hinges = np.maximum(1 + D[i, j][:, None] - D[i], 0)[y[i, None] != y]
     assert verdict.objective == pytest.approx((D[i, j].sum() + hinges.sum()) / 2, rel=1e-9)
     assert verdict.status == "inaccurate" and "without them" in verdict.notes[-1]
+
+
+def test_a_matrix_that_is_indefinite_where_a_column_is_left_out_is_infeasible():
+    X, y = blobs()
+    problem, v = wb.LMNNProblem(np.c_[X, X[:, 0]], y), np.array([1, 0, 0, 0, -1.0])
+    M = wb.solve(problem, tol=1e-4).metric.values[0]
+    assert wb.verify(problem, M - 100 * np.outer(v, v), 1e-3).status == "infeasible"
+
+
+@pytest.mark.parametrize("size", [1e-4, 1e-7, 1e-9])
+def test_what_is_left_of_a_nearly_dependent_column_counts(size):
+    X, y = blobs()
+    problem = wb.LMNNProblem(np.c_[X[:, :3], X[:, 0] + X[:, 1] + size * X[:, 3]], y)
+    solution = wb.solve(problem, tol=1e-5)
+    assert solution.status == "optimal" and "nearly depend" in solution.notes[0]
+    assert solution.objective == pytest.approx(literal_optimum(problem, X), rel=2e-5)
+    assert wb.verify(problem, solution.metric, 1e-4).status == "optimal"
+
+
+def test_an_outlier_hides_no_column():
+    X, y = blobs()
+    X[y == 3] = 99_999_999
+    problem, without = wb.LMNNProblem(X, y), wb.LMNNProblem(X[y != 3], y[y != 3])
+    solution, reference = wb.solve(problem, "factored", 1e-4), wb.solve(without, tol=1e-5)
+    assert solution.lower_bound <= reference.objective
+    assert solution.objective == pytest.approx(reference.objective, rel=1e-3)
+
+
+def test_additions_name_the_columns_as_given():
+    X, y = blobs()
+    padded = wb.LMNNProblem(np.c_[np.ones(len(X)), X], y)
+    ours = wb.solve(wb.extend(padded, lambda m: m.add_constraint(m.M[2, 2] <= 1e-3)), tol=1e-4)
+    plain = wb.extend(wb.LMNNProblem(X, y), lambda m: m.add_constraint(m.M[1, 1] <= 1e-3))
+    assert ours.metric.values[0][2, 2] <= 1e-3 and ours.solver == "factored"
+    assert_brackets(ours, wb.solve(plain, "clarabel", 1e-8).objective)
+
+
+def test_evidence_serves_with_all_triplets_listed_and_back():
+    problem = wb.LMNNProblem(*blobs())
+    for own, other in [(problem, problem.listed()), (problem.listed(), problem)]:
+        solution = wb.solve(own, tol=1e-4)
+        assert wb.lower_bound(other, solution) == pytest.approx(solution.lower_bound, rel=1e-7)
+
+
+def test_a_solver_of_ones_own_works_on_the_lists():
+    class Own(ProposingSolver):
+        name, max_iter = "own", 5
+
+        def supports(self, problem):
+            return True
+
+        def propose(self, verifier, tol, warm_start, started):
+            found = wb.solve(verifier.problem, "factored", tol)
+            return wb.solvers.Outcome(found.metric, found.multipliers)
+
+    assert wb.solve(wb.LMNNProblem(*blobs()), Own(), 1e-4).status == "optimal"
 
 
 def test_ties_and_duplicate_rows():

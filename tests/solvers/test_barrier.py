@@ -5,7 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from scipy import sparse
-from sklearn.datasets import load_wine
+from sklearn.datasets import load_digits, load_wine
 from sklearn.preprocessing import scale
 
 import workbench as wb
@@ -14,6 +14,8 @@ from workbench.blocks.matrix import entries
 from workbench.blocks.regularisers.l1 import harm
 from workbench.experiments.benchmarks import inputs
 from workbench.problems import Verifier
+from workbench.solvers.barrier import newton
+from workbench.solvers.frank_wolfe.simplex_qp import frank_wolfe_gap
 
 RAW, y = (one[::2] for one in load_wine(return_X_y=True))
 X = scale(RAW)
@@ -126,3 +128,31 @@ def test_the_estimator_learns_eq_6_on_text():
     model = wb.SCLM(**EQ_6).fit(rows[:150], labels[:150])
     assert (model.solution_.status, model.solution_.solver) == ("optimal", "barrier")
     assert model.score(rows[150:], labels[150:]) > 0.4  # of 5 classes
+
+
+def test_the_point_is_as_sparse_as_the_optimum():
+    problem = PROBLEMS["regions"]("smooth_hinge").replace(lambda_local=0.3)
+    ours, tight = wb.solve(problem, "barrier", 1e-3), wb.solve(problem, "clarabel", 1e-9)
+    for own, other in zip(ours.metric.local, tight.metric.local, strict=True):
+        assert not own.diagonal()[other.diagonal() < 1e-7].any()
+
+
+def test_auto_leaves_the_entries_of_a_dense_optimum():
+    rows, labels = load_digits(return_X_y=True)
+    rows, labels = rows[:150, 8:56] / 16, labels[:150]
+    triplets = wb.neighbor_triplets(rows, labels, 2, 3)
+    solution = wb.solve(wb.Problem(rows, triplets, [wb.Matrix(wb.L1(0.02))], pull=0.1), tol=1e-3)
+    assert (solution.status, solution.solver) == ("optimal", "factored")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_newton_step_by_guesses_solves_its_quadratic_program(seed):
+    rng, starts = np.random.default_rng(seed), np.array([0, 30, 80])
+    A = rng.normal(size=(100, 80)) * 10.0 ** rng.normal(size=80) * (np.arange(80) % 30 > 0)
+    H, x = A.T @ A + np.diag(np.arange(80) == 60), rng.random(80)
+    x, g = x / np.repeat(np.add.reduceat(x, starts[:-1]), [30, 50]), A.T @ rng.normal(size=100)
+    found = newton._by_guesses(H.copy(), g, x, np.repeat([0, 1], [30, 50]))
+    assert found.min() == 0 and np.add.reduceat(found, starts[:-1]) == pytest.approx(1)
+    assert frank_wolfe_gap(g + H @ (found - x), found, starts) < 1e-6 * frank_wolfe_gap(
+        g, x, starts
+    )

@@ -46,7 +46,7 @@ def test_a_low_rank_has_its_true_gap_to_the_convex_optimum(terms):
         low = wb.solve(problem, tol=1e-4, rank=rank)
         assert np.linalg.matrix_rank(low.metric.values[0], 1e-9) <= rank
         assert low.lower_bound == pytest.approx(full.objective, rel=2e-4)
-        assert (low.status == "optimal") == (rank == 6) != any("local" in n for n in low.notes)
+        assert (low.status == "optimal") == (rank == 6) != any("best point" in n for n in low.notes)
         objectives.append(low.objective)
     assert objectives == sorted(objectives, reverse=True)
     # It beats the optimum's own leading eigenvectors.

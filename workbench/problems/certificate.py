@@ -9,6 +9,7 @@ import numpy as np
 from workbench._readonly import frozen, frozen_matrix
 from workbench._typing import Array, Matrix
 from workbench.blocks.regularisers.l1 import usable_factor
+from workbench.problems.impostors import Impostors
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,13 +36,26 @@ class Certificate:
         multipliers = frozen(np.asarray(self.multipliers, dtype=np.float64))
         object.__setattr__(self, "multipliers", multipliers)
 
-    def fits(self, problem: Any) -> bool:
-        """Whether there is one multiplier for each of the problem's terms, or each listed one."""
-        if type(self.witness) is not ListedWitness:
-            return self.multipliers.shape == (len(problem.terms),)
-        triplets, impostors = self.witness.triplets, problem.unlisted
-        is_known = impostors is not None and impostors.holds(triplets)
-        return is_known and self.multipliers.shape == (len(triplets),)
+    def suited_to(self, problem: Any) -> "Certificate | None":
+        """This evidence as the problem takes it, or None if it is for other terms.
+
+        That on a list of all impostors serves for the same problem with all listed, and back.
+        """
+        u, witness, terms = self.multipliers, self.witness, problem.triplets
+        if type(witness) is not ListedWitness:
+            if problem.unlisted is not None and u.shape == (len(terms),) and u.any():
+                triplets = terms.only().listed[u != 0]
+                return Certificate(u[u != 0], ListedWitness(triplets, witness))
+            return self if u.shape == (len(problem.terms),) else None
+        is_known = isinstance(terms, Impostors) and terms.holds(witness.triplets)
+        if not is_known or u.shape != (len(witness.triplets),):
+            return None
+        if problem.unlisted is not None:
+            return self
+        own, given = terms.keys(terms.listed), terms.keys(witness.triplets)
+        spread, (_, at, among) = np.zeros(len(own)), np.intersect1d(own, given, return_indices=True)
+        spread[at] = u[among]
+        return Certificate(spread, witness.inner)
 
     def __repr__(self) -> str:
         witness = "" if self.witness is None else f", and a {type(self.witness).__name__}"

@@ -1,22 +1,24 @@
 """LMNN (Weinberger and Saul, JMLR 10, 2009): one PSD matrix, against all impostors."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import linalg, sparse
+from scipy import linalg
 
 from workbench import _checks, blocks
 from workbench._typing import Array, Rows
 from workbench.blocks import Block, BlockMetric
 from workbench.blocks.matrix.space import MAX_STEPPED_FEATURES
-from workbench.metrics import LocalAtoms
+from workbench.metrics import LocalAtoms, Metric
+from workbench.problems.answers import Reading
 from workbench.problems.impostors import all_impostors
 from workbench.problems.problem import Problem
 
-# Of a column's spread: what may be left of it beside the others. That covers single precision.
-DEPENDENT = 1e-6
+# What is left of a column beside the others, as a share of its spread. Below the first, it is
+# rounding. Below the second, a bound in the columns as given would drown in rounding.
+DEPENDENT, NEARLY_DEPENDENT = 1e-12, 1e-3
 
 
 class LMNNProblem(Problem):
@@ -27,8 +29,8 @@ class LMNNProblem(Problem):
     over M ⪰ 0, where d²(x, y) = (x − y)ᵀM(x − y), μ is `push_weight`, and j ⇝ i means that j is a
     friend of i. It is a `Matrix` block on `all_impostors`, and an answer is the p × p matrix M.
 
-    A column that is constant, or a combination of the others, adds no distance that they cannot
-    give. The block leaves it out, since M could otherwise magnify its rounding.
+    A column that is constant, or a combination of the others up to rounding, adds no distance that
+    they cannot give. The block leaves it out, since M could otherwise magnify that rounding.
 
     Parameters
     ----------
@@ -62,7 +64,7 @@ class LMNNProblem(Problem):
             )
         self._set_data(X, all_impostors(X, y, n_neighbors))
         self.n_neighbors = n_neighbors
-        self._kept, self._fold = _independent(_checks.dense(self.X))
+        self._basis = _basis_of(_checks.dense(self.X))
         self._construct({"push_weight": push_weight})
 
     def _set_options(self, **given: Any) -> None:
@@ -72,24 +74,28 @@ class LMNNProblem(Problem):
         super()._set_options(margin=1.0, loss="hinge", alpha=share, pull=1 - share)
 
     def _blocks_of(self, options: dict[str, Any]) -> Sequence[Block]:
-        return [blocks.Matrix(on=None if len(self._kept) == self.n_features else self._kept)]
+        return [blocks.Matrix(on=self._basis and self._basis.on)]
+
+    def listed(self, triplets: ArrayLike | None = None) -> Self:
+        """With every triplet listed, the block has every column too, for additions to name."""
+        if triplets is not None or self.unlisted is None:
+            return super().listed(triplets)
+        return self._on_all_columns().on_terms(self.unlisted.only())
+
+    def _on_all_columns(self) -> Self:
+        other = self._draft()
+        other._basis = None
+        return other.replace()
 
     @property
     def notes(self) -> tuple[str, ...]:
-        varies = np.flatnonzero(self._fold.any(axis=0))
-        if not len(left := np.setdiff1d(varies, self._kept)):
-            return super().notes
-        return (
-            *super().notes,
-            f"{len(left)} column(s), first {left[0]}, depend on the others to within {DEPENDENT:g} "
-            "of their spread. The bounds are for the problem without them.",
-        )
+        return (*super().notes, *(self._basis.notes if self._basis else ()))
 
     def metric_of(self, points: Sequence[Any]) -> BlockMetric:
         (atoms,), p = points, self.n_features
-        vectors = atoms.vectors @ sparse.eye_array(p, format="csr")[self._kept]
-        point = LocalAtoms(vectors, atoms.weights)
-        return BlockMetric([blocks.Matrix()], [point], p, None, self.feature_names)
+        if self._basis:
+            atoms = LocalAtoms(atoms.vectors @ self._basis.forth.T, atoms.weights)
+        return BlockMetric([blocks.Matrix()], [atoms], p, None, self.feature_names)
 
     def points_of(self, metric: Any) -> list[Any]:
         is_one = isinstance(metric, BlockMetric) and len(metric.points) == 1
@@ -99,25 +105,57 @@ class LMNNProblem(Problem):
                 f"This problem needs a BlockMetric of one Matrix on {self.n_features} features; "
                 f"got {metric!r}."
             )
-        is_whole = len(self._kept) == self.n_features
-        return [atoms if is_whole else LocalAtoms(atoms.vectors @ self._fold.T, atoms.weights)]
+        if self._basis:
+            atoms = LocalAtoms(atoms.vectors @ self._basis.back.T, atoms.weights)
+        return [atoms]
 
-    def values_in(self, answer: Any) -> list[Any]:
-        """M. Its part on a column that is left out moves to those that the column depends on."""
-        (M,), p = super().values_in(answer), self.n_features
-        is_full = np.shape(M) == (p, p) and len(self._kept) < p
-        return [self._fold @ _checks.as_matrix(M, "M") @ self._fold.T if is_full else M]
+    def read(self, answer: Any) -> Reading:
+        """A metric, or the p × p matrix M, whose cone is judged on all columns."""
+        if self._basis and not isinstance(answer, Metric):
+            return self._on_all_columns().read(answer)
+        return super().read(answer)
 
 
-def _independent(X: Array) -> tuple[Array, Array]:
-    """The columns to keep, and B such that a difference of rows is about its kept part times B."""
-    Z = X - X[0]
-    lengths = np.linalg.norm(Z := Z - Z.mean(axis=0), axis=0)
-    if not lengths.any():
-        return np.arange(1), np.eye(1, X.shape[1])
-    R, order = linalg.qr(Z / np.where(lengths > 0, lengths, 1.0), mode="r", pivoting=True)
-    rank = int(np.count_nonzero(np.abs(R.diagonal()) > DEPENDENT))
-    B = np.eye(rank, X.shape[1])
-    shares = linalg.solve_triangular(R[:rank, :rank], R[:rank, rank:])
-    B[:, rank:] = shares * lengths[order[rank:]] / lengths[order[:rank], None]
-    return np.sort(order[:rank]), B[np.argsort(order[:rank])][:, np.argsort(order)]
+class Basis(NamedTuple):
+    """The block sees X @ forth, and a difference of rows is that of those times `back`."""
+
+    forth: Array
+    back: Array
+    notes: tuple[str, ...] = ()
+
+    @property
+    def on(self) -> Any:
+        is_picked = np.count_nonzero(self.forth) == self.forth.shape[1]
+        return self.forth.argmax(axis=0) if is_picked else self.forth
+
+
+def _basis_of(X: Array) -> Basis | None:
+    """Without the dependent columns, and with only what is left of the nearly dependent ones."""
+    Z, p = X - X[0], X.shape[1]
+    if not (sizes := np.abs(Z).max(axis=0)).any():
+        return None
+    Z = Z / np.where(sizes > 0, sizes, 1.0)
+    lengths = np.where(sizes > 0, np.linalg.norm(Z := Z - Z.mean(axis=0), axis=0), 1.0)
+    R, order = linalg.qr(Z / lengths, mode="r", pivoting=True)
+    firm, rank = (int(np.sum(np.abs(R.diagonal()) > x)) for x in (NEARLY_DEPENDENT, DEPENDENT))
+    if firm == p:
+        return None
+    back, forth, scales = np.eye(rank, p), np.zeros((p, rank)), (sizes * lengths)[order]
+    back[:firm, firm:] = linalg.solve_triangular(R[:firm, :firm], R[:firm, firm:])
+    back[firm:] = R[firm:rank] / R.diagonal()[firm:rank, None]
+    back *= scales / scales[:rank, None]
+    forth[order[:rank]] = linalg.solve_triangular(back[:, :rank], np.eye(rank), unit_diagonal=True)
+
+    notes = []
+    if left := sorted(j for j in order[rank:].tolist() if sizes[j]):
+        notes.append(
+            f"{len(left)} column(s), first {left[0]}, depend on the others up to rounding. The "
+            "bounds are for the problem without them."
+        )
+    if near := sorted(order[firm:rank].tolist()):
+        notes.append(
+            f"{len(near)} column(s), first {near[0]}, nearly depend on the others, and M may be "
+            "huge where it uses what is left of them. Drop them if that is noise."
+        )
+    by_column = np.argsort(order[:rank])
+    return Basis(forth[:, by_column], back[by_column][:, np.argsort(order)], tuple(notes))

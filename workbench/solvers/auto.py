@@ -18,6 +18,7 @@ from workbench import _clock
 from workbench._checks import TooLargeError
 from workbench._interrupts import carrying, held_back
 from workbench.blocks import Submodular
+from workbench.blocks.quadratic.shared import ALWAYS_DIRECT
 from workbench.problems import Problem, Verifier
 from workbench.solvers.barrier import Barrier
 from workbench.solvers.conic import Conic
@@ -34,6 +35,7 @@ SPLITTING_FROM_FEATURES = 8  # below this, the linear programs of Frank-Wolfe's 
 SPLITTING_PATIENCE = 2500
 # On a PSD matrix under the hinge, Frank-Wolfe mostly needs fewer iterations than this, or crawls.
 ATOMS_PATIENCE = 200
+ENTRIES_PATIENCE = 600  # past so many entries of a narrow matrix, steps on all of it are quicker
 SCS_PATIENCE = 10_000  # iterations; at a `tol` out of reach it would take ten times as many
 # The sizes that an interior point solves in seconds to a minute.
 INTERIOR_ENTRIES = 1_000_000
@@ -80,7 +82,10 @@ def _first_order(problem: Problem) -> list[Any]:
     is_relieved = may_crawl and Proximal().supports(problem)
     # Under a kink, steps on a factor are some three times as quick as those that project.
     steps = [Proximal(), Factored()] if is_smooth else [Factored(), Proximal()]
-    return [FrankWolfe(max_iter=ATOMS_PATIENCE if is_relieved else None), Barrier(), *steps]
+    if any(getattr(one, "has_entries", False) and one.width > ALWAYS_DIRECT for one in blocks):
+        return [Barrier(), *steps]
+    first = FrankWolfe(max_iter=ATOMS_PATIENCE if is_relieved else None)
+    return [first, Barrier(max_entries=ENTRIES_PATIENCE), *steps, Barrier()]
 
 
 def _conic(problem: Problem) -> list[Any]:
@@ -101,10 +106,15 @@ def _for_a_table(problem: Problem) -> list[Any]:
     return [Splitting(max_iter=patience), interior, Splitting()]
 
 
+def _patience_of(solver: Any) -> dict[str, Any]:
+    return {name: x for name, x in vars(solver).items() if name in ("max_iter", "max_entries")}
+
+
 def first_choice(problem: Problem, options: Mapping[str, Any]) -> Any:
     """The fastest certified solver for this problem that has these options."""
-    first = replace(route_for(problem)[0], max_iter=None)
-    candidates = [first, FrankWolfe(), Conic(), Factored()]
+    first = route_for(problem)[0]
+    first = replace(first, **dict.fromkeys(_patience_of(first)))
+    candidates = [first, FrankWolfe(), Conic(), Factored(), Barrier()]
     needed = set(options) - {"progress"}
     return next((one for one in candidates if needed <= vars(one).keys()), first)
 
@@ -116,7 +126,7 @@ def solve_automatically(
     with carrying(), held_back() as press:
         started, route = time.perf_counter(), route_for(problem)
         if type(first) is type(route[0]):
-            route[0] = replace(first, max_iter=route[0].max_iter)
+            route[0] = replace(first, **_patience_of(route[0]))
         elif first is not None:
             route.insert(0, first)
         try:

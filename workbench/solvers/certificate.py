@@ -45,11 +45,12 @@ def lower_bound(problem: Problem, multipliers: Any) -> float:
     certificate = getattr(multipliers, "certificate", multipliers)
     if not isinstance(certificate, Certificate):
         certificate = Certificate(multipliers)
-    u, steepest = certificate.multipliers, problem.loss_function.max_slope
-    if not certificate.fits(problem) or not ((u >= 0) & (u <= steepest)).all():
-        count = len(problem.terms) if problem.unlisted is None else "a certificate's"
-        raise ValueError(f"multipliers must be {count} numbers in [0, {steepest:g}].")
-    return offer(Verifier(problem), certificate)
+    suited, steepest = certificate.suited_to(problem), problem.loss_function.max_slope
+    if suited is None or not ((suited.multipliers >= 0) & (suited.multipliers <= steepest)).all():
+        hint = " Or pass a Solution of this problem." * (problem.unlisted is not None)
+        count = len(problem.triplets)
+        raise ValueError(f"multipliers must be {count} numbers in [0, {steepest:g}].{hint}")
+    return offer(Verifier(problem), suited)
 
 
 def certify(
@@ -167,17 +168,21 @@ def fault_of(problem: Problem, reading: Reading, tol: float) -> str:
     if share <= ROUNDING and not reading.lost:
         return ""
     repaired = problem.repair(reading.metric)
-    given, mended = (
-        problem.total_loss(problem.terms.residuals(distances))
-        for distances in (reading.distances, problem.pair_distances(repaired))
-    )
+    mended = problem.pair_distances(repaired)
+    if problem.unlisted is None:
+        given, loss = (
+            problem.total_loss(problem.terms.residuals(d)) for d in (reading.distances, mended)
+        )
+        change, told = abs(given - loss), f", and its loss is {given:.8g}"
+    else:  # the answer's own distances are known on a sample, so each counts as if it cost
+        change, told = (problem.alpha + problem.pull) * np.abs(reading.distances - mended).sum(), ""
     least, most = FEASIBILITY_RANGE
     unfelt = Tolerance(max(tol, least), problem.zero_loss).allowed(problem.objective(repaired))
-    if share <= np.clip(tol, least, most) and abs(given - mended) <= unfelt:
+    if share <= np.clip(tol, least, most) and change <= unfelt:
         return ""
     return (
-        f"The answer breaks a constraint by {violation:.3g}, and its loss is {given:.8g}. "
-        "The objective is that of its repair."
+        f"The answer breaks a constraint by {violation:.3g}{told}. The objective is that of its "
+        "repair."
     )
 
 

@@ -4,7 +4,7 @@ Each round solves the listed problem a little better than the last. One pass ove
 gives the true objective and the next list.
 """
 
-from dataclasses import replace
+from dataclasses import is_dataclass, replace
 from itertools import count
 from sys import maxsize
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from workbench._typing import Array
+from workbench.blocks.regularised import Regularised
 from workbench.problems import ListedWitness, Verifier
 from workbench.problems.impostors import MAX_LISTED
 from workbench.problems.scanning import near_terms
@@ -27,6 +28,7 @@ FIRST_PER_FRIEND = 12  # impostors, which double for as long as some that cost a
 # A round aims at this share of the gap, at most the loosest, and at least a share of `tol`.
 GAP_SHARE, LOOSEST, TOL_SHARE = 0.05, 0.1, 0.7
 PATIENCE = 12  # rounds, within which the gap must halve
+SPREAD = 100  # margins between typical rows
 QUIET = {"callback": None, "progress": False}
 
 
@@ -40,7 +42,7 @@ class Scan(NamedTuple):
 
 def over_lists(solver: Any, verifier: Verifier, tol: float, start: Any, started: float) -> Outcome:
     """`max_iter` counts the solver's iterations. The history and a callback see each round."""
-    options = vars(solver)
+    options = vars(solver) if is_dataclass(solver) else {}
     max_iter, max_time = options.get("max_iter"), options.get("max_time")
     most, shown = maxsize if max_iter is None else max_iter, options.get("progress")
     watch = Monitor(solver.name, most, max_time, options.get("callback"), shown, started)
@@ -65,15 +67,27 @@ def over_lists(solver: Any, verifier: Verifier, tol: float, start: Any, started:
     return watch.outcome(rounds.best)
 
 
+def _spread(problem: Any) -> Any:
+    """The point to return if no round ends. It has few impostors near, and is quick to judge."""
+    points = [
+        block.of_diagonal(SPREAD * block.typical)
+        if isinstance(block, Regularised)
+        else block.start()
+        for block in problem.blocks
+    ]
+    return problem.repair(problem.metric_of(points))
+
+
 class _Rounds:
     """The last point, with the slopes u on the listed `keys`, and the `best` point so far."""
 
     def __init__(self, verifier: Verifier, start: Any) -> None:
         self._verifier, self._problem = verifier, verifier.problem
         self._impostors: Any = self._problem.unlisted
-        if start is None:
+        if is_cold := start is None:
             start = self._problem.metric_of([block.start() for block in self._problem.blocks])
-        self.metric = self.best = self._problem.repair(start)
+        self.metric = self._problem.repair(start)
+        self.best = _spread(self._problem) if is_cold else self.metric
         self.keys, self.u, self.lowest, self.iterations = np.empty(0, int), np.empty(0), np.inf, 0
         self._most, self._is_met, self.is_stuck = FIRST_PER_FRIEND, True, False
 
@@ -95,6 +109,8 @@ class _Rounds:
         inner.slopes = np.zeros(len(triplets))
         inner.slopes[np.searchsorted(self._next, self.keys[is_held])] = self.u[is_held]
         outcome = solver.propose(inner, tol, self.metric, started)
+        if (given := outcome.evidence) is not None:
+            inner.offer(given.multipliers, given.witness)
         self.metric, self.keys, self.u = (
             self._problem.repair(outcome.metric),
             self._next,

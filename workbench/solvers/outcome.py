@@ -72,12 +72,11 @@ class Outcome:
     @classmethod
     def of(cls, solution: Solution, problem: Problem) -> Self:
         """A solution as a mere proposal for this problem, which it may not have come from."""
-        fits = solution.certificate.fits(problem)
         kept = ("iterations", "claimed_gap", "violation", "history", "notes", "duals")
         return cls(
             solution.metric,
             stopped_by=solution.status,
-            certificate=solution.certificate if fits else None,
+            certificate=solution.certificate.suited_to(problem),
             **{name: getattr(solution, name) for name in kept},
         )
 

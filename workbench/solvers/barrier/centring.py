@@ -26,7 +26,7 @@ MAX_NEWTON_STEPS = 30
 CENTRING = 0.2  # the share of ⟨M, Z⟩ that one step aims at
 GAP_SHARE, OBJECTIVE_SHARE = 0.05, 0.01  # the most that ⟨M, Z⟩ is left at
 CENTRED = 10  # times that, as a gap, ends the steps
-MAX_ENTRIES = 6000  # in all blocks together; the Hessian holds their number squared
+CROWDED = 0.8  # of the most entries: with more in use, a solve ends
 
 
 class ConeRun(Run):
@@ -81,11 +81,14 @@ class _Barred:
 class Centring(Corrective):
     patience, _damping = 15, 1e-6
 
-    def __init__(self, verifier: Verifier) -> None:
-        self._verifier = verifier
+    def __init__(self, verifier: Verifier, max_entries: int) -> None:
+        self._verifier, self._max_entries = verifier, max_entries
 
     def receive(self, run: Run, active: ActiveSet, atoms: list[Any]) -> None:
-        active.add(atoms[: max(MAX_ENTRIES - sum(len(one.atoms) for one in run.sets), 0)])
+        room = self._max_entries - sum(len(one.atoms) for one in run.sets)
+        active.add(atoms[: max(room, 0)])
+        if sum(np.count_nonzero(one.weights) for one in run.sets) > CROWDED * self._max_entries:
+            self.patience = -1  # the optimum has more entries than there is room for
 
     def update(self, run: Any) -> None:
         for active in run.sets:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from workbench import _checks
 from workbench._threads import serial_blas
 from workbench.blocks.base import SUPPORTED
 from workbench.blocks.workspace import Workspace
@@ -23,7 +24,7 @@ from workbench.solvers.gaps import Tolerance
 from workbench.solvers.outcome import Outcome
 from workbench.solvers.solution import Status
 
-MAX_ITER = 300
+MAX_ITER, MAX_ENTRIES = 300, 6000
 DUST = (1e-2, 1e-3, 1e-4)  # of the largest diagonal entry, in the order in which they are tried
 
 
@@ -45,7 +46,17 @@ class Barrier(IterativeSolver):
         Whether a bar shows on long solves; by default on terminals and in notebooks.
     label : str, optional
         The name in results.
+    max_entries : int, default 6,000
+        The most atoms of all blocks together. The Hessian holds their number squared. A solve ends
+        once most of them are in use.
     """
+
+    max_entries: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.max_entries is not None:
+            _checks.count(self.max_entries, "max_entries")
 
     @property
     def name(self) -> str:
@@ -63,9 +74,10 @@ class Barrier(IterativeSolver):
 
     def propose(self, verifier: Verifier, tol: float, warm_start: Any, started: float) -> Outcome:
         monitor = self.monitor(MAX_ITER, started)
+        variant = Centring(verifier, self.max_entries or MAX_ENTRIES)
         with serial_blas():
             run = ConeRun(_Relaxed(verifier.workspace), ExactStep(), None, monitor.should_stop)
-            found = Loop(run, Centring(verifier), verifier, monitor, tol, None).outcome(warm_start)
+            found = Loop(run, variant, verifier, monitor, tol, None).outcome(warm_start)
         if found.stopped_by != Status.INACCURATE:
             return found
         return replace(found, metric=_swept(verifier, found.metric, tol))
@@ -76,7 +88,9 @@ def _swept(verifier: Verifier, metric: Any, tol: float) -> Any:
     problem = verifier.problem
     tolerance, metric = Tolerance(tol, problem.zero_loss), problem.repair(metric)
     for share in DUST:
-        points = [_without_dust(b, x, share) if _has_entries(b) else x for b, x in problem.each(metric)]
+        points = [
+            _without_dust(b, x, share) if _has_entries(b) else x for b, x in problem.each(metric)
+        ]
         swept = problem.repair(problem.metric_of(points))
         if (objective := problem.objective(swept)) - verifier.bound <= tolerance.target(objective):
             return swept

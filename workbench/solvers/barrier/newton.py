@@ -45,9 +45,12 @@ def _by_guesses(H: Array, g: Array, x: Array, simplex: Array) -> Array | None:
             return None
         target = x + solved(Y @ forces - slopes, 1)
         target[held], is_pressed = 0.0, forces[sums.shape[1] :] > 0
-        if not len(new := np.flatnonzero(target < 0)):
+        if not len(new := np.flatnonzero(target < 0)) and is_pressed.all():
             target /= sums @ (target @ sums)
             return target if g @ (target - x) < 0 else None
         units = 1.0 * (np.arange(len(x))[:, None] == new)
-        held, images = np.r_[held[is_pressed], new], np.hstack([images[:, is_pressed], solved(units)])
+        held, images = (
+            np.r_[held[is_pressed], new],
+            np.hstack([images[:, is_pressed], solved(units)]),
+        )
     return None

@@ -21,7 +21,7 @@ class Factored(Proximal):
     ----------
     rank : int, optional
         The most columns of each L. The convex problem is then solved first, for its bound, and a
-        second solve finds a local optimum at this rank. The gap is that to the convex optimum.
+        second solve descends at this rank. The gap is that to the convex optimum.
     max_iter : int, default 20,000
         For each of the two solves.
     max_time : float, optional
@@ -48,6 +48,8 @@ class Factored(Proximal):
     def supports(self, problem: Problem) -> Verdict:
         if not (matrices := list(filter(_is_psd, problem.blocks))):
             return Verdict(False, "factored needs a PSD Matrix block. Use 'auto'.")
+        if self.rank and problem.added is not None and len(problem.added.allowances):
+            return Verdict(False, "rank takes no added constraints, as meeting them can raise it.")
         for block in matrices:
             if not (verdict := block.offers("prox")):
                 return verdict
@@ -68,7 +70,9 @@ class Factored(Proximal):
         if found.stopped_by in (Status.INACCURATE, Status.ITERATION_LIMIT):
             start = self._cut(verifier.problem, found.metric)
             found = super().attempt(verifier, tol, start, started)
-        stall = f"At rank {self.rank} this is a local optimum. The gap is to the convex problem's."
+        stall = (
+            f"This is the best point found at rank {self.rank}. Its gap is to the convex optimum."
+        )
         is_local = found.stopped_by == Status.INACCURATE
         metric = self._cut(verifier.problem, found.metric)
         return replace(found, metric=metric, stall=stall * is_local)
