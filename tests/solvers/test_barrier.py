@@ -72,7 +72,7 @@ def test_the_search_finds_the_worst_entries_of_the_dense_matrix(seed):
 def text(n_terms, **options):
     rows, labels = inputs.generated_text(120, n_terms)
     triplets, regions = wb.neighbor_triplets(rows, labels, 2, 3), np.arange(120) % 2
-    return wb.SCLMProblem(rows, triplets, regions, 5, 90, **EQ_6 | options)
+    return wb.SCLMProblem(rows, triplets, regions, 5, 150, **EQ_6 | options)
 
 
 def test_text_needs_no_square_array(tmp_path):
@@ -132,7 +132,7 @@ def test_the_estimator_learns_eq_6_on_text():
 
 def test_the_point_is_as_sparse_as_the_optimum():
     problem = PROBLEMS["regions"]("smooth_hinge").replace(lambda_local=0.3)
-    ours, tight = wb.solve(problem, "barrier", 1e-3), wb.solve(problem, "clarabel", 1e-9)
+    ours, tight = wb.solve(problem, "barrier", 1e-5), wb.solve(problem, "clarabel", 1e-9)
     for own, other in zip(ours.metric.local, tight.metric.local, strict=True):
         assert not own.diagonal()[other.diagonal() < 1e-7].any()
 

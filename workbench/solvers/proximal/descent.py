@@ -141,7 +141,7 @@ class Descent:
         for space, x in self._space.each(self._ahead.coordinates):
             space.renew(x)
         if rows := self._space.rows:
-            rows.multipliers.renew(self._ahead.rows[1:], stiffen=False)
+            rows.renew(self._ahead.rows[1:])
 
     def advance(self) -> None:
         ahead, gradient = self._ahead, self._loss_gradient + self._force

@@ -6,7 +6,10 @@ import numpy as np
 
 from workbench._typing import Array
 
-STIFFNESS = 10.0  # of each row's penalty at first; the loss's is about 1
+# Of each row's penalty: at first, its growth, and at most. The loss's is about 1.
+STIFFNESS, GROWTH, STIFFEST = 10.0, 5.0, 1e5
+# A multiplier's pace is its move in so many renewals, and counts from this share of its size.
+RENEWALS, FAR = 10, 0.01
 
 
 class Rows:
@@ -30,9 +33,27 @@ class Rows:
         for r in np.flatnonzero(np.diff(self._pairs.indptr)):
             whole[r] += space.slopes(self._pairs[[r]].toarray()[0])
         lengths = (whole[1:] ** 2).sum(axis=1)
-        self.multipliers.rho = np.divide(
-            STIFFNESS, lengths, self.multipliers.rho, where=lengths > 0
+        self._stiffness: Array = earlier._stiffness if earlier else np.full(len(lengths), STIFFNESS)
+        self._units = np.divide(
+            1, lengths, self.multipliers.rho / self._stiffness, where=lengths > 0
         )
+        self.multipliers.rho = self._stiffness * self._units
+        self._before, self._count = (self.multipliers.y, np.zeros(len(lengths))), 0
+
+    def renew(self, c: Array) -> None:
+        """The multipliers. One that keeps its pace has far to go, so its row stiffens a while."""
+        multipliers, (y, pace) = self.multipliers, self._before
+        multipliers.renew(c, stiffen=False)
+        self._count += 1
+        if self._count % RENEWALS == 0:
+            moved = multipliers.y - y
+            is_steady, is_far = (
+                np.abs(moved - pace) < np.abs(moved),
+                np.abs(moved) > FAR * np.abs(y),
+            )
+            factors = np.where(is_steady, np.where(is_far, GROWTH, 1), 1 / GROWTH)
+            self._stiffness = np.clip(self._stiffness * factors, STIFFNESS, STIFFEST)
+            multipliers.rho, self._before = self._stiffness * self._units, (multipliers.y, moved)
 
     def values(self, x: Array, distances: Array) -> Array:
         return self.constants + self._pairs @ distances + self._own @ x
