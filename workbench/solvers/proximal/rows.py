@@ -41,17 +41,14 @@ class Rows:
         self._before, self._count = (self.multipliers.y, np.zeros(len(lengths))), 0
 
     def renew(self, c: Array) -> None:
-        """The multipliers. One that keeps its pace has far to go, so its row stiffens a while."""
+        """The multipliers. One that keeps its pace stiffens its row, until it turns back."""
         multipliers, (y, pace) = self.multipliers, self._before
         multipliers.renew(c, stiffen=False)
         self._count += 1
         if self._count % RENEWALS == 0:
             moved = multipliers.y - y
-            is_steady, is_far = (
-                np.abs(moved - pace) < np.abs(moved),
-                np.abs(moved) > FAR * np.abs(y),
-            )
-            factors = np.where(is_steady, np.where(is_far, GROWTH, 1), 1 / GROWTH)
+            is_far = (np.abs(moved - pace) < np.abs(moved)) & (np.abs(moved) > FAR * np.abs(y))
+            factors = np.select([is_far, moved * pace < 0], [GROWTH, 1 / GROWTH], 1)
             self._stiffness = np.clip(self._stiffness * factors, STIFFNESS, STIFFEST)
             multipliers.rho, self._before = self._stiffness * self._units, (multipliers.y, moved)
 
