@@ -77,7 +77,7 @@ def assert_brackets(solution, optimum):
 def test_each_pairing_reaches_the_literal_optimum(block):
     problem, optimum = wb.Problem(X, TRIPLETS, [block], pull=0.1), literal_optimum(block, X, 0.1)
     first_order = wb.solve(problem, tol=1e-5)
-    assert first_order.solver in ("proximal", "corrective-fw")
+    assert first_order.solver in ("proximal", "factored", "barrier", "corrective-fw")
     for solution in (first_order, wb.solve(problem, "clarabel", 1e-5)):
         assert_brackets(solution, optimum)
         assert wb.lower_bound(problem, solution) == pytest.approx(solution.lower_bound)

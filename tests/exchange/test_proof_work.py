@@ -9,7 +9,7 @@ from problems import instances
 import workbench as wb
 from workbench import checker
 from workbench.exchange import proof_work
-from workbench.experiments.campaign.cases import draw
+from workbench.experiments.campaign.cases import IMPOSTORS_EVERY, draw
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.CollapsedMetricWarning")
 
@@ -29,7 +29,7 @@ def wide_text():
     return wb.SCLMProblem(instances.thinned(X, 0.05), triplets, np.arange(80) % 2)
 
 
-@pytest.mark.parametrize("seed", [None, *range(60)])
+@pytest.mark.parametrize("seed", [None, *(s for s in range(70) if s % IMPOSTORS_EVERY != 6)])
 def test_the_checkers_work_is_foreseen(seed, tmp_path, monkeypatch):
     problem = wide_text() if seed is None else draw(seed).twin or draw(seed).problem
     wb.write_proof(problem, wb.solve(problem, max_iter=20), path := tmp_path / "proof.json")

@@ -61,7 +61,8 @@ def test_every_option_means_what_the_statement_says(loss):
     problem = PROBLEM.replace(loss=loss, alpha=2, reg_weights=0.4, pull=0.05, weights=weights)
     optimum, M, v = literal(problem)
     solution = wb.solve(problem, tol=1e-9)
-    assert (solution.solver, solution.status) == ("proximal", "optimal")
+    assert solution.status == "optimal"
+    assert solution.solver == ("factored" if loss == "hinge" else "proximal")
     assert solution.lower_bound == pytest.approx(optimum, abs=1e-5)
     assert np.allclose(solution.metric.matrix(), M, atol=2e-3)
     assert wb.verify(problem, (M, v)).status == "optimal"

@@ -24,7 +24,7 @@ def test_auto_certifies_and_names_its_route(problem):
     solution = wb.solve(problem)
     literal.assert_honest(problem, solution)
     assert solution.status == "optimal"
-    assert solution.solver in [*instances.solvers_for(problem), "proximal"]
+    assert solution.solver in [*instances.solvers_for(problem), "barrier"]
 
 
 @pytest.mark.parametrize(("problem", "solver"), RUNS)

@@ -56,7 +56,7 @@ def test_auto_asks_clarabel_when_its_first_route_stalls(monkeypatch):
 def test_a_path_over_the_order_takes_fewer_splitting_steps_than_fresh_solves():
     X, y = inputs.table("wine")
     problem = inputs.neighbour_leml(X[:, :7], y, loss="smooth_hinge")
-    path = wb.solve_path(problem, tol=1e-4, order=[4, 5, 6, 7])[1:]
-    fresh = [assert_certified(problem.replace(order=order), "splitting") for order in (5, 6, 7)]
-    assert [solution.status for solution in path] == ["optimal"] * 3
+    path = wb.solve_path(problem, "splitting", 1e-4, order=[4, 5, 6, 7])[1:]
+    fresh = [wb.solve(problem.replace(order=order), "splitting", 1e-4) for order in (5, 6, 7)]
+    assert [solution.status for solution in (*path, *fresh)] == ["optimal"] * 6
     assert sum(s.iterations for s in path) < 0.7 * sum(s.iterations for s in fresh)

@@ -192,8 +192,8 @@ def test_a_path_keeps_its_solutions_when_ctrl_c_lands_between_solves(so_far):
     ("problem", "options", "route"),
     [
         (SCLM, {}, "corrective-fw"),
-        (SCLM.replace(cone="psd", norm="l1"), {}, "proximal"),
-        (SCLM.replace(cone="psd", norm="l1"), {"progress": False}, "proximal"),
+        (SCLM.replace(cone="psd", norm="l1"), {}, "barrier"),
+        (SCLM.replace(cone="psd", norm="l1"), {"progress": False}, "barrier"),
         (instances.leml(n_features=20, order=3, reg=0), {}, "corrective-fw"),
         (instances.leml(n_features=8, reg=0), {}, "splitting"),
         (LEML, {"constraints": "mobius"}, "clarabel/mobius"),

@@ -16,8 +16,8 @@ from problems import instances, literal
 import workbench as wb
 from workbench import _clock, _progress, _worker
 from workbench.solvers import History, Outcome, backends, certify, monitor
+from workbench.solvers.barrier.centring import Centring
 from workbench.solvers.frank_wolfe.corrective import Corrective
-from workbench.solvers.proximal.descent import Descent
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.CollapsedMetricWarning")
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
@@ -178,7 +178,7 @@ def test_an_inner_solve_never_passes_for_the_result(monkeypatch, so_far):
 def test_ctrl_c_in_the_search_for_a_witness_is_not_lost(monkeypatch, so_far):
     problem = instances.sclm(cone="psd", norm="l1")
     metric, u = problem.least_metric(), np.full(len(problem.terms), 0.5)
-    monkeypatch.setattr(Descent, "advance", interrupt)
+    monkeypatch.setattr(Centring, "update", interrupt)
     assert so_far(wb.lower_bound, problem, u) is None
     found = so_far(certify, problem, Outcome(metric, u), solver="own", tol=1e-6, started=0.0)
     assert found.status == "interrupted"

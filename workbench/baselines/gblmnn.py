@@ -103,6 +103,9 @@ class GBLMNN(MetricLearner):
         self.linear_ = LMNN(self.n_neighbors, self.push_weight).fit(centred, labels)
         self.trees_: list[DecisionTreeRegressor] = []
         self.steps_: list[float] = []
+        if self.linear_.problem_ is None:  # no row has a friend
+            self.losses_ = [0.0]
+            return self
 
         loss = LargeMarginLoss(self.linear_.problem_.triplets, self.push_weight)
         Z, inputs = self._inputs(np.asarray(X, dtype=np.float64))

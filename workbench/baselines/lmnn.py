@@ -1,6 +1,6 @@
 """Large-margin nearest neighbours."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -47,7 +47,7 @@ class LMNN(LinearMetricLearner):
     components_ : ndarray of shape (features, features)
         The map L, with M = LᵀL.
     solution_ : Solution
-        M with its certificate.
+        M with its certificate. It is None, and M is the identity, if no row has a friend.
     problem_ : LMNNProblem
         What was solved.
     objective_ : float
@@ -59,6 +59,9 @@ class LMNN(LinearMetricLearner):
     feature_names_in_ : ndarray of str
         Their names, if `X` had any.
     """
+
+    problem_: Any
+    solution_: Any
 
     def __init__(
         self,
@@ -92,6 +95,10 @@ class LMNN(LinearMetricLearner):
         solver = Factored(max_iter=_checks.count(self.max_iter, "max_iter"), progress=False)
         _checks.number(self.tol, "tol", positive=True)
         labels = self._training_data(X, y)[1]
+        if labels.max() == len(labels) - 1:  # no row has a friend, so every M costs 0
+            self.components_, self.objective_, self.n_iter_ = np.eye(self.n_features_in_), 0.0, 0
+            self.problem_ = self.solution_ = None
+            return self
         self.problem_ = LMNNProblem(check_array(X), labels, self.n_neighbors, self.push_weight)
         self.solution_ = solution = solve(self.problem_, solver, self.tol)
         factor = factor_of(solution.metric.points[0])[::-1]

@@ -32,6 +32,7 @@ BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
 PINK, SKY, BLACK = "#CC79A7", "#56B4E9", "#000000"
 INDIGO, WINE, OLIVE, TEAL, PURPLE = "#332288", "#882255", "#999933", "#44AA99", "#AA4499"
 ROSE, GREY, LIGHT_GREY = "#CC6677", "#666666", "#DDDDDD"
+FOREST, BROWN = "#117733", "#8C510A"
 PALETTE = (BLUE, VERMILION, GREEN, ORANGE, PINK, SKY, INDIGO, WINE, OLIVE, TEAL, PURPLE)
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "p", "h", "*")
 DASHES = ("-", "--", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (7, 2)))
@@ -114,8 +115,8 @@ LOOKS = {
     "splitting": Look(BLACK, "p", DASHES[0]),
     "blended-fw": Look(PURPLE, "h", DASHES[4]),
     "proximal": Look(TEAL, "d", DASHES[0]),
-    "factored": Look(GREEN, "s", DASHES[0]),
-    "barrier": Look(ORANGE, "D", DASHES[0]),
+    "factored": Look(FOREST, "8", DASHES[0]),
+    "barrier": Look(BROWN, r"$\bowtie$", DASHES[0]),
     "sgd": Look(GREY, "*", DASHES[0]),
 }
 # A lazy variant keeps its colour and marker, and is dotted.

@@ -17,11 +17,10 @@ from workbench._typing import Array
 from workbench.blocks.space import onto_simplices
 from workbench.metrics import Verdict
 from workbench.problems import Problem, Verifier
-from workbench.solvers.base import ProposingSolver
+from workbench.solvers.base import IterativeSolver
 from workbench.solvers.frank_wolfe import FrankWolfe, Run, Variant
 from workbench.solvers.frank_wolfe.hessian import by_pair
 from workbench.solvers.frank_wolfe.iterate import ActiveSet
-from workbench.solvers.monitor import Callback
 from workbench.solvers.outcome import Outcome
 
 LEAST_BATCHES = 20  # in an epoch, unless batch_size says otherwise
@@ -31,7 +30,7 @@ GROWTH, SHRINKAGE = 1.1, 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
-class SGD(ProposingSolver):
+class SGD(IterativeSolver):
     """Online updates on mini-batches of terms. An iteration is one epoch.
 
     Parameters
@@ -58,18 +57,13 @@ class SGD(ProposingSolver):
     learning_rate: float = 1.0
     variance_reduction: bool = True
     random_state: Any = 0
-    max_iter: int | None = None
-    max_time: float | None = None
-    callback: Callback | None = None
-    progress: bool | None = None
-    label: str | None = None
 
     def __post_init__(self) -> None:
         if self.batch_size is not None:
             _checks.count(self.batch_size, "batch_size")
         _checks.number(self.learning_rate, "learning_rate", positive=True)
         _checks.flag(self.variance_reduction, "variance_reduction")
-        _checks.limits(self.max_iter, self.max_time)
+        super().__post_init__()
 
     @property
     def name(self) -> str:
