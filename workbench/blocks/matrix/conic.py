@@ -68,7 +68,7 @@ def check_size(block: Any) -> None:
 
 
 def sketched(block: Any, use: Any) -> Any:
-    return SketchedMatrix(block, use)
+    return SketchedMatrix(block, use) if block.n_parameters else _zero(block.width)
 
 
 def _zero(p: int) -> Any:

@@ -48,8 +48,6 @@ class SketchedMatrix(cp.Variable):
 
     def _entries(self, i: Array, j: Array) -> Any:
         p, shape = self._block.width, np.shape(i)
-        if not self._block.n_parameters:
-            return cp.Constant(np.zeros(shape))
         keys, at = np.unique(np.minimum(i, j) * p + np.maximum(i, j), return_inverse=True)
         entries = self._use(Entries(self._block, *np.divmod(keys, p)))
         if not shape:
