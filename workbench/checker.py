@@ -878,13 +878,14 @@ def optional(stated: Any, keys: str) -> str:
 
 
 def entries_of(stated: Any, width: int, longest: int) -> Tilt:
-    """A list of [key, coefficient]. Those of the same key add up."""
+    """A list of [key, coefficient]. No key may come twice."""
     found: Tilt = defaultdict(Fraction)
     afford(ENTRY_STEPS * len(items(stated, "entries")))
     for key, x in (items(one, "an entry", 2) for one in stated):
         fits = 0 < len(indices(key, "a key", width, rising=True)) <= longest
         need(fits, "format", f"the key {key[:9]} names no entry")
-        found[tuple(key)] += number(x, "a coefficient")
+        need(tuple(key) not in found, "format", f"the key {key[:9]} comes twice")
+        found[tuple(key)] = number(x, "a coefficient")
     return found
 
 
@@ -1252,17 +1253,25 @@ def described_additions(stated: Any) -> Iterator[str]:
     rows, penalty = (stated.get("added", {}).get(key) for key in ("rows", "penalty"))
     if penalty:
         yield f"plus the penalty {spelt(penalty)}"
-    if rows:
-        yield f"subject to {len(rows)} added row(s)" + ", of which the first are" * (len(rows) > 5)
-    for row in (rows or [])[:5]:
+    if not rows:
+        return
+    # Scaling a row down hides its allowance from the first measure. Nothing hides it from the
+    # second, which a further term can only raise.
+    allowances = [row["allowance"] for row in rows]
+    sizes = [min((abs(x) for _, x in terms(row) if x), default=1) for row in rows]
+    shares = [allowance / size for allowance, size in zip(allowances, sizes, strict=True)]
+    loosest = {one.index(max(one)) for one in (allowances, shares)}
+    shown = sorted({*range(min(len(rows), 5)), *loosest})
+    some = ", of which the first and the loosest are" * (len(shown) < len(rows))
+    yield f"subject to {len(rows)} added row(s){some}"
+    for row in (rows[r] for r in shown):
         within = f", to within {row['allowance']:.3g}" * bool(row["allowance"])
         yield f"  {spelt(row)} {'=' if row['equal'] else '<='} 0{within}"
-    if loose := [row for row in rows or [] if row["allowance"]]:
-        sizes = [max((abs(x) for _, x in terms(row)), default=0) or 1 for row in loose]
-        share = max(row["allowance"] / size for row, size in zip(loose, sizes, strict=True))
+    if n_loose := sum(map(bool, allowances)):
         yield (
-            f"ALLOWANCE: {len(loose)} row(s) may be broken, each by up to {share:.3g} times its "
-            "largest coefficient. The upper bound is for the problem so loosened."
+            f"ALLOWANCE: {n_loose} row(s) may be broken, each by up to {max(allowances):.3g}, and "
+            f"by up to {max(shares):.3g} times its smallest coefficient. "
+            "The upper bound is for the problem so loosened."
         )
 
 

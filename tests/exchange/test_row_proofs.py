@@ -107,6 +107,7 @@ ROWS, PENALTY = ("problem", "added", "rows"), ("problem", "added", "penalty")
         ((*ROWS, 1, "equal"), int, "format: equal"),
         ((*ROWS, 1, "values", 0, 0, 0), lambda key: key[::-1], "format: a key"),
         ((*ROWS, 1, "values", 0, 0, 0), lambda key: [0, 1, 2], "format: the key"),
+        ((*ROWS, 1, "values", 0), lambda own: own * 2, "format: the key .* comes twice"),
         ((*ROWS, 1, "values", 1), lambda _: [[[0], 1]], "format: the key"),
         ((*ROWS, 2, "pairs", 0, 0), lambda _: [10**6], "format: a key"),
         (ROWS, lambda rows: rows[:2], "format: the rows' multipliers"),
@@ -187,3 +188,28 @@ def test_entries_of_a_wide_matrix_in_a_region_without_terms(tmp_path):
         proof_of(variant, path := tmp_path / "proof.json", "corrective-fw")
         proven = wb.check_proof(path, problem=variant)
         assert proven.lower <= base.zero_loss - 1 <= proven.upper <= proven.lower + 1e-3
+
+
+@pytest.mark.parametrize("scale", [1, 1e-20])
+def test_the_verdict_shows_a_loose_row_wherever_it_is(scale, tmp_path):
+    def additions(model):
+        model.add_constraint(*[model.values[0][1] == 0.25] * 6)
+
+    _, proof = proof_of(wb.extend(with_block("weights-bound"), additions), path := tmp_path / "p")
+    rows = proof["problem"]["added"]["rows"]
+    values = [[[[0], 1e15 * scale], [[1], scale]], *rows[0]["values"][1:]]
+    rows.append(rows[0] | {"constant": -1e30 * scale, "equal": False, "values": values})
+    rows[-1]["allowance"] = 2000 * scale
+    proof["added"]["multipliers"].append(0)
+    verdict = checker.verdict(checked(proof, path))
+    assert f"<= 0, to within {2000 * scale:.3g}" in verdict and "2e+03 times" in verdict
+    assert scale < 1 or "each by up to 2e+03" in verdict
+
+
+def test_a_set_that_a_row_names_twice_is_written_once(tmp_path):
+    def additions(model):
+        model.add_constraint(model.shapley[0] + model.values[0]([0]) >= 0.3)
+
+    variant = wb.extend(with_block("order-2"), additions)
+    solution, _ = proof_of(variant, path := tmp_path / "proof.json")
+    assert wb.check_proof(path, problem=variant).upper == pytest.approx(solution.objective)

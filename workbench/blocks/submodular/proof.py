@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
-from math import comb
+from math import comb, fsum
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -41,7 +41,10 @@ class SubmodularProof(ProofPiece):
 
     def entries(self, tilt: Any) -> list[Any]:
         both = (pair for one in tilt for pair in zip(one.members.T, one.weights, strict=True))
-        return sorted([np.flatnonzero(S).tolist(), float(x)] for S, x in both if S.any())
+        totals: dict[tuple[int, ...], list[float]] = {}  # a file names each set once
+        for S, x in both:
+            totals.setdefault(tuple(np.flatnonzero(S).tolist()), []).append(x)
+        return sorted([list(S), fsum(parts)] for S, parts in totals.items() if S)
 
     def witness(self, work: "Workspace", linear: Linear, share: Minimum) -> tuple[Any, Minimum]:
         block, found = self.block, share.witness
