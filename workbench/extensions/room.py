@@ -137,12 +137,24 @@ class Room:
             return False
         distances = hull.distances(new) if self._images.uses_distances else None
         columns = self._images.of_atoms(hull, new, distances)
+        columns = sparse.diags_array(self._shrinkage(hull, new)) @ columns
         level = (self._columns[k] @ duals).min(initial=0.0 if hull.has_zero else np.inf)
         level = 0.0 if self._is_cone(hull.block) else level
         at = np.flatnonzero(columns @ duals < level - NOISE * (abs(columns) @ duals))
         self._atoms[k] += [new[a] for a in at]
         self._columns[k] = sparse.vstack([self._columns[k], columns[at]], format="csr")
         return len(at) > 0
+
+    def _shrinkage(self, hull: Any, atoms: list[Any]) -> Array:
+        """The factors that take a stand-in's atoms into the block's own set.
+
+        A PSD matrix's L1 ball has no oracle, so its atoms come from the trace ball around it.
+        """
+        own = self._base.blocks[hull.block.data.position]
+        if not (_has_l1_ball(own) and hull.block.cone == "psd"):
+            return np.ones(len(atoms))
+        vectors = [np.abs(atom.coefficients) for atom in atoms]
+        return np.array([v @ v / v.sum() ** 2 for v in vectors])
 
     def _solve(self, lean: Array, slack: float) -> Found | None:
         """The linear program over the known atoms. Its last variable is the room."""
@@ -172,9 +184,8 @@ class Room:
     def _metric(self, found: Found) -> Any:
         points = [block.origin() for block in self._base.blocks]
         for hull, atoms, weights in zip(self._hulls, self._atoms, found.weights, strict=True):
-            chosen = {
-                a: weight for a, weight in zip(atoms, weights.tolist(), strict=True) if weight
-            }
+            shares = (weights * self._shrinkage(hull, atoms)).tolist()
+            chosen = {a: share for a, share in zip(atoms, shares, strict=True) if share}
             points[hull.block.data.position] = hull.point(chosen)
         return self._base.metric_of(points)
 
@@ -202,7 +213,10 @@ def innermost(base: Any, additions: Additions, sizes: Array, cone: str) -> Any:
 
 
 def _with_atoms(block: Any, cone: str) -> Any:
-    """A block with no penalty, whose set lies within this one's. A cone gets a typical bound."""
+    """A block with no penalty, whose set lies within this one's once `Room` has shrunk its atoms.
+
+    A cone gets a typical bound.
+    """
     if isinstance(block, Submodular):
         return block.replace(reg=0.0).placed(block.data)
     if not isinstance(block, Regularised) or not block.n_parameters:
@@ -214,8 +228,14 @@ def _with_atoms(block: Any, cone: str) -> Any:
         return block.replace(reg=reg).placed(block.data)
     if reg.matrix is not None:  # tr(CM) ≤ ‖C‖·tr M
         reg = Trace(bound=reg.bound / (np.abs(reg.cost(block.width, False)).sum(axis=1).max() or 1))
-    cone = "dd" if isinstance(reg, L1) or block.cone == "dd" else cone
+    cone = "dd" if block.cone == "dd" else cone
+    if cone == "psd" and _has_l1_ball(block):  # tr M ≤ Σ|M_ij|
+        reg = Trace(bound=reg.bound)
     return block.replace(reg=reg, cone=cone).placed(block.data)
+
+
+def _has_l1_ball(block: Any) -> bool:
+    return isinstance(block, Matrix) and isinstance(block.reg, L1) and block.reg.bound is not None
 
 
 def _is_whole(inner: Any, block: Any) -> bool:
