@@ -7,7 +7,7 @@ import numpy as np
 from workbench._interrupts import carrying
 from workbench.blocks.options import paths
 from workbench.extensions.problem import ExtendedProblem, InfeasibleError, extend
-from workbench.problems import Problem
+from workbench.problems import LMNNProblem, Problem
 from workbench.solvers.auto import solve_automatically
 
 TOLERANCE = 1e-8  # of the search for a proof of infeasibility
@@ -21,7 +21,7 @@ def hard_margin(problem: Problem) -> ExtendedProblem:
     Parameters
     ----------
     problem : Problem
-        Its loss is not used.
+        Its loss is not used. All impostors are listed, each as a constraint.
 
     Returns
     -------
@@ -33,7 +33,9 @@ def hard_margin(problem: Problem) -> ExtendedProblem:
         If no metric meets every margin. Its `solution` proves that the least hinge loss, in its
         `problem`, is above 0, and `write_proof` takes the two.
     """
-    hinge = problem.replace(loss="hinge")
+    hinge = problem.listed()
+    if hinge.loss != "hinge":  # LMNN has that loss, and no option for it
+        hinge = hinge.replace(loss="hinge")
     free = _unpenalised(getattr(hinge, "base", hinge))  # a penalty is no missed margin
     if any(map(_is_penalised, free.blocks)):
         return extend(hinge, meet_every_margin)
@@ -54,6 +56,8 @@ def hard_margin(problem: Problem) -> ExtendedProblem:
 
 def _unpenalised(problem: Problem) -> Problem:
     """The problem without its pull, and without each set function's regulariser."""
+    if isinstance(problem, LMNNProblem):
+        return problem.replace(push_weight=1.0)
     prices = {path: 0.0 for path, value in paths(problem.options) if _is_price(path, value)}
     return problem.replace(**prices)
 
