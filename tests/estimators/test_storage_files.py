@@ -171,9 +171,10 @@ def test_sparse_indices_out_of_range(altered):
 
 
 def test_a_version_2_model_gets_its_problem_back_from_the_same_additions():
-    def adding(weight):
+    def adding(weight, limit=0.5):
         def add(model):
-            model.add_constraint(cp.norm1(model.shared) <= 0.5)
+            if limit:
+                model.add_constraint(cp.norm1(model.shared) <= limit)
             model.add_penalty(weight * cp.normNuc(model.local[0]))
 
         return add
@@ -181,5 +182,6 @@ def test_a_version_2_model_gets_its_problem_back_from_the_same_additions():
     model = wb.load(FIXTURES / "v2-additions.wb")
     problem = model.set_params(additions=adding(2)).problem_
     assert wb.verify(problem, model.solution_, 1e-5).status == "optimal"
-    with pytest.raises(ValueError, match="no longer add what they did"):
-        _ = model.set_params(additions=adding(3)).problem_
+    for other in (adding(3), adding(2, 0.1), adding(2, 50), adding(2, None)):
+        with pytest.raises(ValueError, match="no longer add what they did"):
+            _ = model.set_params(additions=other).problem_

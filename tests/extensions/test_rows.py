@@ -8,6 +8,7 @@ import pytest
 from problems import instances
 from problems.rows import BLOCKS, X, literal_optimum, rows_on, with_block
 from scipy import sparse
+from sklearn.datasets import load_breast_cancer
 
 import workbench as wb
 from workbench.blocks.quadratic import shared
@@ -260,3 +261,87 @@ def test_norms_that_are_linear_on_the_cone():
         lambda m: cp.normNuc(m.local[0][:2, 1:3]),
     ):
         assert wb.extend(SCLM, lambda m, build=build: m.add_penalty(build(m))).added.linear is None
+
+
+def uneven():
+    """The first two weights have typical sizes that differ by a factor of 1e9."""
+    rows, y = (part[::4] for part in load_breast_cancer(return_X_y=True))
+    triplets = wb.random_triplets(y, 100, 0)
+    return wb.Problem(rows[:, [19, 23, 1]], triplets, [wb.Weights(wb.L1(weight=1))])
+
+
+@pytest.mark.parametrize("solver", ["auto", "clarabel"])
+@pytest.mark.parametrize("limit", [0, 1e-6])
+def test_an_allowance_does_not_cancel_a_small_term(limit, solver):
+    base = uneven()
+    variant = wb.extend(base, lambda m: m.add_constraint(cp.sum(m.values[0][:2]) <= limit))
+    apart = wb.extend(base, lambda m: m.add_constraint(m.values[0][:2] <= [0, limit]))
+    solution = wb.solve(variant, solver, max_time=5)
+    assert variant.allowances[0] <= (0 if limit else 1e-12)
+    assert solution.lower_bound == pytest.approx(wb.solve(apart).objective, rel=1e-5)
+    assert solution.status == "optimal"
+    assert limit or f"up to {variant.allowances[0]:.2g}" in solution.notes[0]
+
+
+def test_an_allowance_that_is_worth_more_than_the_gap_has_a_note():
+    added = wb.extend(SCLM, lambda m: m.add_constraint(m.shared[0] == 0.5)).added
+    witness = added.witness(-2 / added.allowances)
+    assert "higher by 2 or more" in added.notes(witness, 1)[0]
+    assert added.notes(witness, 3) == added.notes(None, 0) == ()
+
+
+def test_infeasible_rows_name_their_largest_excess():
+    def crossed(model):
+        w = model.values[0]
+        model.add_constraint(w[1] <= -1e-3, w[2] <= -5)
+
+    variant = wb.extend(base := uneven(), lambda m: m.add_constraint(m.values[0][1:] <= [1e-9, 5]))
+    assert "by 995" in str(variant._infeasible(base.metric([0, 1, 1000])))
+    with pytest.raises(wb.InfeasibleError, match="breaks one by 5"):
+        wb.extend(base, crossed)
+
+
+@pytest.mark.parametrize("build", [cp.norm1, cp.sum_squares, cp.normNuc])
+def test_a_matrix_without_parameters_is_zero(build):
+    def additions(model):
+        model.add_penalty(build(model.local[0]))
+        model.add_constraint(model.local[0] >> 0, model.local[0][0, 1] == 0)
+
+    base = SCLM.replace(lambda_local=0)
+    assert_brackets(wb.solve(wb.extend(base, additions)), wb.solve(base, tol=1e-9).objective)
+
+
+def test_a_wide_psd_matrix_under_l1_takes_rows(without_cvxpy):
+    rows, triplets = instances.data(n_features=130)
+    base = wb.Problem(rows, triplets, [wb.Matrix(wb.L1(bound=20))])
+
+    def extended_by(rows):
+        return wb.extend(base, lambda m: m.add_constraint(*rows(m.values[0])))
+
+    variant = extended_by(lambda M: (M[0, 0] <= 0.1, M[0, 1] >= 0.2))
+    M = variant.least_metric().values[0]
+    assert M[0, 0] <= 0.1 and M[0, 1] >= 0.2 and np.abs(M).sum() <= 20
+    assert not variant.allowances.any()
+    with pytest.raises(wb.InfeasibleError):
+        extended_by(lambda M: (M[0, 0] <= 1, M[0, 0] >= 2))
+
+
+def test_a_hard_margin_on_all_impostors():
+    rows, y = [[0], [1], [3], [4]], [0, 0, 1, 1]  # the nearest impostor needs 4·M − M ≥ 1
+    lmnn = wb.LMNNProblem(rows, y, n_neighbors=1)
+    assert_brackets(wb.solve(wb.hard_margin(lmnn)), 0.5 * 4 / 3)
+    plain = wb.Problem(rows, wb.all_impostors(rows, y, 1), [wb.Matrix(wb.Trace(bound=5))], pull=1)
+    assert wb.solve(wb.hard_margin(plain)).metric.values[0] == pytest.approx(1 / 3, rel=1e-4)
+    for impossible in (
+        plain.replace(blocks__0__reg__bound=0.1),
+        wb.LMNNProblem(rows, [0, 1, 0, 1], n_neighbors=1),
+    ):
+        with pytest.raises(wb.InfeasibleError):
+            wb.hard_margin(impossible)
+
+
+def test_an_added_penalty_counts_as_a_regulariser():
+    base = wb.Problem(*instances.data(), [wb.Weights()])
+    assert "no regulariser" in base.notes[0]
+    assert wb.extend(base, lambda m: m.add_constraint(m.values[0][0] <= 1)).notes == base.notes
+    assert not wb.extend(base, lambda m: m.add_penalty(cp.sum(m.values[0]))).notes

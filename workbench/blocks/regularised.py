@@ -14,6 +14,10 @@ from workbench.blocks.space import Space
 
 OFF_THE_BARRIER = 0.01  # of the way to a typical point
 NEGLIGIBLE = 1e-4  # of a typical weight
+UNREGULARISED = (
+    "has no regulariser and the problem has no pull, so there may be no optimum, and the lower "
+    "bound may stay at 0. Give it a reg, or set pull > 0."
+)
 
 
 class Regularised(Block):
@@ -59,10 +63,7 @@ class Regularised(Block):
     def notes(self) -> tuple[str, ...]:
         if not self.regulariser.is_absent or self.data.pull.any() or not self.data.n_pairs:
             return ()
-        return (
-            f"{self.name} has no regulariser and the problem has no pull, so there may be no "
-            "optimum, and the lower bound may stay at 0. Give it a reg, or set pull > 0.",
-        )
+        return (f"{self.name} {UNREGULARISED}",)
 
     def diagonal(self, point: Any) -> Array:
         raise NotImplementedError

@@ -95,6 +95,16 @@ class Added:
         penalty, excess = self.additions.above(*self.additions.coordinates(points))
         return np.inf if (excess > self.allowances).any() else penalty
 
+    def notes(self, witness: Any, gap: float) -> tuple[str, ...]:
+        """A warning if the allowances are worth more than this gap, by the rows' multipliers."""
+        y = self.additions.usable(witness.rows if self.fits(witness) else np.empty(0))
+        if (worth := float(np.abs(y) @ self.allowances)) <= gap:
+            return ()
+        return (
+            f"With the added constraints held exactly, the optimum may be higher by {worth:.2g} or "
+            "more, which is past the tolerance. Rescale the features, or give the rows some room.",
+        )
+
     def fits(self, witness: Any) -> bool:
         additions = self.additions
         return (

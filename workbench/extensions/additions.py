@@ -122,6 +122,26 @@ class Additions:
         sizes = np.abs(self.rows.constant) + abs(self.rows.matrix) @ self._units_at(point)
         return np.where(sizes > 0, sizes, sizes.max(initial=0) or 1.0)
 
+    def least_sizes(self, point: Array, tolerance: float) -> Array:
+        """Sizes whose `tolerance` is small beside every term of a row that holds at this point.
+
+        Terms that can cancel may be large where the row holds, so their rounding must fit too.
+        """
+        terms = sparse.csr_array(self.rows.matrix * self._units_at(point))
+        terms.eliminate_zeros()
+        smallest, used = np.zeros(terms.shape[0]), np.flatnonzero(np.diff(terms.indptr))
+        smallest[used] = np.minimum.reduceat(np.abs(terms.data), terms.indptr[used])
+        is_nonneg = np.zeros(self.width, bool)
+        for (*_, one), span in zip(self.quantities, self.spans, strict=True):
+            is_nonneg[span] = (
+                one.i == one.j if isinstance(one, Entries) else not one or one.is_nonneg
+            )
+        sides = (terms.maximum(0) @ is_nonneg, (-terms).maximum(0) @ is_nonneg)
+        cancelling = np.minimum(*sides) + abs(terms) @ ~is_nonneg
+        signal = np.abs(np.nan_to_num(self.forward(point), posinf=0.0))
+        here = np.abs(self.rows.constant) + abs(self.rows.matrix) @ signal
+        return smallest + here + 16 * self.doubt / tolerance * cancelling
+
     def _units_at(self, point: Array) -> Array:
         signal = np.nan_to_num(self.forward(point), posinf=0.0)
         units = np.abs(signal)

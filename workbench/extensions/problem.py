@@ -8,8 +8,10 @@ import cvxpy as cp
 import numpy as np
 
 from workbench._checks import TooLargeError
+from workbench._interrupts import carrying
 from workbench._readonly import frozen
 from workbench._typing import Array
+from workbench.blocks.regularised import UNREGULARISED
 from workbench.extensions.added import Added
 from workbench.extensions.additions import Additions
 from workbench.extensions.lifting import lift
@@ -18,10 +20,12 @@ from workbench.extensions.sketch import Sketch
 from workbench.formulations import formulate
 from workbench.problems import Problem
 from workbench.solvers import SolverError, backends
+from workbench.solvers.auto import solve_automatically
 
 MANY_ROWS = 100  # past which a conic solver is quicker, on a problem that it can take
 SAME_OBJECTIVE = 1e-6  # a solution's is rounded up, and a repair may move its metric
 RESIZINGS = 8
+UNEVEN = 30  # times its least size, past which a row that needs an allowance is sized anew
 SPARE = 1e-10  # of an inequality's size, which a repair leaves for rounding
 BORROWED = (
     *("option_names", "symbols", "metric", "metric_of", "points_of"),
@@ -107,7 +111,7 @@ class ExtendedProblem(Problem):
         self._cone: str | None = None  # in which a search by atoms met the rows
         if len(self.row_sizes):
             by_atoms = additions.has_affine_rows and not is_crowded
-            self._anchor = (self._by_atoms() if by_atoms else None) or self._by_cvxpy()
+            self._anchor = self._find_anchor(by_atoms)
         counts = len(sketch.added_constraints), len(sketch.added_penalties)
         sizes = frozen(self.row_sizes), frozen(self.allowances)
         self.added = Added(additions, *sizes, counts, len(base.pairs), is_crowded)
@@ -132,6 +136,22 @@ class ExtendedProblem(Problem):
         _require_same(Additions(_written(self.base, self.writers)).signature, self.signature)
         return self.writers
 
+    def _find_anchor(self, by_atoms: bool) -> Any:
+        """The metric that repairs move towards. It sets the rows' sizes and allowances.
+
+        A share of a row's whole size can exceed all that its smallest term ever is, and so cancel
+        the row. Where such a row has no room, the search is repeated at the scale of that term.
+        """
+        for _ in range(RESIZINGS):
+            self._cone = None
+            anchor = (self._by_atoms() if by_atoms else None) or self._by_cvxpy()
+            least = self._additions.least_sizes(self._coordinates(anchor), TOLERANCE)
+            is_tight = self._excess(anchor) > -TOLERANCE * self.row_sizes
+            if not (is_coarse := is_tight & (least > 0) & (self.row_sizes > UNEVEN * least)).any():
+                break
+            self.row_sizes = np.where(is_coarse, least, self.row_sizes)
+        return anchor
+
     def _by_atoms(self) -> Any:
         """A metric with room in every affine row that can have any, or None if none is found."""
         has_psd = any(getattr(block, "cone", None) == "psd" for block in self.base.blocks)
@@ -151,17 +171,19 @@ class ExtendedProblem(Problem):
 
     def _as_anchor(self, metric: Any) -> Any:
         """The repaired metric if it meets the rows. Those without room get allowances."""
-        shares = self._excess(anchor := self.base.repair(metric)) / self.row_sizes
-        if not shares.max() < TOLERANCE / 2:
+        excess = self._excess(anchor := self.base.repair(metric))
+        if not (excess / self.row_sizes).max() < TOLERANCE / 2:
             return None
-        self.allowances = np.where(shares > -TOLERANCE, TOLERANCE * self.row_sizes, 0.0)
+        # Less room than the tolerance may be a solver's noise, unless it is most of the constant.
+        tolerances, halves = TOLERANCE * self.row_sizes, np.abs(self._additions.rows.constant) / 2
+        has_room = (excess < -tolerances) | ((halves > 0) & (excess < -halves))
+        self.allowances = np.where(has_room, 0.0, tolerances)
         return anchor
 
     def _infeasible(self, best: Any) -> InfeasibleError:
         fault = "No feasible metric meets the added constraints"
         if best is not None:
-            excess = self._excess(self.base.repair(best))
-            fault += f": the best breaks one by {excess[np.argmax(excess / self.row_sizes)]:.3g}"
+            fault += f": the best breaks one by {self._excess(self.base.repair(best)).max():.3g}"
         return InfeasibleError(f"{fault}. Loosen them, or the problem's own limits.")
 
     def _by_cvxpy(self) -> Any:
@@ -270,10 +292,12 @@ class ExtendedProblem(Problem):
     @property
     def notes(self) -> tuple[str, ...]:
         notes = self.base.notes
+        if self.added.counts[1]:  # a penalty may be the regulariser that a block lacks
+            notes = tuple(note for note in notes if not note.endswith(UNREGULARISED))
         if n_loose := np.count_nonzero(self.allowances):
             notes += (
-                f"{n_loose} added equalities, or inequalities with no room, hold to {TOLERANCE:g} "
-                "of their size. The bounds are for the problem with that tolerance.",
+                f"{n_loose} added equalities, or inequalities with no room, may be broken by up "
+                f"to {self.allowances.max():.2g}. The bounds are for the problem so loosened.",
             )
         nodes = self._additions.nodes
         if names := sorted({one.name for one in nodes if not (one.is_exact or one.is_smooth)}):
@@ -321,6 +345,11 @@ def rebuilt(
     else:
         now = problem.objective(problem.repair(solution.metric))
         _require_same(np.array([now]), np.array([solution.objective]), SAME_OBJECTIVE)
+        # A looser constraint leaves that objective as it was, but lets another metric do better.
+        with carrying():
+            best = solve_automatically(problem, solution.tol).objective
+        if best < solution.lower_bound:
+            _require_same(np.array([best]), np.array([solution.lower_bound]))
     return problem
 
 
