@@ -255,7 +255,7 @@ def test_bad_additions(additions, kind, message):
 
 
 def test_a_constraint_that_ends_in_a_tolerance_says_so():
-    assert "hold to 1e-08" in wb.extend(SCLM, KINKED["equality"]).notes[0]
+    assert "by up to 1.6e-09" in wb.extend(SCLM, KINKED["equality"]).notes[0]
     assert wb.extend(SCLM, KINKED["bounds"]).notes == ()
 
 
