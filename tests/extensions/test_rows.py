@@ -345,3 +345,10 @@ def test_an_added_penalty_counts_as_a_regulariser():
     assert "no regulariser" in base.notes[0]
     assert wb.extend(base, lambda m: m.add_constraint(m.values[0][0] <= 1)).notes == base.notes
     assert not wb.extend(base, lambda m: m.add_penalty(cp.sum(m.values[0]))).notes
+
+
+@pytest.mark.filterwarnings("ignore::workbench.CollapsedMetricWarning")
+@pytest.mark.parametrize("atom", [cp.norm, cp.max, cp.sum_squares])
+def test_an_allowance_does_not_cancel_a_small_term_inside_an_atom(atom):
+    variant = wb.extend(uneven(), lambda m: m.add_constraint(atom(m.values[0][:2]) <= 0))
+    assert wb.solve(variant, "clarabel").objective > 92.9  # it is 47.9 without the constraint

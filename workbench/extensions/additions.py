@@ -127,20 +127,32 @@ class Additions:
 
         Terms that can cancel may be large where the row holds, so their rounding must fit too.
         """
-        terms = sparse.csr_array(self.rows.matrix * self._units_at(point))
-        terms.eliminate_zeros()
-        smallest, used = np.zeros(terms.shape[0]), np.flatnonzero(np.diff(terms.indptr))
-        smallest[used] = np.minimum.reduceat(np.abs(terms.data), terms.indptr[used])
-        is_nonneg = np.zeros(self.width, bool)
+        signal = np.nan_to_num(self.forward(point), posinf=0.0)
+        units, is_nonneg = self._units_at(point), np.zeros(self.width, bool)
         for (*_, one), span in zip(self.quantities, self.spans, strict=True):
-            is_nonneg[span] = (
-                one.i == one.j if isinstance(one, Entries) else not one or one.is_nonneg
-            )
-        sides = (terms.maximum(0) @ is_nonneg, (-terms).maximum(0) @ is_nonneg)
-        cancelling = np.minimum(*sides) + abs(terms) @ ~is_nonneg
-        signal = np.abs(np.nan_to_num(self.forward(point), posinf=0.0))
-        here = np.abs(self.rows.constant) + abs(self.rows.matrix) @ signal
-        return smallest + here + 16 * self.doubt / tolerance * cancelling
+            is_entry = isinstance(one, Entries)
+            is_nonneg[span] = one.i == one.j if is_entry else not one or one.is_nonneg
+        fine, rough = units.copy(), units.copy()  # each entry's smallest term, and what cancels
+
+        def smallest(matrix: Matrix) -> Array:
+            terms = sparse.csr_array(abs(matrix) * fine)
+            terms.eliminate_zeros()
+            least, used = np.zeros(terms.shape[0]), np.flatnonzero(np.diff(terms.indptr))
+            least[used] = np.minimum.reduceat(terms.data, terms.indptr[used])
+            return least
+
+        def cancelling(matrix: Matrix) -> Array:
+            sides = ((sign * matrix).maximum(0) @ (units * is_nonneg) for sign in (1, -1))
+            return np.minimum(*sides) + abs(matrix) @ (rough * ~is_nonneg)
+
+        for node, argument, own in zip(self.nodes, self.arguments, self.outputs, strict=True):
+            if node.is_exact and (least := smallest(argument.matrix)).any():
+                z, moves = argument(signal), np.minimum(least, least[least > 0].min())
+                fine[own] = node.spread(z, moves)
+                rough[own] = node.spread(z, cancelling(argument.matrix))
+        constant, matrix = np.abs(self.rows.constant), self.rows.matrix
+        rounding = 16 * self.doubt / tolerance * cancelling(matrix)
+        return smallest(matrix) + constant + abs(matrix) @ np.abs(signal) + rounding
 
     def _units_at(self, point: Array) -> Array:
         signal = np.nan_to_num(self.forward(point), posinf=0.0)
