@@ -130,8 +130,9 @@ class Additions:
         signal = np.nan_to_num(self.forward(point), posinf=0.0)
         units, is_nonneg = self._units_at(point), np.zeros(self.width, bool)
         for (*_, one), span in zip(self.quantities, self.spans, strict=True):
-            is_entry = isinstance(one, Entries)
-            is_nonneg[span] = one.i == one.j if is_entry else not one or one.is_nonneg
+            is_nonneg[span] = one is None or one.is_nonneg
+            if isinstance(one, Entries):
+                is_nonneg[span] = one.i == one.j
         fine, rough = units.copy(), units.copy()  # each entry's smallest term, and what cancels
 
         def smallest(matrix: Matrix) -> Array:
