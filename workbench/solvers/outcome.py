@@ -107,6 +107,9 @@ def solution_of(
             "that defines this problem contradicts itself. Check any loss or oracle of your own."
         )
     status, notes = Status(outcome.stopped_by), outcome.notes + problem.notes
+    if problem.added is not None:
+        allowed = Tolerance(tol, problem.zero_loss).allowed(objective)
+        notes += problem.added.notes(verifier.certificate.witness, allowed)
     if status not in (Status.INTERRUPTED, Status.INFEASIBLE):
         if Tolerance(tol, problem.zero_loss).is_met(objective, bound):
             status = Status.OPTIMAL
