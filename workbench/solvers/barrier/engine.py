@@ -20,12 +20,16 @@ from workbench.solvers.barrier.centring import Centring, ConeRun
 from workbench.solvers.base import IterativeSolver
 from workbench.solvers.frank_wolfe.loop import Loop
 from workbench.solvers.frank_wolfe.steps import ExactStep
-from workbench.solvers.gaps import Tolerance
 from workbench.solvers.outcome import Outcome
 from workbench.solvers.solution import Status
 
 MAX_ITER, MAX_ENTRIES = 300, 6000
-DUST = (1e-2, 1e-3, 1e-4)  # of the largest diagonal entry, in the order in which they are tried
+DUST = (
+    1e-4,
+    1e-3,
+    1e-2,
+    1e-1,
+)  # of the largest diagonal entry, in the order in which they are tried
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,27 +84,30 @@ class Barrier(IterativeSolver):
             found = Loop(run, variant, verifier, monitor, tol, None).outcome(warm_start)
         if found.stopped_by != Status.INACCURATE:
             return found
-        return replace(found, metric=_swept(verifier, found.metric, tol))
+        return replace(found, metric=_swept(verifier.problem, found.metric))
 
 
-def _swept(verifier: Verifier, metric: Any, tol: float) -> Any:
-    """Without the features that only the barrier kept above 0, if it is then still optimal."""
-    problem = verifier.problem
-    tolerance, metric = Tolerance(tol, problem.zero_loss), problem.repair(metric)
+def _swept(problem: Problem, metric: Any) -> Any:
+    """Without the features that only the barrier kept above 0, as far as that is no worse."""
+    lowest = problem.objective(metric := problem.repair(metric))
     for share in DUST:
-        points = [
-            _without_dust(b, x, share) if _has_entries(b) else x for b, x in problem.each(metric)
-        ]
+        each = problem.each(metric)
+        points = [_without_dust(b, x, share) if _has_entries(b) else x for b, x in each]
+        if all(x is y for x, y in zip(points, problem.points_of(metric), strict=True)):
+            continue
         swept = problem.repair(problem.metric_of(points))
-        if (objective := problem.objective(swept)) - verifier.bound <= tolerance.target(objective):
-            return swept
+        if not (objective := problem.objective(swept)) <= lowest:
+            break
+        metric, lowest = swept, objective
     return metric
 
 
 def _without_dust(block: Any, point: LocalAtoms, share: float) -> LocalAtoms:
     """The features that remain take the others' part of the L1 norm."""
     sizes, reg = point.diagonal(), block.regulariser
-    vectors = sparse.csr_array(point.vectors * (sizes > share * sizes.max()))
+    if not sizes[is_dust := sizes <= share * sizes.max()].any():
+        return point
+    vectors = sparse.csr_array(point.vectors * ~is_dust)
     vectors.eliminate_zeros()
     is_used = np.diff(vectors.indptr) > 0
     kept = LocalAtoms(vectors[is_used], point.weights[is_used])
