@@ -33,7 +33,7 @@ def on_entries(model):
 PROBLEMS = {
     "lmnn": lambda: LMNN,
     "a sum on all impostors": lambda: SUM,
-    "lmnn, all listed": LMNN.listed,
+    "lmnn, all listed": lambda: wb.LMNNProblem(X, Y, 2).listed(),
     "lmnn with a row": lambda: wb.extend(LMNN, lambda m: m.add_constraint(cp.trace(m.M) <= 0.5)),
     "wide bound": lambda: text(wb.L1(bound=60), loss="smooth_hinge"),
     "wide weight": lambda: text(wb.L1(0.5), pull=0.05),
@@ -59,7 +59,7 @@ def test_the_solutions_own_bounds_are_proven(name, tmp_path):
 def test_the_verdict_says_that_all_impostors_count(tmp_path):
     path = written("lmnn", tmp_path)[2]
     assert "each against every row of another class" in wb.check_proof(path).problem
-    assert LMNN.digest == LMNN.listed().digest
+    assert SUM.digest == SUM.listed().digest
     with pytest.raises(wb.ProofError, match="differs in"):
         wb.check_proof(path, wb.LMNNProblem(LMNN.X, np.where(Y == 3, 0, Y), 2))
     with pytest.raises(TypeError, match="not a list of some"):

@@ -18,7 +18,8 @@ def assert_solves(base, additions, solver, **options):
     variant, optimum = wb.extend(base, additions), literal_optimum(base, additions)
     solution = wb.solve(variant, solver, 1e-4, **options)
     assert solution.lower_bound - 1e-6 <= optimum <= solution.objective + 1e-6
-    assert variant.violation(solution.metric) == 0
+    assert variant.meets_additions(solution.metric)
+    assert base.violation(solution.metric) < 1e-15  # no floats make f(V) exactly 1
     assert min(record.objective for record in solution.history) >= optimum - 1e-6
     return solution
 
