@@ -15,7 +15,6 @@ from workbench.blocks.piece import check_entries
 from workbench.extensions.additions import Additions
 from workbench.extensions.curve import AddedCurve
 from workbench.extensions.lifting import Lifted, lift
-from workbench.extensions.multipliers import Multipliers
 from workbench.problems import AdditionsWitness
 
 
@@ -81,10 +80,6 @@ class Added:
                 tilts[r] = one.tilted(tilts[r], part[[r]].toarray()[0], np.zeros(one.size))
         constants = np.r_[additions.rows.constant, additions.penalty.constant]
         return LinearForm(constants, pairs, own, additions.is_equality)
-
-    def multipliers(self, problem: Any) -> Multipliers:
-        """A fresh augmented Lagrangian, for one solve of the extended problem."""
-        return Multipliers(problem)
 
     def witness(self, y: Array, inner: Any = None) -> AdditionsWitness:
         """For affine additions, from the rows' multipliers and the original problem's witness."""

@@ -40,7 +40,8 @@ SCS_PATIENCE = 10_000  # iterations; at a `tol` out of reach it would take ten t
 # The sizes that an interior point solves in seconds to a minute.
 INTERIOR_ENTRIES = 1_000_000
 INTERIOR_FEATURES, INTERIOR_PAIRS = 11, 10_000
-WATCHING = ("max_time", "progress", "callback", "label")  # options that hold for a whole route
+# The options that hold for a whole route. Any other makes "auto" run its first choice alone.
+WATCHING = ("max_time", "progress", "callback", "label")
 ENDINGS = (Status.TIME_LIMIT, Status.STOPPED, Status.INTERRUPTED)  # of a route, at any gap
 
 

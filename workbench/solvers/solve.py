@@ -13,7 +13,7 @@ from workbench._warnings import warn
 from workbench.metrics import Metric
 from workbench.problems import Problem, Verifier
 from workbench.solvers import backends
-from workbench.solvers.auto import first_choice, solve_automatically
+from workbench.solvers.auto import WATCHING, first_choice, solve_automatically
 from workbench.solvers.backends import BACKENDS
 from workbench.solvers.barrier import Barrier
 from workbench.solvers.base import ProposingSolver, Solver
@@ -44,8 +44,6 @@ SOLVERS: dict[str, Callable[[], Solver]] = {
     "factored": Factored,
     "barrier": Barrier,
 }
-# The options that leave "auto" its second opinion.
-WATCHING = {"progress", "callback", "label", "max_time"}
 
 
 def solve(
@@ -120,7 +118,7 @@ def solve_quietly(
             chosen = dataclasses.replace(chosen, duals=start.duals)
         start = start.metric
     given = {name for name, value in options.items() if value is not None}
-    if is_auto(solver) and given <= WATCHING:
+    if is_auto(solver) and given.issubset(WATCHING):
         return solve_automatically(problem, tol, start, chosen)
     if is_ours(chosen):
         return ProposingSolver.solve(chosen, problem, tol, start)

@@ -107,9 +107,8 @@ class Mixture(Vector):
         return frozen(np.vstack([np.empty((0, self.width)), *parts]))
 
     def measure(self, value: Array, A: Array, B: Array) -> Array:
-        return (self.distances_between(A, B) * value).sum(
-            axis=1
-        )  # BLAS may round equal rows differently
+        # No matrix product, since BLAS may round equal rows differently.
+        return (self.distances_between(A, B) * value).sum(axis=1)
 
     def notation(self, symbol: str, z: str) -> Notation:
         distance = rf"\sum_{{k=1}}^{{{self.width}}} {symbol}(k) \, d_k(x, y)"

@@ -24,12 +24,8 @@ from workbench.solvers.outcome import Outcome
 from workbench.solvers.solution import Status
 
 MAX_ITER, MAX_ENTRIES = 300, 6000
-DUST = (
-    1e-4,
-    1e-3,
-    1e-2,
-    1e-1,
-)  # of the largest diagonal entry, in the order in which they are tried
+# Shares of the largest diagonal entry, in the order in which they are tried
+DUST = (1e-4, 1e-3, 1e-2, 1e-1)
 
 
 @dataclass(frozen=True, kw_only=True)
